@@ -1,0 +1,81 @@
+package arms
+
+import (
+	"strconv"
+	"unicode/utf16"
+)
+
+// Shares returns the arms' planned shares of the units, which add up to 1.
+func (e *Experiment) Shares() []float64 {
+	shares, total := make([]float64, len(e.Arms)), e.totalWeight()
+	for i := range e.Arms {
+		shares[i] = e.Arms[i].weight() / total
+	}
+	return shares
+}
+
+// Assign returns the arm that a unit is served: its own while the experiment
+// runs, control while it is paused, and the winner once it has finished.
+func (e *Experiment) Assign(unit string) *Arm {
+	if fixed := e.FixedArm(); fixed != nil {
+		return fixed
+	}
+	return e.armAt(Hash(e.Seed, unit))
+}
+
+// FixedArm returns the arm that everyone gets, or nil while the experiment runs.
+func (e *Experiment) FixedArm() *Arm {
+	switch e.State {
+	case StatePaused:
+		return e.Control()
+	case StateFinished:
+		return e.Arm(e.Winner)
+	default:
+		return nil
+	}
+}
+
+// armAt adds up shares in the order that GrowthBook builds its bucket ranges,
+// so that both round alike at a boundary.
+func (e *Experiment) armAt(point float64) *Arm {
+	total, end := e.totalWeight(), 0.0
+	for i := range e.Arms {
+		if end += e.Arms[i].weight() / total; point < end {
+			return &e.Arms[i]
+		}
+	}
+	return e.Control() // not reached: a hash is at most 0.9999
+}
+
+func (e *Experiment) totalWeight() (total float64) {
+	for i := range e.Arms {
+		total += e.Arms[i].weight()
+	}
+	return total
+}
+
+func (a *Arm) weight() float64 {
+	if a.Weight == nil {
+		return 1
+	}
+	return *a.Weight
+}
+
+// Hash places a unit in [0, 1) by GrowthBook's hash version 2. Like their
+// JavaScript SDK it hashes UTF-16 code units, which hash/fnv cannot do.
+func Hash(seed, unit string) float64 {
+	const offsetBasis = 0x811c9dc5
+	inner := fnv1a(fnv1a(offsetBasis, seed), unit)
+	return float64(fnv1a(offsetBasis, strconv.FormatUint(uint64(inner), 10))%10000) / 10000
+}
+
+func fnv1a(hash uint32, text string) uint32 {
+	const prime = 0x01000193
+	var units [2]uint16
+	for _, r := range text {
+		for _, unit := range utf16.AppendRune(units[:0], r) {
+			hash = (hash ^ uint32(unit)) * prime
+		}
+	}
+	return hash
+}

@@ -1,0 +1,142 @@
+package arms
+
+import (
+	"time"
+
+	"github.com/google/uuid"
+)
+
+// Call is the record of one call. Times are in milliseconds from its start. It
+// never holds a prompt, a response or a key.
+type Call struct {
+	ID        string    `json:"id"`
+	StartedAt time.Time `json:"started_at,omitzero"` // zero when a file does not say
+	Phase     int       `json:"phase"`
+	Arm       string    `json:"arm"`
+	Unit      string    `json:"unit"` // empty: the call is its own unit
+	Ending    Ending    `json:"ending"`
+	Deadline  Deadline  `json:"deadline"`
+	Streamed  bool      `json:"streamed"`
+
+	TTFT        Maybe[float64] `json:"ttft_ms"`
+	FirstAnswer Maybe[float64] `json:"first_answer_ms"`
+	ITL         Maybe[float64] `json:"itl_ms"`
+	Stall       Maybe[float64] `json:"stall_ms"`
+	Total       Maybe[float64] `json:"total_ms"` // unless the ending is OK, how long the call had run
+	E2E         Maybe[float64] `json:"e2e_ms"`
+
+	InputTokens     Maybe[int64] `json:"input_tokens"`  // cached ones included
+	OutputTokens    Maybe[int64] `json:"output_tokens"` // reasoning included
+	CachedTokens    Maybe[int64] `json:"cached_tokens"`
+	ReasoningTokens Maybe[int64] `json:"reasoning_tokens"`
+
+	FinishReason string             `json:"finish_reason"`
+	Attempt      int                `json:"attempt"` // above 0 for an SDK's retry
+	Source       Source             `json:"source"`
+	Preview      bool               `json:"preview"`
+	Tags         map[string]string  `json:"tags"`
+	Stages       map[string]float64 `json:"stages"`
+	Score        Maybe[float64]     `json:"score"`
+
+	// Model is the model that the app asked for, before the arm's override.
+	Model string `json:"model"`
+	// Status is the provider's HTTP status.
+	Status Maybe[int64] `json:"status"`
+	// Timeout is the total deadline that was in force. It travels with the call
+	// so that an exported file censors early timeouts as the server did.
+	Timeout Maybe[float64] `json:"timeout_ms"`
+	// InFlight counts the other calls running on the same provider at the start.
+	InFlight Maybe[int64] `json:"in_flight"`
+	// Noted is true when the call was recorded before it left, so that it could
+	// not have gone missing.
+	Noted bool  `json:"noted"`
+	Flags Flags `json:"flags"`
+}
+
+// NewCallID returns a unique id. Ids sort by time, which keeps inserts at the
+// end of the index.
+func NewCallID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// Randomised returns what the call was assigned by: its unit, or else its id.
+func (c *Call) Randomised() string {
+	if c.Unit != "" {
+		return c.Unit
+	}
+	return c.ID
+}
+
+// Compared reports whether the call belongs in a comparison. A preview was not
+// randomised, and a retry without a unit may have landed in another arm than
+// its first attempt.
+func (c *Call) Compared() bool {
+	return !c.Preview && (c.Attempt == 0 || c.Unit != "")
+}
+
+// Milliseconds returns d as a call's timing, to the microsecond.
+func Milliseconds(d time.Duration) Maybe[float64] {
+	return Some(float64(d.Microseconds()) / 1000)
+}
+
+// Ending says how a call ended.
+type Ending string
+
+// The endings. Running is not one: it marks a call that is still open.
+const (
+	OK        Ending = "ok"
+	Timeout   Ending = "timeout"
+	Abandoned Ending = "abandoned"
+	Error     Ending = "error"
+	Lost      Ending = "lost"
+	Running   Ending = "running"
+)
+
+// Endings lists the ways in which a call can end.
+var Endings = []Ending{OK, Timeout, Abandoned, Error, Lost}
+
+// Deadline says which deadline ended a call that timed out.
+type Deadline string
+
+// The deadlines. ProviderDeadline is the provider's own 408 or 504.
+const (
+	TotalDeadline      Deadline = "total"
+	FirstTokenDeadline Deadline = "first_token"
+	IdleDeadline       Deadline = "idle"
+	ProviderDeadline   Deadline = "provider"
+)
+
+// Deadlines lists the deadlines.
+var Deadlines = []Deadline{TotalDeadline, FirstTokenDeadline, IdleDeadline, ProviderDeadline}
+
+// Source names the clock that timed a call. Spans add their emitter, as in
+// "otlp:vercel", because emitters stop the first-token clock at different events.
+type Source string
+
+// The sources.
+const (
+	FromProxy  Source = "proxy"
+	FromApp    Source = "app"
+	FromOTLP   Source = "otlp"
+	FromFile   Source = "file"
+	FromReplay Source = "replay"
+)
+
+// Flags marks what a report should tell the reader about a call's request.
+type Flags uint8
+
+// The flags. Their values are stored and exported, so they never change.
+const (
+	// PassageMissing: the arm's system_replace did not find its passage.
+	PassageMissing Flags = 1 << iota
+	// PromptVaried: the arm's system overwrote a prompt unlike the one before it.
+	PromptVaried
+	// ConversationWithoutUnit: the request held earlier turns but named no unit.
+	ConversationWithoutUnit
+)
+
+// Outcome holds facts that an app learns after a call has ended.
+type Outcome struct {
+	ID     string             `json:"id"`
+	E2E    Maybe[float64]     `json:"e2e_ms"`
+	Stages map[string]float64 `json:"stages"`
+	Score  Maybe[float64]     `json:"score"`
+}

@@ -1,0 +1,98 @@
+package arms
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Change is one difference between two versions of an experiment.
+type Change struct {
+	Field string `json:"field"`
+	From  string `json:"from" doc:"As JSON; empty when it was not set."`
+	To    string `json:"to"`
+	// NewPhase is true when the change affects who gets what or how it is
+	// measured, so that calls before and after it cannot be pooled.
+	NewPhase bool `json:"new_phase"`
+}
+
+// Changes lists how next differs from e, status aside.
+func (e *Experiment) Changes(next *Experiment) []Change {
+	before, after := e.settings(), next.settings()
+	all := maps.Clone(before)
+	maps.Copy(all, after)
+	reweighted := !slices.Equal(e.Shares(), next.Shares())
+	var changes []Change
+	for _, field := range slices.Sorted(maps.Keys(all)) {
+		if from, to := before[field].value, after[field].value; from != to {
+			effect := all[field].effect
+			changes = append(changes, Change{field, from, to, effect == splits || effect == weighs && reweighted})
+		}
+	}
+	return changes
+}
+
+// StartsPhase reports whether going from e to next starts a new phase.
+func (e *Experiment) StartsPhase(next *Experiment) bool {
+	return slices.ContainsFunc(e.Changes(next), func(c Change) bool { return c.NewPhase })
+}
+
+type effect int
+
+const (
+	describes effect = iota // only how results are read
+	weighs                  // a new phase if the shares move
+	splits                  // always a new phase
+)
+
+type setting struct {
+	value  string
+	effect effect
+}
+
+func (e *Experiment) settings() map[string]setting {
+	all := map[string]setting{
+		"description":         {canonical(e.Description), describes},
+		"interface":           {canonical(e.Interface), describes},
+		"primary":             {canonical(e.Primary), describes},
+		"margin":              {canonical(e.Margin), describes},
+		"observational":       {canonical(e.Observational), describes},
+		"guardrails":          {canonical(e.Guardrails), describes},
+		"provider":            {canonical(e.Provider), splits},
+		"match":               {canonical(e.Match), splits},
+		"timeout":             {canonical(e.Timeout), splits},
+		"first_token_timeout": {canonical(e.FirstTokenTimeout), splits},
+		"idle_timeout":        {canonical(e.IdleTimeout), splits},
+		"assignment":          {canonical(e.Assignment), splits},
+		"seed":                {canonical(e.Seed), splits},
+		"arms":                {canonical(e.ArmNames()), splits},
+	}
+	for _, arm := range e.Arms {
+		field := func(name string) string { return fmt.Sprintf("%s: %s", arm.Name, name) }
+		all[field("price")] = setting{canonical(arm.Price), describes}
+		all[field("weight")] = setting{canonical(arm.Weight), weighs}
+		all[field("system")] = setting{canonical(arm.System), splits}
+		all[field("system_replace")] = setting{canonical(arm.SystemReplace), splits}
+		all[field("model")] = setting{canonical(arm.Model), splits}
+		all[field("system_append")] = setting{canonical(arm.SystemAppend), splits}
+		all[field("params")] = setting{canonical(arm.Params), splits}
+		all[field("provider")] = setting{canonical(arm.Provider), splits}
+		all[field("vars")] = setting{canonical(arm.Vars), splits}
+	}
+	return all
+}
+
+// canonical returns a value as JSON with sorted keys, and "" when it is unset.
+func canonical[T any](value T) string {
+	var tree any
+	data, err := json.Marshal(value)
+	if err == nil && json.Unmarshal(data, &tree) == nil {
+		data, _ = json.Marshal(tree)
+	}
+	_, emptyPrompt := any(value).(*Text) // "" removes the prompt, unlike null
+	if text := string(data); text == `""` && emptyPrompt || !slices.Contains([]string{"null", `""`, "{}", "[]", `"0s"`, "false"}, text) {
+		return text
+	}
+	return ""
+}

@@ -1,0 +1,160 @@
+package arms
+
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
+
+// Experiment is a set of arms and how calls through them are measured. The JSON
+// names are also the keys of the configuration file.
+type Experiment struct {
+	Name              string     `json:"name,omitempty"`
+	Description       string     `json:"description,omitempty"`
+	Provider          string     `json:"provider,omitempty" doc:"A provider from the server's configuration. Without one, calls can be reported but not proxied."`
+	Match             Match      `json:"match,omitzero"`
+	Interface         Interface  `json:"interface,omitempty" enum:"streaming,blocking"`
+	Primary           Measure    `json:"primary,omitzero"`
+	Timeout           Duration   `json:"timeout,omitzero"`
+	FirstTokenTimeout Duration   `json:"first_token_timeout,omitzero"`
+	IdleTimeout       Duration   `json:"idle_timeout,omitzero"`
+	Margin            Percent    `json:"margin,omitzero"`
+	Assignment        Assignment `json:"assignment,omitempty" enum:"hash,external"`
+	Seed              string     `json:"seed,omitempty"`
+	Observational     bool       `json:"observational,omitempty" doc:"The split was not planned, so counts are not checked against weights."`
+	Guardrails        []Rule     `json:"guardrails,omitempty"`
+	Arms              []Arm      `json:"arms" doc:"The first is the control."`
+
+	Status
+}
+
+// Status is the part of an experiment that a server keeps and no file sets.
+type Status struct {
+	// ID tells an experiment from a deleted one of the same name.
+	ID     int64  `json:"-"`
+	State  State  `json:"state,omitempty" enum:"running,paused,finished"`
+	Winner string `json:"winner,omitempty" doc:"The arm that a finished experiment serves."`
+	Reason string `json:"reason,omitempty" readOnly:"true" doc:"Why a guardrail paused the experiment."`
+	Phase  int    `json:"phase,omitempty" readOnly:"true"`
+}
+
+// Match limits an experiment to some of a client's calls.
+type Match struct {
+	Model string `json:"model,omitempty"`
+}
+
+// Arm is one variant. What it does not set stays as the app sent it.
+type Arm struct {
+	Name          string                     `json:"name"`
+	Weight        *float64                   `json:"weight,omitempty"`
+	System        *Text                      `json:"system,omitempty"`
+	SystemReplace *Replacement               `json:"system_replace,omitempty"`
+	SystemAppend  Text                       `json:"system_append,omitempty"`
+	Model         string                     `json:"model,omitempty"`
+	Params        map[string]json.RawMessage `json:"params,omitempty" doc:"Merged into the request body; null removes a key."`
+	Provider      string                     `json:"provider,omitempty"`
+	Vars          map[string]json.RawMessage `json:"vars,omitempty" doc:"Free values for the app."`
+	Price         *Price                     `json:"price,omitempty"`
+}
+
+// Text is prompt text. A configuration may take it from a file.
+type Text string
+
+// Replacement swaps one passage of the system prompt.
+type Replacement struct {
+	Find Text `json:"find"`
+	With Text `json:"with"`
+}
+
+// Price is the cost of a million tokens.
+type Price struct {
+	Input  float64  `json:"input"`
+	Output float64  `json:"output"`
+	Cached *float64 `json:"cached,omitempty" doc:"For cached input tokens; the input price by default."`
+}
+
+// Phase is a stretch of an experiment with one set-up.
+type Phase struct {
+	Number     int        `json:"number"`
+	StartedAt  time.Time  `json:"started_at"`
+	Experiment Experiment `json:"experiment"`
+}
+
+// Interface says how the app shows an answer, which picks the primary measure.
+type Interface string
+
+// The interfaces.
+const (
+	Streaming Interface = "streaming"
+	Blocking  Interface = "blocking"
+)
+
+// Assignment says who picks a unit's arm.
+type Assignment string
+
+// The kinds of assignment.
+const (
+	Hashed   Assignment = "hash"
+	External Assignment = "external"
+)
+
+// State says whether an experiment splits traffic. Only running calls count.
+type State string
+
+// The states.
+const (
+	StateRunning  State = "running"
+	StatePaused   State = "paused"
+	StateFinished State = "finished"
+)
+
+// Defaults for what an experiment leaves out. The timeout is the official SDKs'.
+const (
+	DefaultTimeout = Duration(10 * time.Minute)
+	DefaultMargin  = Percent(0.1)
+)
+
+// SetDefaults fills in what the experiment leaves out, except its status.
+func (e *Experiment) SetDefaults() {
+	e.Interface = cmp.Or(e.Interface, Streaming)
+	e.Timeout = cmp.Or(e.Timeout, DefaultTimeout)
+	e.Margin = cmp.Or(e.Margin, DefaultMargin)
+	e.Assignment = cmp.Or(e.Assignment, Hashed)
+	e.Seed = cmp.Or(e.Seed, e.Name)
+}
+
+// PrimaryMeasure returns the measure that decides an arm's verdict.
+func (e *Experiment) PrimaryMeasure() Measure {
+	if e.Interface == Blocking {
+		return cmp.Or(e.Primary, Measure{Total, P95})
+	}
+	return cmp.Or(e.Primary, Measure{FirstAnswer, P95})
+}
+
+// Control returns the arm that the others are compared with.
+func (e *Experiment) Control() *Arm { return &e.Arms[0] }
+
+// Arm returns the arm of that name, or nil.
+func (e *Experiment) Arm(name string) *Arm {
+	for i := range e.Arms {
+		if e.Arms[i].Name == name {
+			return &e.Arms[i]
+		}
+	}
+	return nil
+}
+
+// ArmNames returns the arms' names, control first.
+func (e *Experiment) ArmNames() []string {
+	names := make([]string, len(e.Arms))
+	for i := range e.Arms {
+		names[i] = e.Arms[i].Name
+	}
+	return names
+}
+
+// ProviderOf returns the name of the provider that serves the arm.
+func (e *Experiment) ProviderOf(arm *Arm) string { return cmp.Or(arm.Provider, e.Provider) }
+
+// Matches reports whether a call for this model takes part in the experiment.
+func (e *Experiment) Matches(model string) bool { return e.Match.Model == "" || e.Match.Model == model }

@@ -1,0 +1,143 @@
+package arms
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+)
+
+// FieldError is a fault in one field of an experiment or a provider.
+type FieldError struct {
+	Field   string // like "arms[1].weight"
+	Problem string
+}
+
+func (e *FieldError) Error() string { return e.Field + ": " + e.Problem }
+
+func fieldError(field, format string, args ...any) error {
+	return &FieldError{Field: field, Problem: fmt.Sprintf(format, args...)}
+}
+
+// An experiment's name is one segment of a URL.
+var experimentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+// Check returns the first fault, as a *FieldError, of an experiment whose
+// defaults are set.
+func (e *Experiment) Check() error {
+	switch {
+	case !experimentName.MatchString(e.Name) || len(e.Name) > MaxNameBytes:
+		return fieldError("name", "%.40q must be 1 to %d letters, digits, dots, dashes or underscores, starting with a letter or digit", e.Name, MaxNameBytes)
+	case e.Interface != Streaming && e.Interface != Blocking:
+		return fieldError("interface", "%q must be streaming or blocking", e.Interface)
+	case e.Assignment != Hashed && e.Assignment != External:
+		return fieldError("assignment", "%q must be hash or external", e.Assignment)
+	case e.Observational && e.Assignment != External:
+		return fieldError("observational", "needs assignment: external, since Tailgate's own split is always planned")
+	case e.Primary.Statistic == Typical:
+		return fieldError("primary", "must be a percentile: typical exists only for paired data")
+	case time.Duration(e.Timeout) > MaxTimeout:
+		return fieldError("timeout", "%s is more than the limit of %s", e.Timeout, Duration(MaxTimeout))
+	case e.FirstTokenTimeout > e.Timeout:
+		return fieldError("first_token_timeout", "%s is longer than the timeout of %s", e.FirstTokenTimeout, e.Timeout)
+	case e.IdleTimeout > e.Timeout:
+		return fieldError("idle_timeout", "%s is longer than the timeout of %s", e.IdleTimeout, e.Timeout)
+	}
+	return first(
+		checkField("description", e.Description, MaxTextBytes), checkField("seed", e.Seed, MaxValueBytes),
+		checkField("match.model", e.Match.Model, MaxValueBytes),
+		e.checkGuardrails(), e.checkArms(), e.checkState(),
+	)
+}
+
+func (e *Experiment) checkGuardrails() error {
+	if len(e.Guardrails) > MaxGuardrails {
+		return fieldError("guardrails", "%d rules are more than the limit of %d", len(e.Guardrails), MaxGuardrails)
+	}
+	for i, rule := range e.Guardrails {
+		if rule.Measure.Statistic == Typical {
+			return fieldError(fmt.Sprintf("guardrails[%d]", i), "must use a percentile: typical exists only for paired data")
+		}
+	}
+	return nil
+}
+
+func (e *Experiment) checkState() error {
+	switch {
+	case !slices.Contains([]State{"", StateRunning, StatePaused, StateFinished}, e.State):
+		return fieldError("state", "%q must be running, paused or finished", e.State)
+	case e.State == StateFinished && e.Arm(e.Winner) == nil:
+		return fieldError("winner", "a finished experiment serves one of its arms (%s), and %q is not one", list(e.ArmNames()), e.Winner)
+	case e.State != StateFinished && e.Winner != "":
+		return fieldError("winner", "only a finished experiment has one")
+	}
+	return nil
+}
+
+func (e *Experiment) checkArms() error {
+	if len(e.Arms) == 0 || len(e.Arms) > MaxArms {
+		return fieldError("arms", "there must be 1 to %d arms, not %d", MaxArms, len(e.Arms))
+	}
+	for i := range e.Arms {
+		arm, field := &e.Arms[i], fmt.Sprintf("arms[%d].", i)
+		if err := arm.check(field); err != nil {
+			return err
+		}
+		if e.Arm(arm.Name) != arm {
+			return fieldError(field+"name", "two arms are named %q", arm.Name)
+		}
+		if (arm.Weight == nil) != (e.Control().Weight == nil) {
+			return fieldError(field+"weight", "give every arm a weight, or none for an even split")
+		}
+	}
+	if e.totalWeight() == 0 {
+		return fieldError("arms", "every weight is 0")
+	}
+	for i, share := range e.Shares() {
+		if share > 0 && share < 0.0001 && e.Assignment == Hashed {
+			return fieldError(fmt.Sprintf("arms[%d].weight", i), "is under 0.01%% of the total, the smallest share that can be assigned")
+		}
+	}
+	return nil
+}
+
+func (a *Arm) check(field string) error {
+	switch {
+	case a.Name == "" || a.Name != strings.TrimSpace(a.Name) || strings.ContainsFunc(a.Name, unicode.IsControl):
+		return fieldError(field+"name", "%.40q must be one line of text, with no space at either end", a.Name)
+	case !inRange(a.weight()):
+		return fieldError(field+"weight", "%g must be between 0 and 1e9", a.weight())
+	case a.System != nil && a.SystemReplace != nil:
+		return fieldError(field+"system_replace", "cannot be set together with system, which replaces the whole prompt")
+	case a.SystemReplace != nil && a.SystemReplace.Find == "":
+		return fieldError(field+"system_replace.find", "is empty")
+	case a.Params["stream"] != nil:
+		return fieldError(field+"params.stream", "cannot be changed: the app's SDK would not understand the reply")
+	case a.Price != nil && (!inRange(a.Price.Input) || !inRange(a.Price.Output) || a.Price.Cached != nil && !inRange(*a.Price.Cached)):
+		return fieldError(field+"price", "must be between 0 and 1e9")
+	}
+	var system Text
+	if a.System != nil {
+		system = *a.System
+	}
+	var swap Replacement
+	if a.SystemReplace != nil {
+		swap = *a.SystemReplace
+	}
+	return first(
+		checkField(field+"name", a.Name, MaxNameBytes), checkField(field+"model", a.Model, MaxValueBytes),
+		checkField(field+"system", system, MaxTextBytes), checkField(field+"system_append", a.SystemAppend, MaxTextBytes),
+		checkField(field+"system_replace.find", swap.Find, MaxTextBytes), checkField(field+"system_replace.with", swap.With, MaxTextBytes),
+	)
+}
+
+func inRange(n float64) bool { return n >= 0 && n <= 1e9 }
+
+func checkField[T ~string](field string, text T, limit int) error {
+	if err := checkText("it", string(text), limit); err != nil {
+		return &FieldError{Field: field, Problem: err.Error()}
+	}
+	return nil
+}

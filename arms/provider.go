@@ -1,0 +1,88 @@
+package arms
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+)
+
+// Provider is an upstream API. Only a configuration file can define one, so
+// nothing sent to a server can choose a URL or an environment variable.
+type Provider struct {
+	// URL is the base URL that the SDK used before.
+	URL string `json:"url"`
+	// APIKeyEnv names the variable that holds the key to send in place of the caller's.
+	APIKeyEnv string `json:"api_key_env,omitempty"`
+	// Auth is "none" to send no key at all.
+	Auth string `json:"auth,omitempty"`
+	// StreamUsage is false to never ask for token counts on a caller's behalf.
+	StreamUsage *bool `json:"stream_usage,omitempty"`
+}
+
+// ForwardsKey reports whether the provider gets the caller's own key.
+func (p Provider) ForwardsKey() bool { return p.APIKeyEnv == "" && p.Auth == "" }
+
+// Check reports what is wrong with the provider, as a *FieldError.
+func (p Provider) Check() error {
+	address, err := url.Parse(p.URL)
+	switch {
+	case err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https":
+		return fieldError("url", "must be an http or https address, like https://api.openai.com/v1")
+	case address.User != nil:
+		return fieldError("url", "must not hold a password: use api_key_env")
+	case p.Auth != "" && p.Auth != "none":
+		return fieldError("auth", `can only be "none"`)
+	case p.Auth != "" && p.APIKeyEnv != "":
+		return fieldError("auth", "cannot be set together with api_key_env")
+	case strings.ContainsAny(p.APIKeyEnv, "-$ ={"):
+		return fieldError("api_key_env", "must be the name of an environment variable, like OPENAI_API_KEY, and not the key")
+	}
+	return nil
+}
+
+// Providers holds providers by name.
+type Providers map[string]Provider
+
+// BuiltInProviders returns the providers that need no configuration. None reads
+// a key from the environment.
+func BuiltInProviders() Providers {
+	return Providers{
+		"openai":    {URL: "https://api.openai.com/v1"},
+		"anthropic": {URL: "https://api.anthropic.com"},
+		"gemini":    {URL: "https://generativelanguage.googleapis.com"},
+		"ollama":    {URL: "http://127.0.0.1:11434/v1", Auth: "none"},
+	}
+}
+
+// Names returns the providers' names in order.
+func (ps Providers) Names() []string { return slices.Sorted(maps.Keys(ps)) }
+
+// Serve reports, as a *FieldError, why the providers cannot serve the experiment:
+// one is unknown, or an arm would carry a caller's key to another company.
+func (ps Providers) Serve(e *Experiment) error {
+	if err := ps.know("provider", e.Provider); err != nil {
+		return err
+	}
+	for i, arm := range e.Arms {
+		if arm.Provider == "" || arm.Provider == e.Provider {
+			continue
+		}
+		field := fmt.Sprintf("arms[%d].provider", i)
+		if err := ps.know(field, arm.Provider); err != nil {
+			return err
+		}
+		if ps[arm.Provider].ForwardsKey() {
+			return fieldError(field, "%q would receive the caller's key, which is meant for the experiment's own provider: give it api_key_env or auth: none", arm.Provider)
+		}
+	}
+	return nil
+}
+
+func (ps Providers) know(field, name string) error {
+	if _, ok := ps[name]; !ok && name != "" {
+		return fieldError(field, "%q is not a configured provider: there are %s", name, list(ps.Names()))
+	}
+	return nil
+}

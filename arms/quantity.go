@@ -1,0 +1,63 @@
+package arms
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Duration is a length of time written like "500ms", "60s" or "7d".
+type Duration time.Duration
+
+// String leaves out the zero parts that time.Duration prints.
+func (d Duration) String() string {
+	text := time.Duration(d).String()
+	for _, tail := range []string{"m0s", "h0m"} {
+		if strings.HasSuffix(text, tail) {
+			text = text[:len(text)-2]
+		}
+	}
+	return text
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (d Duration) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (d *Duration) UnmarshalText(data []byte) error {
+	text := strings.ToLower(strings.ReplaceAll(string(data), " ", ""))
+	if days, ok := strings.CutSuffix(text, "d"); ok {
+		if n, err := strconv.ParseFloat(days, 64); err == nil {
+			text = strconv.FormatFloat(n*24, 'f', -1, 64) + "h"
+		}
+	}
+	parsed, err := time.ParseDuration(text)
+	if err != nil || parsed < 0 {
+		return fmt.Errorf("%q is not a length of time: write it with a unit, like 500ms, 60s or 10m", data)
+	}
+	*d = Duration(parsed)
+	return nil
+}
+
+// Percent is a fraction written like "10%", which is 0.1.
+type Percent float64
+
+func (p Percent) String() string { return trimFloat(float64(p)*100) + "%" }
+
+// MarshalText implements encoding.TextMarshaler.
+func (p Percent) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
+
+// UnmarshalText insists on the sign, since a bare 0.5 could be 0.5% or 50%.
+func (p *Percent) UnmarshalText(data []byte) error {
+	number, ok := strings.CutSuffix(strings.TrimSpace(string(data)), "%")
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	if !ok || err != nil || !(n > 0 && n <= 1000) {
+		return fmt.Errorf("%q is not a percentage above 0%% and up to 1000%%: write it like 10%%", data)
+	}
+	*p = Percent(n / 100)
+	return nil
+}
+
+// trimFloat prints n without the noise that scaling by 100 leaves.
+func trimFloat(n float64) string { return strconv.FormatFloat(n, 'g', 12, 64) }
