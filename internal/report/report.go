@@ -1,0 +1,187 @@
+// Package report turns a tally into the one value that the terminal, JSON, the
+// pages, the gate and alerts all render. None of them computes a statistic.
+package report
+
+import (
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// Report compares the arms of one phase. Times are in milliseconds.
+type Report struct {
+	Experiment  string       `json:"experiment"`
+	Description string       `json:"description,omitempty"`
+	State       arms.State   `json:"state,omitempty"`
+	Phase       int          `json:"phase,omitempty"`
+	Filter      arms.Filter  `json:"filter,omitzero"`
+	Control     string       `json:"control"`
+	Primary     arms.Measure `json:"primary"`
+	Margin      arms.Percent `json:"margin"`
+	Timeout     *float64     `json:"timeout,omitempty"`
+	// Sequential is true when the intervals hold however often they are read.
+	Sequential bool      `json:"sequential"`
+	Paired     bool      `json:"paired"`
+	FirstCall  time.Time `json:"first_call,omitzero"`
+	LastCall   time.Time `json:"last_call,omitzero"`
+
+	Summary     string       `json:"summary"`
+	Arms        []Arm        `json:"arms"` // control first
+	Comparisons []Comparison `json:"comparisons"`
+	SRM         SRM          `json:"srm"`
+	Notes       []Note       `json:"notes"`
+
+	Breakdown *Breakdown `json:"breakdown,omitempty"`
+	Timeline  *Timeline  `json:"timeline,omitempty"`
+}
+
+// Arm describes one arm by itself.
+type Arm struct {
+	Name       string                       `json:"name"`
+	Units      int64                        `json:"units"`
+	Calls      int64                        `json:"calls"` // running ones included
+	Running    int64                        `json:"running"`
+	Endings    Endings                      `json:"endings"`
+	Funnel     Funnel                       `json:"funnel"`
+	Unfinished Interval                     `json:"unfinished"` // share of ended calls that are not ok
+	Metrics    map[arms.Metric]Percentiles  `json:"metrics"`    // a metric that no call has is absent
+	Curves     map[arms.Metric]Distribution `json:"curves,omitempty"`
+	Profile    Profile                      `json:"profile"`
+}
+
+// Endings counts calls by how they ended.
+type Endings struct {
+	OK        int64 `json:"ok"`
+	Timeout   int64 `json:"timeout"`
+	Abandoned int64 `json:"abandoned"`
+	Error     int64 `json:"error"`
+	Lost      int64 `json:"lost"`
+}
+
+// Funnel counts how far an arm's calls got.
+type Funnel struct {
+	Units      int64 `json:"units"`
+	Started    int64 `json:"started"`
+	FirstToken int64 `json:"first_token"`
+	Finished   int64 `json:"finished"`
+}
+
+// Interval is an estimate with its limits. A null value or high means "beyond
+// what was observed"; low then still says how much is certain.
+type Interval struct {
+	Value *float64 `json:"value"`
+	Low   *float64 `json:"low"`
+	High  *float64 `json:"high"`
+}
+
+// Percentiles holds p50, p90, p95 and p99 of one metric.
+type Percentiles map[arms.Statistic]Percentile
+
+// Percentile counts unfinished calls as taking at least as long as they ran.
+type Percentile struct {
+	Interval
+	// MoreThan is the longest time seen, when the value lies beyond it.
+	MoreThan *float64 `json:"more_than,omitempty"`
+	// FinishedOnly is what a tool that drops unfinished calls would show.
+	FinishedOnly *float64 `json:"finished_only"`
+	// CallsNeeded is about how many calls the arm needs in all for an upper
+	// limit, when too few calls are the reason that it has none.
+	CallsNeeded int64 `json:"calls_needed,omitempty"`
+}
+
+// Distribution is a metric's cumulative curve, thinned for drawing.
+type Distribution struct {
+	All          []CurvePoint `json:"all"` // stops short of 1 by the unfinished share
+	FinishedOnly []CurvePoint `json:"finished_only"`
+}
+
+// CurvePoint is the share of calls that took at most Value.
+type CurvePoint struct {
+	Value float64 `json:"value"`
+	Share float64 `json:"share"`
+}
+
+// Comparison sets one arm against control.
+type Comparison struct {
+	Arm        string                                 `json:"arm"`
+	Verdict    Verdict                                `json:"verdict"`
+	Metrics    map[arms.Metric]map[arms.Statistic]Gap `json:"metrics"`
+	Unfinished Interval                               `json:"unfinished"` // the arm's share less control's
+	Why        Why                                    `json:"why"`
+	Outlook    *Outlook                               `json:"outlook,omitempty"` // while undecided
+}
+
+// Gap is an arm's statistic over control's, with its limits.
+type Gap struct {
+	Ratio      *float64 `json:"ratio"`
+	Low        *float64 `json:"low"`
+	High       *float64 `json:"high"`
+	Verdict    Verdict  `json:"verdict"`
+	Difference Interval `json:"difference"`
+	// FinishedOnly is the ratio that finished calls alone would give.
+	FinishedOnly *float64 `json:"finished_only"`
+}
+
+// Verdict is the conclusion about a metric or an arm.
+type Verdict string
+
+// The verdicts. Only an arm can be Failing or Untrustworthy.
+const (
+	Same          Verdict = "same"
+	Faster        Verdict = "faster"
+	Slower        Verdict = "slower"
+	Undecided     Verdict = "undecided"
+	Failing       Verdict = "failing"
+	Untrustworthy Verdict = "untrustworthy"
+)
+
+// SRM is the diagnosis of sample ratio mismatch.
+type SRM struct {
+	Diagnosis Diagnosis `json:"diagnosis"`
+	Arm       string    `json:"arm,omitempty"`
+	Checks    []Check   `json:"checks"`
+	// Finding says what went wrong and where, Effect how it bends the result,
+	// and Advice what to do next.
+	Finding string `json:"finding,omitempty"`
+	Effect  string `json:"effect,omitempty"`
+	Advice  string `json:"advice,omitempty"`
+}
+
+// Diagnosis names the cause of a mismatch.
+type Diagnosis string
+
+// The diagnoses.
+const (
+	Healthy          Diagnosis = "none"
+	Timeouts         Diagnosis = "timeouts"
+	Errors           Diagnosis = "errors"
+	UnloggedTimeouts Diagnosis = "unlogged_timeouts"
+	Assignment       Diagnosis = "assignment"
+)
+
+// Untrustworthy reports whether the diagnosis rules out any verdict.
+func (d Diagnosis) Untrustworthy() bool { return d == UnloggedTimeouts || d == Assignment }
+
+// Check is one test for a mismatch: units, calls or finish_rate.
+type Check struct {
+	Name     string       `json:"name"`
+	P        float64      `json:"p"`
+	Mismatch bool         `json:"mismatch"`
+	Arms     []CheckedArm `json:"arms"`
+}
+
+// CheckedArm is an arm's expected and observed share in a check.
+type CheckedArm struct {
+	Arm      string  `json:"arm"`
+	Count    int64   `json:"count"`
+	Expected float64 `json:"expected"`
+	Observed float64 `json:"observed"`
+}
+
+// Note is something that a reader should know before acting on the report.
+type Note struct {
+	Code    string `json:"code"`
+	Arm     string `json:"arm,omitempty"`
+	Text    string `json:"text"`
+	Warning bool   `json:"warning,omitempty"` // it may change the conclusion
+}
