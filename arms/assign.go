@@ -23,6 +23,31 @@ func (e *Experiment) Assign(unit string) *Arm {
 	return e.armAt(Hash(e.Seed, unit))
 }
 
+// Choose returns the arm for a call: the one to preview if any, else the one
+// that the app named or that the unit is assigned. A fault is a *FieldError.
+func (e *Experiment) Choose(unit, named, preview string) (*Arm, error) {
+	switch fixed := e.FixedArm(); {
+	case preview != "":
+		return e.named("preview", preview)
+	case fixed != nil:
+		return fixed, nil
+	case e.Assignment == External && named == "":
+		return nil, fieldError("arm", "the app assigns the arms of %s, so it must name one of %s", e.Name, list(e.ArmNames()))
+	case e.Assignment == External:
+		return e.named("arm", named)
+	case named != "":
+		return nil, fieldError("arm", "Tailgate assigns the arms of %s: preview one instead, or set assignment: external", e.Name)
+	}
+	return e.Assign(unit), nil
+}
+
+func (e *Experiment) named(field, name string) (*Arm, error) {
+	if arm := e.Arm(name); arm != nil {
+		return arm, nil
+	}
+	return nil, fieldError(field, "%.100q is not one of the arms of %s: %s", name, e.Name, list(e.ArmNames()))
+}
+
 // FixedArm returns the arm that everyone gets, or nil while the experiment runs.
 func (e *Experiment) FixedArm() *Arm {
 	switch e.State {

@@ -1,6 +1,7 @@
 package arms
 
 import (
+	"maps"
 	"time"
 
 	"github.com/google/uuid"
@@ -56,6 +57,13 @@ type Call struct {
 // NewCallID returns a unique id. Ids sort by time, which keeps inserts at the
 // end of the index.
 func NewCallID() string { return uuid.Must(uuid.NewV7()).String() }
+
+// Clone returns a copy that shares no map with the call.
+func (c *Call) Clone() Call {
+	clone := *c
+	clone.Tags, clone.Stages = maps.Clone(c.Tags), maps.Clone(c.Stages)
+	return clone
+}
 
 // Randomised returns what the call was assigned by: its unit, or else its id.
 func (c *Call) Randomised() string {

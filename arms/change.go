@@ -17,6 +17,13 @@ type Change struct {
 	NewPhase bool `json:"new_phase"`
 }
 
+// Saved is an experiment after a change, and what the change was.
+type Saved struct {
+	Experiment
+	Created bool     `json:"created"`
+	Changes []Change `json:"changes"`
+}
+
 // Changes lists how next differs from e, status aside.
 func (e *Experiment) Changes(next *Experiment) []Change {
 	before, after := e.settings(), next.settings()

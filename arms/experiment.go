@@ -36,6 +36,8 @@ type Status struct {
 	Winner string `json:"winner,omitempty" doc:"The arm that a finished experiment serves."`
 	Reason string `json:"reason,omitempty" readOnly:"true" doc:"Why a guardrail paused the experiment."`
 	Phase  int    `json:"phase,omitempty" readOnly:"true"`
+	// StateSince is when the experiment last stopped or resumed running.
+	StateSince time.Time `json:"state_since,omitzero" readOnly:"true"`
 }
 
 // Match limits an experiment to some of a client's calls.
