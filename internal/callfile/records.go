@@ -1,0 +1,173 @@
+package callfile
+
+import (
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"iter"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// maxRecordBytes is over ten times the largest call that can be stored.
+const maxRecordBytes = 1 << 20
+
+// Record is one row of Tailgate's own format.
+type Record struct {
+	Line int
+	// Call may be copied and kept. Its Tags may be shared with other calls, and
+	// must not be changed.
+	Call arms.Call
+	Err  error // why this row is bad
+}
+
+// Records reads calls in Tailgate's own "jsonl" or "csv", with no defaults filled
+// in and no check of their values. The Record is reused. A bad row is a Record
+// with Err set; an error from the iterator itself is its last item.
+func Records(r io.Reader, format string) iter.Seq2[*Record, error] {
+	return func(yield func(*Record, error) bool) {
+		d := &recordDecoder{yield: yield}
+		d.fields = fieldsOf(&d.Call)
+		err := checkFormat(format)
+		switch format {
+		case "jsonl":
+			err = d.readLines(decodeText(r))
+		case "csv":
+			err = d.readTable(decodeText(r))
+		}
+		if err != nil {
+			yield(nil, err)
+		}
+	}
+}
+
+type recordDecoder struct {
+	Record
+	fields []field
+	yield  func(*Record, error) bool
+}
+
+func (d *recordDecoder) readLines(r io.Reader) error {
+	for line, err := range lines(r, maxRecordBytes) {
+		if err != nil {
+			return err
+		}
+		d.Record = Record{Line: line.number}
+		if d.Err = d.decodeObject(line.text); !d.yield(&d.Record, nil) {
+			break
+		}
+	}
+	return nil
+}
+
+func (d *recordDecoder) decodeObject(text string) error {
+	object, err := parseRecord(text)
+	if err != nil {
+		return err
+	}
+	next := 0
+	object.ForEach(func(key, member gjson.Result) bool {
+		// Keys mostly come in the order of an export, so the search goes on from the last.
+		at := slices.Index(fieldNames[next:], key.Str)
+		if at >= 0 {
+			at += next
+		} else if at = slices.Index(fieldNames, key.Str); at < 0 {
+			err = unknownField(key.Str)
+			return false
+		}
+		next = at + 1
+		err = d.fields[at].setJSON(&member)
+		return err == nil
+	})
+	return err
+}
+
+func unknownField(name string) error {
+	return fmt.Errorf("%.40q is not a field of a call: the fields are %s", name, strings.Join(fieldNames, ", "))
+}
+
+func (f *field) setJSON(member *gjson.Result) error {
+	if member.Type == gjson.Null {
+		return nil
+	}
+	want, fits := "a number", member.Type == gjson.Number
+	switch f.value.(type) {
+	case *label, *moment:
+		want, fits = "a string", member.Type == gjson.String || fits && f.name == "unit"
+	case *flag:
+		want, fits = "true or false", member.IsBool()
+	case *tagSet, *stageSet:
+		want, fits = "an object", member.IsObject()
+	}
+	if !fits {
+		return fmt.Errorf("%s must be %s, not %.40s", f.name, want, member.Raw)
+	}
+	return f.setText(textOf(*member))
+}
+
+func (f *field) setText(text string) error {
+	if text == "" {
+		return nil
+	}
+	if err := f.set(text); err != nil {
+		return fmt.Errorf("%s: %w", f.name, err)
+	}
+	return nil
+}
+
+func (d *recordDecoder) readTable(r io.Reader) error {
+	table := newCellReader(r, ',', maxRecordBytes)
+	var columns []*field
+	for {
+		cells, line, err := table.read()
+		switch {
+		case errors.Is(err, io.EOF):
+			return nil
+		case err != nil && (columns == nil || !errors.Is(err, csv.ErrBareQuote)):
+			return err
+		case columns == nil:
+			if columns, err = d.bindHeader(cells); err != nil {
+				return atLine(line, err)
+			}
+			continue
+		}
+		if d.Record = (Record{Line: line, Err: errors.Unwrap(err)}); err == nil {
+			d.Err = decodeCells(columns, cells)
+		}
+		if !d.yield(&d.Record, nil) {
+			return nil
+		}
+	}
+}
+
+func (d *recordDecoder) bindHeader(names []string) ([]*field, error) {
+	columns := make([]*field, 0, len(d.fields))
+	for _, name := range names {
+		at := slices.Index(fieldNames, strings.ToLower(name))
+		if at < 0 {
+			return nil, unknownField(name)
+		}
+		if slices.Contains(columns, &d.fields[at]) {
+			return nil, fmt.Errorf("the header has %s twice", name)
+		}
+		columns = append(columns, &d.fields[at])
+	}
+	return columns, nil
+}
+
+func decodeCells(columns []*field, cells []string) error {
+	if len(cells) != len(columns) {
+		return fmt.Errorf("the row has %d cells, and the header %d", len(cells), len(columns))
+	}
+	for i, column := range columns {
+		if err := column.setText(unguard(cells[i])); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,155 @@
+package callfile
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+const bufferBytes = 64 << 10
+
+// Writer writes calls as JSON Lines or CSV, so that every field reads back unchanged.
+type Writer struct {
+	// Sparse leaves empty fields out of JSON Lines, which halves their size.
+	Sparse bool
+
+	out    *bufio.Writer
+	csv    bool
+	call   arms.Call
+	fields []field
+	line   []byte
+	cell   []byte
+}
+
+// NewWriter returns a Writer of the format "jsonl" or "csv".
+func NewWriter(w io.Writer, format string) (*Writer, error) {
+	if err := checkFormat(format); err != nil {
+		return nil, err
+	}
+	writer := &Writer{out: bufio.NewWriterSize(w, bufferBytes), csv: format == "csv"}
+	writer.fields = fieldsOf(&writer.call)
+	if !writer.csv {
+		return writer, nil
+	}
+	_, err := writer.out.WriteString(strings.Join(fieldNames, ",") + "\n")
+	return writer, err
+}
+
+var fieldNames = func() (names []string) {
+	for _, f := range fieldsOf(new(arms.Call)) {
+		names = append(names, f.name)
+	}
+	return names
+}()
+
+func checkFormat(format string) error {
+	if format != "jsonl" && format != "csv" {
+		return fmt.Errorf("the format %.20q is neither jsonl nor csv", format)
+	}
+	return nil
+}
+
+// Write adds one call.
+func (w *Writer) Write(c *arms.Call) error {
+	w.call = *c
+	if w.csv {
+		w.line = w.appendRow(w.line[:0])
+	} else {
+		w.line = w.appendRecord(w.line[:0])
+	}
+	_, err := w.out.Write(w.line)
+	return err
+}
+
+// Flush writes what is still buffered.
+func (w *Writer) Flush() error { return w.out.Flush() }
+
+func (w *Writer) appendRecord(b []byte) []byte {
+	b = append(b, '{')
+	for _, f := range w.fields {
+		if w.Sparse && f.isZero() {
+			continue
+		}
+		if len(b) > 1 {
+			b = append(b, ',')
+		}
+		b = f.appendJSON(append(append(append(b, '"'), f.name...), '"', ':'))
+	}
+	return append(b, '}', '\n')
+}
+
+func (w *Writer) appendRow(b []byte) []byte {
+	for _, f := range w.fields {
+		switch v := f.value.(type) {
+		case *label:
+			w.cell = append(w.cell[:0], guard(string(*v))...)
+			b = appendCell(b, w.cell)
+		case *tagSet, *stageSet:
+			if !v.isZero() {
+				w.cell = v.appendJSON(w.cell[:0])
+				b = appendCell(b, w.cell)
+			}
+		default:
+			if w.cell = v.appendJSON(w.cell[:0]); string(w.cell) != null {
+				b = append(b, bytes.Trim(w.cell, `"`)...)
+			}
+		}
+		b = append(b, ',')
+	}
+	b[len(b)-1] = '\n'
+	return b
+}
+
+func appendCell(b, cell []byte) []byte {
+	if !bytes.ContainsAny(cell, ",;\t\n\"") {
+		return append(b, cell...)
+	}
+	b = append(b, '"')
+	for _, c := range cell {
+		if b = append(b, c); c == '"' {
+			b = append(b, c)
+		}
+	}
+	return append(b, '"')
+}
+
+// formulaStarts are the characters that make a spreadsheet run a cell.
+const formulaStarts = "=+-@＝＋－＠"
+
+// guard puts an apostrophe before text that a spreadsheet would run. Text that
+// CSV readers would alter, by trimming it or by changing its line ends, is
+// written after the apostrophe as a quoted string.
+func guard(text string) string {
+	first, _ := utf8.DecodeRuneInString(text)
+	last, _ := utf8.DecodeLastRuneInString(text)
+	switch {
+	case unicode.IsSpace(first) || unicode.IsSpace(last) || strings.Contains(text, "\r"):
+		return "'" + strconv.Quote(text)
+	case first == '\'' || strings.ContainsRune(formulaStarts, first):
+		return "'" + text
+	}
+	return text
+}
+
+// unguard undoes guard, and leaves alone an apostrophe that guard did not write.
+func unguard(cell string) string {
+	text, ok := strings.CutPrefix(cell, "'")
+	if !ok {
+		return cell
+	}
+	first, _ := utf8.DecodeRuneInString(text)
+	if first == '\'' || strings.ContainsRune(formulaStarts, first) {
+		return text
+	}
+	if unquoted, err := strconv.Unquote(text); err == nil && first == '"' {
+		return unquoted
+	}
+	return cell
+}
