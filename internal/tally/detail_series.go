@@ -1,0 +1,91 @@
+package tally
+
+import "math"
+
+// SeriesGroups is how many groups of units a Series tells apart.
+const SeriesGroups = 32
+
+// NoGroup leaves no group out of a Series.
+const NoGroup = -1
+
+// Values are rounded to a power of two, which keeps their sums exact: the order
+// of calls and merges then changes no bit of a tally.
+const (
+	timeGrid  = 1 << 10 // steps in a millisecond
+	scoreGrid = 1 << 24 // steps in one point
+)
+
+func onGrid(value, steps float64) float64 { return math.RoundToEven(value*steps) / steps }
+
+// Ratio is a sum and what it is divided by, which for a mean is a count of calls.
+type Ratio struct{ Sum, Base float64 }
+
+// Value is NaN when there is nothing to divide by.
+func (r Ratio) Value() float64 {
+	if r.Base == 0 {
+		return math.NaN()
+	}
+	return r.Sum / r.Base
+}
+
+// Series is a Ratio kept by group of units. Calls of one unit are alike, so an
+// interval comes from how much a figure moves when one group is left out.
+type Series struct{ groups *[SeriesGroups]Ratio }
+
+// Without returns the ratio over every group but one.
+func (s Series) Without(group int) Ratio {
+	var all Ratio
+	if s.groups == nil {
+		return all
+	}
+	for g, r := range s.groups {
+		if g != group {
+			all.Sum += r.Sum
+			all.Base += r.Base
+		}
+	}
+	return all
+}
+
+// All returns the ratio over every group.
+func (s Series) All() Ratio { return s.Without(NoGroup) }
+
+// Groups counts the groups in use.
+func (s Series) Groups() (n int) {
+	for g := 0; s.groups != nil && g < SeriesGroups; g++ {
+		if s.groups[g].Base > 0 {
+			n++
+		}
+	}
+	return n
+}
+
+func (s *Series) add(group int, sum, base float64) {
+	if s.groups == nil {
+		s.groups = new([SeriesGroups]Ratio)
+	}
+	s.groups[group].Sum += sum
+	s.groups[group].Base += base
+}
+
+func (s *Series) addTime(group int, ms float64) { s.add(group, onGrid(ms, timeGrid), 1) }
+
+func (s *Series) count(group int, yes bool) {
+	if yes {
+		s.add(group, 1, 1)
+	} else {
+		s.add(group, 0, 1)
+	}
+}
+
+func (s *Series) merge(other *Series) {
+	if other.groups == nil {
+		return
+	}
+	for g, r := range other.groups {
+		s.add(g, r.Sum, r.Base)
+	}
+}
+
+// octaveBin numbers bins of positive values, 1<<bits of them to each doubling.
+func octaveBin(value float64, bits uint) int { return int(math.Float64bits(value) >> (52 - bits)) }
