@@ -1,0 +1,50 @@
+package recorder
+
+import "github.com/tailgate-ab/tailgate/arms"
+
+// Flight is a call that has started and not ended.
+type Flight struct {
+	recorder   *Recorder
+	experiment int64
+	call       arms.Call
+	changed    bool // since it was last stored
+}
+
+// Start notes a call before it leaves. It copies c, whose tags must not change
+// afterwards. If the journal has no room, the call's end may still find some.
+func (r *Recorder) Start(experimentID int64, c *arms.Call) *Flight {
+	f := &Flight{recorder: r, experiment: experimentID, call: *c, changed: true}
+	f.call.Ending, f.call.Noted = arms.Running, true
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.flights[f] = struct{}{}
+	r.frames = frameCall(r.frames[:0], flightStart, experimentID, &f.call)
+	if err := r.append(r.frames, r.journalBytes, 0); err != nil {
+		r.refusal = err
+	}
+	return f
+}
+
+// Token gives a running call the times of its first token and first answer.
+func (f *Flight) Token(ttft, firstAnswer arms.Maybe[float64]) {
+	f.recorder.mu.Lock()
+	defer f.recorder.mu.Unlock()
+	if f.call.TTFT != ttft || f.call.FirstAnswer != firstAnswer {
+		f.call.TTFT, f.call.FirstAnswer, f.changed = ttft, firstAnswer, true
+	}
+}
+
+// End records the call as it ended, and marks it Noted. It keeps no reference to c.
+func (f *Flight) End(c *arms.Call) {
+	c.Noted = true
+	r := f.recorder
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	delete(r.flights, f)
+	r.frames = frameCall(r.frames[:0], flightEnd, f.experiment, c)
+	if err := r.append(r.frames, r.journalBytes, 1); err != nil {
+		r.refusal = err
+		r.drops[f.experiment]++
+		r.dropped.Add(1)
+	}
+}

@@ -1,0 +1,216 @@
+// Package recorder takes calls from the request path to the store. It writes
+// each to a local journal at once and delivers them in batches, at least once,
+// so that neither a crash nor a database that is down loses or delays a call.
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/journal"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+// ErrFull means that the journal, or its disk, has no room for the records.
+var ErrFull = journal.ErrFull
+
+var errClosed = errors.New("the recorder is closed")
+
+// Store is where records go: a *store.Store.
+type Store interface {
+	Write(ctx context.Context, experimentID int64, b *store.Batch) error
+}
+
+// settings are fixed outside tests.
+type settings struct {
+	period       time.Duration // between syncs, and between deliveries
+	writeTimeout time.Duration // after which a connection is taken for hung
+	journalBytes int64
+}
+
+var defaults = settings{period: time.Second, writeTimeout: time.Minute, journalBytes: 1 << 30}
+
+// An app can send its records again and a proxied call cannot, so apps are
+// refused first. Counts of what was dropped have room after all else.
+func (s settings) reportedBytes() int64 { return s.journalBytes / 4 * 3 }
+func (s settings) dropNoteBytes() int64 { return s.journalBytes + s.journalBytes/64 }
+
+// Recorder is safe for concurrent use.
+type Recorder struct {
+	settings
+	journal *journal.Journal
+	db      Store
+	log     *slog.Logger
+
+	wake    chan struct{}
+	stop    context.CancelFunc
+	stopped <-chan struct{}
+	workers sync.WaitGroup
+
+	pending, dropped atomic.Int64
+	failure          atomic.Pointer[error] // why delivery is stuck
+
+	// mu makes a change to flights and its entry in the journal one step.
+	mu        sync.Mutex
+	flights   map[*Flight]struct{}
+	drops     map[int64]int64 // by experiment, not yet in the journal
+	refusal   error           // why the last of those was dropped
+	fresh     bool            // the journal has had news since the last round
+	added     int64           // records to store since the last round
+	nextRound chan struct{}   // closed when the next round to begin has ended
+	frames    []byte
+}
+
+// Open takes the journal in dir. It returns at once; what an earlier process
+// left there is delivered in the background, its open calls as lost.
+func Open(dir string, db Store, log *slog.Logger) (*Recorder, error) {
+	return open(dir, db, log, defaults)
+}
+
+func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error) {
+	j, err := journal.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	ctx, stop := context.WithCancel(context.Background())
+	r := &Recorder{
+		settings: s, journal: j, db: db, log: log,
+		wake: make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
+		flights: map[*Flight]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
+	}
+	inherited := j.Seal()
+	r.workers.Go(func() { (&courier{Recorder: r}).run(ctx, inherited) })
+	r.workers.Go(r.keepSynced)
+	return r, nil
+}
+
+// Record journals the starts, calls and outcomes that an app reported: all of
+// them, or none and an error.
+func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
+	const usualRecord = 160
+	records := size(b)
+	if records == 0 {
+		return nil
+	}
+	frames := make([]byte, 0, records*usualRecord)
+	for i := range b.Open {
+		frames = frameCall(frames, reportedStart, experimentID, &b.Open[i])
+	}
+	for i := range b.Calls {
+		frames = frameCall(frames, reportedCall, experimentID, &b.Calls[i])
+	}
+	for _, o := range b.Outcomes {
+		frames = frameCall(frames, reportedOutcome, experimentID, &arms.Call{ID: o.ID, E2E: o.E2E, Stages: o.Stages, Score: o.Score})
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	err := r.append(frames, r.reportedBytes(), records)
+	if err != nil && !errors.Is(err, ErrFull) {
+		return fmt.Errorf("%w: %w", ErrFull, err)
+	}
+	return err
+}
+
+// append needs r.mu. Of the frames, so many records are to be stored.
+func (r *Recorder) append(frames []byte, limit int64, records int) error {
+	r.fresh = true // also after a failure: the next round may free the room
+	if err := r.journal.Append(frames, limit); err != nil {
+		return err
+	}
+	r.added += int64(records)
+	r.pending.Add(int64(records))
+	return nil
+}
+
+// keepSynced runs apart from delivery, which a database may hold up for hours.
+func (r *Recorder) keepSynced() {
+	ticker := time.NewTicker(r.period)
+	defer ticker.Stop()
+	var warned time.Time
+	for {
+		select {
+		case <-r.stopped:
+			return
+		case <-ticker.C:
+		}
+		r.mu.Lock()
+		r.noteDrops()
+		err := r.refusal
+		r.refusal = nil
+		r.mu.Unlock()
+		if err = errors.Join(err, r.journal.Sync()); err != nil && time.Since(warned) > time.Minute {
+			r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load())
+			warned = time.Now()
+		}
+	}
+}
+
+// noteDrops moves the counts of dropped calls into the journal, if it has room. It needs r.mu.
+func (r *Recorder) noteDrops() {
+	for experiment, n := range r.drops {
+		r.frames = frameDrops(r.frames[:0], experiment, n)
+		if r.append(r.frames, r.dropNoteBytes(), 0) == nil {
+			delete(r.drops, experiment)
+		}
+	}
+}
+
+// Flush returns once all that was recorded before it, and the running calls,
+// are stored. While the database is down it waits until ctx ends.
+func (r *Recorder) Flush(ctx context.Context) error {
+	r.mu.Lock()
+	done := r.nextRound
+	r.mu.Unlock()
+	select {
+	case r.wake <- struct{}{}:
+	default:
+	}
+	select {
+	case <-done:
+		return nil
+	case <-r.stopped:
+		return errClosed
+	case <-ctx.Done():
+		cause := context.Cause(ctx)
+		if failure := r.failure.Load(); failure != nil {
+			cause = fmt.Errorf("%w: %w", cause, *failure)
+		}
+		return fmt.Errorf("%d records are still in the journal: %w", r.pending.Load(), cause)
+	}
+}
+
+// Stats is a recorder's state at one moment.
+type Stats struct {
+	Pending  int64 // records in the journal that are not yet stored
+	Bytes    int64 // the journal's size
+	Dropped  int64 // records that could not be kept, since Open
+	InFlight int64 // calls started and not ended
+}
+
+// Stats returns the recorder's state.
+func (r *Recorder) Stats() Stats {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return Stats{Pending: r.pending.Load(), Bytes: r.journal.Bytes(), Dropped: r.dropped.Load(), InFlight: int64(len(r.flights))}
+}
+
+// Close delivers what it can before ctx ends. An error means only that the rest
+// waits in the journal for the next Open. Calls still running will then be lost.
+func (r *Recorder) Close(ctx context.Context) error {
+	err := r.Flush(ctx)
+	if errors.Is(err, errClosed) {
+		return nil
+	}
+	r.stop()
+	r.workers.Wait()
+	r.mu.Lock()
+	r.noteDrops()
+	r.mu.Unlock()
+	return errors.Join(err, r.journal.Close())
+}

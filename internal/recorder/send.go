@@ -1,0 +1,98 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+const parallelWrites = 4
+
+var errPanic = errors.New("the store panicked")
+
+// send stores the batches and empties them. The key makes their drops count
+// once, however often they are sent.
+func (c *courier) send(ctx context.Context, key string) error {
+	var group errgroup.Group
+	group.SetLimit(parallelWrites)
+	for experiment, b := range c.batches {
+		b.Key = key
+		group.Go(func() error { return c.sendBatch(ctx, experiment, b) })
+	}
+	defer c.batches.reset()
+	return group.Wait()
+}
+
+// sendBatch halves a batch that the store refuses until the records at fault
+// stand alone, and counts those as dropped.
+func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Batch) error {
+	if isEmpty(b) {
+		return nil
+	}
+	var refusal error
+	err := r.retry(ctx, func() error {
+		switch err := r.write(ctx, experiment, b); {
+		case errors.Is(err, store.ErrNotFound): // deleted, and its calls with it
+		case errors.Is(err, errPanic), err != nil && store.IsPermanent(err):
+			refusal = err
+		default:
+			return err
+		}
+		return nil
+	})
+	switch {
+	case refusal == nil:
+		return err
+	case size(b) == 0:
+		r.log.Error("the store refused a count of dropped records", "experiment_id", experiment, "error", refusal)
+		return nil
+	case size(b) == 1 && b.Dropped == 0:
+		r.log.Error("dropping a record that the store refused", "experiment_id", experiment, "record", name(b), "error", refusal)
+		r.dropped.Add(1)
+		// Hashed, because the id may be the very thing that was refused.
+		return r.sendBatch(ctx, experiment, &store.Batch{Dropped: 1, Key: fmt.Sprintf("refused %x", xxhash.Sum64String(name(b)))})
+	}
+	first, second := halve(b)
+	return errors.Join(r.sendBatch(ctx, experiment, first), r.sendBatch(ctx, experiment, second))
+}
+
+// write survives a panic, which the same record would cause again after every restart.
+func (r *Recorder) write(ctx context.Context, experiment int64, b *store.Batch) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
+		}
+	}()
+	ctx, cancel := context.WithTimeout(ctx, r.writeTimeout)
+	defer cancel()
+	return r.db.Write(ctx, experiment, b)
+}
+
+// retry repeats attempt until it succeeds or ctx ends. It logs the start and the
+// end of an outage, not each failure.
+func (r *Recorder) retry(ctx context.Context, attempt func() error) error {
+	for pause, failed := r.period/16, false; ; pause, failed = min(2*pause, r.period), true {
+		err := attempt()
+		if err == nil {
+			if failed && r.failure.Swap(nil) != nil {
+				r.log.Info("storing records again", "pending", r.pending.Load())
+			}
+			return nil
+		}
+		if ctx.Err() == nil && r.failure.Swap(&err) == nil {
+			r.log.Warn("cannot store records; they wait in the journal", "error", err)
+		}
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-time.After(pause):
+		}
+	}
+}
