@@ -1,6 +1,8 @@
 package arms
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"slices"
@@ -130,7 +132,35 @@ func (a *Arm) check(field string) error {
 		checkField(field+"name", a.Name, MaxNameBytes), checkField(field+"model", a.Model, MaxValueBytes),
 		checkField(field+"system", system, MaxTextBytes), checkField(field+"system_append", a.SystemAppend, MaxTextBytes),
 		checkField(field+"system_replace.find", swap.Find, MaxTextBytes), checkField(field+"system_replace.with", swap.With, MaxTextBytes),
+		checkFree(field+"params", a.Params), checkFree(field+"vars", a.Vars),
 	)
+}
+
+// checkFree bounds values whose shape is the user's own.
+func checkFree(field string, values map[string]json.RawMessage) error {
+	size := 0
+	for key, value := range values {
+		if size += len(key) + len(value); size > MaxTextBytes {
+			return fieldError(field, "is larger than the limit of %d MiB", MaxTextBytes>>20)
+		}
+		tokens := json.NewDecoder(bytes.NewReader(value))
+		for depth := 0; ; {
+			token, err := tokens.Token()
+			if err != nil {
+				break
+			}
+			switch token {
+			case json.Delim('{'), json.Delim('['):
+				depth++
+			case json.Delim('}'), json.Delim(']'):
+				depth--
+			}
+			if depth > MaxNesting {
+				return fieldError(field, "is nested more deeply than the limit of %d levels", MaxNesting)
+			}
+		}
+	}
+	return nil
 }
 
 func inRange(n float64) bool { return n >= 0 && n <= 1e9 }
