@@ -41,16 +41,30 @@ func Capital(text string) string {
 }
 
 // List joins items as "a, b and c".
-func List(items []string) string {
+func List(items []string) string { return joined(items, " and ") }
+
+// Choice joins items as "a, b or c".
+func Choice(items []string) string { return joined(items, " or ") }
+
+func joined(items []string, beforeLast string) string {
 	last := len(items) - 1
 	if last < 1 {
 		return strings.Join(items, "")
 	}
-	return strings.Join(items[:last], ", ") + " and " + items[last]
+	return strings.Join(items[:last], ", ") + beforeLast + items[last]
 }
 
 // Moment writes a time in UTC, so that a report reads the same everywhere.
 func Moment(t time.Time) string { return t.UTC().Format("2006-01-02 15:04 UTC") }
+
+// Period writes "from 2027-01-04 09:00 to 11:30 UTC", repeating the date only if it changes.
+func Period(from, to time.Time) string {
+	start, end := Moment(from), Moment(to)
+	if start == end {
+		return "at " + start
+	}
+	return "from " + strings.TrimSuffix(start, " UTC") + " to " + strings.TrimPrefix(end, start[:len(time.DateOnly)+1])
+}
 
 // Filter describes what a filter keeps, its phase aside: "region=eu, since …".
 // It is empty for a whole phase.
