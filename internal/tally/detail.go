@@ -1,10 +1,6 @@
 package tally
 
-import (
-	"github.com/cespare/xxhash/v2"
-
-	"github.com/tailgate-ab/tailgate/arms"
-)
+import "github.com/tailgate-ab/tailgate/arms"
 
 // ReadingSpeed is how fast a person reads, in tokens a second: about 225 words a minute.
 const ReadingSpeed = 5
@@ -51,10 +47,10 @@ type Detail struct {
 // Of returns the sums of a quantity.
 func (d *Detail) Of(q Quantity) Series { return d.series[q] }
 
-func seriesGroup(c *arms.Call) int { return int(xxhash.Sum64String(c.Randomised()) % SeriesGroups) }
+func (d *Detail) add(c *arms.Call) { d.addCall(groupOf(c), c) }
 
-func (d *Detail) add(c *arms.Call) {
-	group := seriesGroup(c)
+func (d *Detail) addCall(group int, c *arms.Call) {
+	group %= SeriesGroups
 	d.addTags(c.Tags)
 	d.addLater(group, c, c.E2E, c.Stages, c.Score)
 	if c.TTFT.Known {
@@ -68,23 +64,24 @@ func (d *Detail) add(c *arms.Call) {
 	case c.Ending == arms.OK:
 		d.addTimes(group, c)
 		d.addTokens(group, c)
-	case c.Ending == arms.Timeout && c.Total.Or(c.Timeout).Known:
+	case !cutShort(c) || !leastTotal(c).Known:
+	case c.Ending == arms.Timeout:
 		d.series[TimedOutTime].addTime(group, ranFor(c))
-	case (c.Ending == arms.Abandoned || c.Ending == arms.Running) && c.Total.Known:
+	default:
 		d.series[CutShortTime].addTime(group, ranFor(c))
 	}
 }
 
 // ranFor returns what an unfinished call's total time is known to exceed.
 func ranFor(c *arms.Call) float64 {
-	if c.Deadline == arms.FirstTokenDeadline || c.Deadline == arms.IdleDeadline {
+	if cutKind(c) == hungAt {
 		return max(c.Total.Value, c.Timeout.Value)
 	}
 	return c.Total.Or(c.Timeout).Value
 }
 
 func (d *Detail) addOutcome(c *arms.Call, o *arms.Outcome) {
-	d.addLater(seriesGroup(c), c, o.E2E, o.Stages, o.Score)
+	d.addLater(groupOf(c)%SeriesGroups, c, o.E2E, o.Stages, o.Score)
 }
 
 // addLater adds the facts that come either with a call or after it.

@@ -129,11 +129,9 @@ func (b *Bucket) counts() [6]*int64 {
 }
 
 func (b *Bucket) add(c *arms.Call) {
-	censors := true
 	switch c.Ending {
 	case arms.OK:
 		b.OK++
-		censors = false
 	case arms.Timeout:
 		b.Timeout++
 	case arms.Abandoned:
@@ -142,20 +140,22 @@ func (b *Bucket) add(c *arms.Call) {
 		b.Running++
 	case arms.Error:
 		b.Error++
-		censors = false
 	case arms.Lost:
 		b.Lost++
-		censors = false
 	}
-	for i, ms := range [...]arms.Maybe[float64]{c.TTFT, c.FirstAnswer} {
-		if ms.Known {
-			b.Latency[i].add(ms.Value, true)
-		} else if censors && c.Streamed && c.Total.Known {
-			b.Latency[i].add(c.Total.Value, false)
+	ttft, answer, total := &b.Latency[0], &b.Latency[1], &b.Latency[2]
+	ttft.add(c.TTFT, finishedAt)
+	answer.add(c.FirstAnswer, finishedAt)
+	if c.Ending == arms.OK {
+		total.add(c.Total, finishedAt)
+	} else if cutShort(c) {
+		total.add(leastTotal(c), cutKind(c))
+	}
+	if cutShort(c) && !c.FirstAnswer.Known && (c.Streamed || !watched(c)) {
+		answer.add(timeRun(c), cutKind(c))
+		if !c.TTFT.Known {
+			ttft.add(timeRun(c), cutKind(c))
 		}
-	}
-	if c.Total.Known && (censors || c.Ending == arms.OK) {
-		b.Latency[2].add(ranFor(c), !censors)
 	}
 }
 

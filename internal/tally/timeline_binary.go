@@ -54,7 +54,8 @@ func (b *Bucket) appendBinary(out []byte) []byte {
 	}
 	for i := range b.Latency {
 		s := &b.Latency[i]
-		out = s.censored.appendBinary(s.finished.appendBinary(appendSums(out, s.Shortest, s.Longest)))
+		out = appendCount(appendSums(out, s.Shortest, s.Longest), s.hung)
+		out = s.censored.appendBinary(s.finished.appendBinary(out))
 	}
 	return out
 }
@@ -65,7 +66,7 @@ func (b *Bucket) decode(in *cursor) {
 	}
 	for i := range b.Latency {
 		s := &b.Latency[i]
-		s.Shortest, s.Longest = in.sum(), in.sum()
+		s.Shortest, s.Longest, s.hung = in.sum(), in.sum(), int64(in.number(math.MaxInt64))
 		s.finished.decode(in)
 		s.censored.decode(in)
 	}

@@ -3,6 +3,8 @@ package tally
 import (
 	"math"
 	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
 )
 
 // A sketch has 16 bins to each doubling, from a sixteenth of a millisecond to 50 days.
@@ -15,6 +17,7 @@ const (
 // Sketch is a coarse histogram of times, good to about 3% and so enough for a chart.
 type Sketch struct {
 	finished, censored window
+	hung               int64 // taken to outlast every other call
 	// Shortest and Longest are exact, and count unfinished calls at the time they ran.
 	Shortest, Longest float64
 }
@@ -52,7 +55,9 @@ func (w *window) between(from, to int) (calls float64) {
 }
 
 // Empty reports whether the sketch has no calls.
-func (s *Sketch) Empty() bool { return len(s.finished.counts)+len(s.censored.counts) == 0 }
+func (s *Sketch) Empty() bool {
+	return len(s.finished.counts)+len(s.censored.counts) == 0 && s.hung == 0
+}
 
 func (s *Sketch) cover(shortest, longest float64) {
 	if s.Empty() || shortest < s.Shortest {
@@ -63,12 +68,18 @@ func (s *Sketch) cover(shortest, longest float64) {
 	}
 }
 
-func (s *Sketch) add(ms float64, finished bool) {
-	s.cover(ms, ms)
-	bin := octaveBin(min(max(ms, sketchShortest), sketchLongest), sketchBits)
-	if finished {
+func (s *Sketch) add(ms arms.Maybe[float64], k kind) {
+	if !ms.Known {
+		return
+	}
+	s.cover(ms.Value, ms.Value)
+	bin := octaveBin(min(max(ms.Value, sketchShortest), sketchLongest), sketchBits)
+	switch k {
+	case finishedAt:
 		s.finished.add(bin, 1)
-	} else {
+	case hungAt:
+		s.hung++
+	default:
 		s.censored.add(bin, 1)
 	}
 }
@@ -78,12 +89,13 @@ func (s *Sketch) merge(other *Sketch) {
 		s.cover(other.Shortest, other.Longest)
 		s.finished.merge(&other.finished)
 		s.censored.merge(&other.censored)
+		s.hung += other.hung
 	}
 }
 
 // Percentile returns the Kaplan-Meier percentile, or false when it lies beyond Longest.
 func (s *Sketch) Percentile(level float64) (float64, bool) {
-	atRisk := s.finished.between(0, math.MaxInt) + s.censored.between(s.finished.first, math.MaxInt)
+	atRisk := s.finished.between(0, math.MaxInt) + s.censored.between(s.finished.first, math.MaxInt) + float64(s.hung)
 	done := 0.0
 	for i, count := range s.finished.counts {
 		bin, calls := s.finished.first+i, float64(count)
