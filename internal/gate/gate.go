@@ -1,0 +1,162 @@
+// Package gate holds a report to rules, and turns the result into an exit code.
+// It reads nothing but the report, so a server's JSON serves as well as a file.
+package gate
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
+)
+
+// Outcome is what the evidence says of one rule, or of a whole gate.
+type Outcome string
+
+// The outcomes. Only a whole gate can be Untrustworthy.
+const (
+	Pass      Outcome = "pass"
+	Undecided Outcome = "undecided"
+	// NoData is a rule with nothing to judge. Unlike Undecided, it never passes.
+	NoData        Outcome = "no_data"
+	Fail          Outcome = "fail"
+	Untrustworthy Outcome = "untrustworthy"
+)
+
+// byGravity lists the outcomes so that a later one overrules an earlier one.
+var byGravity = []Outcome{Pass, Undecided, NoData, Fail, Untrustworthy}
+
+func compareGravity(a, b Outcome) int {
+	return cmp.Compare(slices.Index(byGravity, a), slices.Index(byGravity, b))
+}
+
+// Options adjusts a gate.
+type Options struct {
+	// UndecidedPasses makes too little evidence exit 0. No evidence still does not.
+	UndecidedPasses bool
+	// Statistic replaces the primary measure's in the rule that applies when none is given.
+	Statistic arms.Statistic
+	// Arms limits the gate to these arms. Empty means all but control.
+	Arms []string
+}
+
+// Finding is one rule applied to one arm.
+type Finding struct {
+	Arm  string    `json:"arm"`
+	Rule arms.Rule `json:"rule"`
+	// Implied marks a rule that the gate added. It can fail a gate, but need not be shown to hold.
+	Implied bool    `json:"implied"`
+	Outcome Outcome `json:"outcome"`
+	// Interval is the measured figure, in the unit of the rule's limit.
+	report.Interval
+	// MoreCalls is about how many more calls each arm needs, when the rule is
+	// undecided and more calls can help.
+	MoreCalls int64  `json:"more_calls,omitempty"`
+	Text      string `json:"text"`
+
+	// leaning marks an undecided rule that more calls would probably break.
+	leaning bool
+	// inTail marks an outcome that blow-ups decided, and not the interval.
+	inTail bool
+}
+
+// counts reports whether the finding bears on the gate's outcome.
+func (f *Finding) counts() bool { return !f.Implied || f.Outcome == Fail }
+
+// Result is a gate's verdict.
+type Result struct {
+	Outcome         Outcome   `json:"outcome"`
+	Summary         string    `json:"summary"`
+	UndecidedPasses bool      `json:"undecided_passes"`
+	Findings        []Finding `json:"findings"`
+	// Unchanged names the arms that passed unmeasured, being the same as their baseline.
+	Unchanged []string `json:"unchanged,omitempty"`
+	// Reports holds what was judged, the gravest first. Only a replay against a
+	// baseline has more than one, or none.
+	Reports []*report.Report `json:"-"`
+}
+
+// Evaluate holds each arm to the rules, or with none to the report's margin on
+// its primary measure, and to the implied rules that those leave open.
+func Evaluate(r *report.Report, rules []arms.Rule, opts Options) *Result {
+	if len(rules) == 0 {
+		rules = []arms.Rule{withinMargin(r, r.Primary.Metric, cmp.Or(opts.Statistic, r.Primary.Statistic))}
+	}
+	result := &Result{Outcome: Pass, UndecidedPasses: opts.UndecidedPasses, Findings: []Finding{}, Reports: []*report.Report{r}}
+	for _, arm := range subjects(r, rules, opts.Arms) {
+		for _, rule := range rules {
+			result.add(arm.judge(rule, false))
+		}
+		for _, rule := range arm.implied(rules) {
+			result.add(arm.judge(rule, true))
+		}
+	}
+	if r.SRM.Diagnosis.Untrustworthy() {
+		result.Outcome = Untrustworthy
+	}
+	result.Summary = result.summarise()
+	return result
+}
+
+func (r *Result) add(finding Finding) {
+	r.Findings = append(r.Findings, finding)
+	if finding.counts() && compareGravity(finding.Outcome, r.Outcome) > 0 {
+		r.Outcome = finding.Outcome
+	}
+}
+
+// Broken returns those of the rules that an arm is shown to break.
+func Broken(r *report.Report, rules []arms.Rule) []Finding {
+	var broken []Finding
+	for _, arm := range subjects(r, rules, nil) {
+		for _, rule := range rules {
+			if finding := arm.judge(rule, false); finding.Outcome == Fail {
+				broken = append(broken, finding)
+			}
+		}
+	}
+	return broken
+}
+
+// Combine joins the gates of arms that were each measured against a baseline of
+// their own, and the names of those that needed no measuring.
+func Combine(results []*Result, unchanged []string) *Result {
+	all := &Result{Outcome: Pass, Findings: []Finding{}, Unchanged: unchanged}
+	gravestFirst := func(a, b *Result) int { return compareGravity(b.Outcome, a.Outcome) }
+	for i, result := range slices.SortedStableFunc(slices.Values(results), gravestFirst) {
+		if i == 0 {
+			all.Outcome, all.UndecidedPasses = result.Outcome, result.UndecidedPasses
+		}
+		all.Findings = append(all.Findings, result.Findings...)
+		all.Reports = append(all.Reports, result.Reports...)
+	}
+	if len(results)+len(unchanged) == 0 {
+		all.Outcome = NoData
+	}
+	all.Summary = all.summarise()
+	return all
+}
+
+// Certain reports whether more calls would be wasted: a rule is broken, or all
+// hold and no implied rule is on its way to breaking.
+func (r *Result) Certain() bool {
+	return r.Outcome == Fail || r.Outcome == Pass && !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.leaning })
+}
+
+// ExitCode is 0 for a pass, 1 for a broken rule, 3 for too little evidence or
+// none, and 4 for data that cannot be trusted.
+func (r *Result) ExitCode() int {
+	switch {
+	case r.passes(r.Outcome):
+		return 0
+	case r.Outcome == Fail:
+		return 1
+	case r.Outcome == Untrustworthy:
+		return 4
+	}
+	return 3
+}
+
+func (r *Result) passes(outcome Outcome) bool {
+	return outcome == Pass || outcome == Undecided && r.UndecidedPasses
+}
