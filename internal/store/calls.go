@@ -1,0 +1,92 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"iter"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// Calls yields the ended calls that pass the filter, with their outcomes, in the
+// order of their start; those without one come last. The call is reused. After
+// retention, whole phases yield the calls that are left.
+func (s *Store) Calls(ctx context.Context, id int64, filter arms.Filter) iter.Seq2[*arms.Call, error] {
+	return func(yield func(*arms.Call, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		stopped := false
+		err := s.scanCalls(ctx, id, filter, func(r *row) error {
+			if stopped = !yield(&r.Call, nil); stopped {
+				cancel() // or the rest of the rows would be read, only to be discarded
+				return ctx.Err()
+			}
+			return nil
+		})
+		if err != nil && !stopped {
+			yield(nil, failed("read calls", err))
+		}
+	}
+}
+
+func (s *Store) scanCalls(ctx context.Context, id int64, filter arms.Filter, visit func(*row) error) error {
+	filter, err := s.withPhase(ctx, id, filter)
+	if err != nil {
+		return err
+	}
+	return snapshot(ctx, s.bulk, func(tx pgx.Tx) error {
+		if err := checkRetention(ctx, tx, id, &filter); err != nil {
+			return err
+		}
+		// By the index, the first rows come at once, and millions are not sorted on disk.
+		if _, err := tx.Exec(ctx, `SET LOCAL enable_sort = off`); err != nil {
+			return err
+		}
+		calls := selectCalls(id, &filter)
+		if err := scanRows(ctx, tx, visit, `calls`+calls.where+` AND started_at IS NOT NULL ORDER BY started_at`, calls.args...); err != nil {
+			return err
+		}
+		return scanRows(ctx, tx, visit, `calls`+calls.where+` AND started_at IS NULL ORDER BY batch`, calls.args...)
+	})
+}
+
+// Slowest returns up to n of the slowest finished calls, slowest first, and of
+// those that timed out, latest first. It leaves out calls that are not compared.
+func (s *Store) Slowest(ctx context.Context, id int64, filter arms.Filter, n int) (slowest, timedOut []arms.Call, err error) {
+	if filter, err = s.withPhase(ctx, id, filter); err == nil {
+		err = checkRetention(ctx, s.reports, id, &filter)
+	}
+	if err == nil {
+		slowest, err = s.firstCalls(ctx, id, &filter, n, `ending = 'ok' ORDER BY coalesce(total_ms, first_answer_ms, ttft_ms, e2e_ms) DESC`)
+	}
+	if err == nil {
+		timedOut, err = s.firstCalls(ctx, id, &filter, n, `ending = 'timeout' ORDER BY started_at DESC NULLS LAST`)
+	}
+	return slowest, timedOut, failed("find the slowest calls", err)
+}
+
+func (s *Store) firstCalls(ctx context.Context, id int64, filter *arms.Filter, n int, order string) (first []arms.Call, err error) {
+	calls := selectCalls(id, filter).and(`NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND `+order+` LIMIT $%d`, n)
+	err = scanRows(ctx, s.reports, func(r *row) error {
+		first = append(first, r.Clone())
+		return nil
+	}, `calls`+calls.where, calls.args...)
+	return first, err
+}
+
+// Starts returns, by id, those of the calls that are stored, whether or not they have ended.
+func (s *Store) Starts(ctx context.Context, id int64, ids []string) (map[string]arms.Call, error) {
+	starts := map[string]arms.Call{}
+	keep := func(r *row) error {
+		starts[r.ID] = r.Clone()
+		return nil
+	}
+	// In this order, a call that ends meanwhile is still found.
+	const byID = ` WHERE experiment_id = $1 AND id = ANY($2)`
+	err := errors.Join(
+		scanRows(ctx, s.live, keep, `open_calls`+byID, id, ids),
+		scanRows(ctx, s.live, keep, `calls`+byID, id, ids))
+	return starts, failed("read starts", err)
+}

@@ -1,0 +1,164 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailgate-ab/tailgate/internal/tally"
+)
+
+func newTally() *tally.Tally {
+	t := tally.New()
+	t.Timeline = tally.NewTimeline()
+	return t
+}
+
+// addRow adds what is new in a row to a tally of the batches up to after.
+func addRow(t *tally.Tally, r *row, after int64) {
+	if r.history.storedBy(after) {
+		call, facts := r.Call, r.history.outcomesAfter(after)
+		forget(&call, facts)
+		t.Arm(r.Arm).AddOutcome(&call, facts)
+		return
+	}
+	t.Arm(r.Arm).Add(&r.Call)
+	if t.Timeline != nil {
+		t.Timeline.Add(&r.Call)
+	}
+}
+
+// merge adds the calls of one tally to another. Units do not add up, and are left alone.
+func merge(into, from *tally.Tally) {
+	for name, arm := range from.Arms {
+		if into.Arms[name] == nil {
+			into.Arms[name] = arm.Clone()
+		} else {
+			into.Arms[name].Merge(arm)
+		}
+	}
+	if into.Timeline != nil {
+		into.Timeline.Merge(from.Timeline)
+	}
+}
+
+// fold sums some rows of a phase, in each of their segments.
+type fold struct {
+	ledger  *ledger
+	tallies [maxSegments]*tally.Tally // nil where it has no row
+}
+
+func (f *fold) add(r *row, after int64) {
+	for position := range f.ledger.segmentsOf(r.Tags).all() {
+		if f.tallies[position] == nil {
+			f.tallies[position] = newTally()
+		}
+		addRow(f.tallies[position], r, after)
+	}
+}
+
+// checkpoint brings a phase's stored tallies up to date. The final rows that this
+// batch has written must be in the fold already.
+func (w *writer) checkpoint(ctx context.Context, finals *fold) error {
+	l := finals.ledger
+	if err := w.foldStream(ctx, finals, finalRows, w.batch-1); err != nil {
+		return err
+	}
+	l.unfolded = 0
+	return w.foldStream(ctx, &fold{ledger: l}, provisionalRows, w.batch)
+}
+
+// foldStream completes a fold with the unfolded rows up to a batch, and adds it to what is stored.
+func (w *writer) foldStream(ctx context.Context, f *fold, s stream, upTo int64) error {
+	l := f.ledger
+	after := l.Folded[s]
+	err := scanRows(ctx, w.tx, func(r *row) error {
+		f.add(r, after)
+		return nil
+	}, `calls WHERE experiment_id = $1 AND phase = $2 AND batch > $3 AND batch <= $4 AND `+s.condition(), w.id, l.phase, after, upTo)
+	if err != nil {
+		return err
+	}
+	return w.saveFold(ctx, f, s)
+}
+
+func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
+	l := f.ledger
+	if l.Folded[s] == 0 { // whatever is stored is out of date
+		if _, err := w.tx.Exec(ctx, `DELETE FROM tallies WHERE experiment_id = $1 AND phase = $2 AND `+s.condition(), w.id, l.phase); err != nil {
+			return err
+		}
+	}
+	for position, added := range f.tallies {
+		if added == nil {
+			continue
+		}
+		key := tallyKey{w.id, l.phase, s, position}
+		stored, err := key.read(ctx, w.tx)
+		if err != nil {
+			return err
+		}
+		merge(stored, added)
+		if err := key.write(ctx, w.tx, stored); err != nil {
+			return err
+		}
+		f.tallies[position] = nil
+	}
+	l.Folded[s] = w.batch
+	return nil
+}
+
+// tallyKey names a stored tally.
+type tallyKey struct {
+	experiment int64
+	phase      int
+	stream     stream
+	segment    int
+}
+
+// read returns the tally, which is empty if none is stored.
+func (k tallyKey) read(ctx context.Context, db querier) (*tally.Tally, error) {
+	query := `SELECT arms, summaries, timeline FROM tallies WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.stream.condition()
+	var names []string
+	var summaries [][]byte
+	var timeline []byte
+	t := newTally()
+	err := db.QueryRow(ctx, query, k.experiment, k.phase, k.segment).Scan(&names, &summaries, &timeline)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return t, nil
+	} else if err != nil {
+		return nil, err
+	}
+	err = t.Timeline.UnmarshalBinary(timeline)
+	for i, name := range names {
+		err = errors.Join(err, t.Arm(name).UnmarshalBinary(summaries[i]))
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the stored tally of phase %d is damaged, and needs a rebuild: %w", k.phase, err)
+	}
+	return t, nil
+}
+
+func (k tallyKey) write(ctx context.Context, tx pgx.Tx, t *tally.Tally) error {
+	timeline, err := t.Timeline.MarshalBinary()
+	if err != nil {
+		return err
+	}
+	names := slices.AppendSeq([]string{}, maps.Keys(t.Arms))
+	summaries := make([][]byte, len(names))
+	for i, name := range names {
+		if summaries[i], err = t.Arms[name].MarshalBinary(); err != nil {
+			return err
+		}
+	}
+	const query = `
+		INSERT INTO tallies (experiment_id, phase, provisional, segment, arms, summaries, timeline) VALUES ($1, $2, $3, $4, $5, $6, $7)
+		ON CONFLICT (experiment_id, phase, provisional, segment)
+		DO UPDATE SET arms = excluded.arms, summaries = excluded.summaries, timeline = excluded.timeline`
+	_, err = tx.Exec(ctx, query, k.experiment, k.phase, k.stream == provisionalRows, k.segment, names, summaries, timeline)
+	return err
+}

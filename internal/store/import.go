@@ -1,0 +1,113 @@
+package store
+
+import (
+	"context"
+	"iter"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// importChunk is how many calls of an import are held and stored at a time.
+const importChunk = 5000
+
+// Import stores all the calls or none, and returns how many were new. It adds
+// phases, with the present set-up, until the experiment has those that the calls
+// name. Other writes to the same experiment wait until it is done.
+func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call, error]) (added int64, err error) {
+	err = change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
+		job := importer{writer: w, folds: map[int]*fold{}}
+		if err := job.run(ctx, calls); err != nil {
+			return err
+		}
+		added = job.added
+		return job.conclude(ctx)
+	})
+	if err != nil {
+		return 0, failed("import calls", err)
+	}
+	return added, nil
+}
+
+type importer struct {
+	*writer
+	added int64
+	folds map[int]*fold // of the final rows added, by phase
+}
+
+// run reads the next chunk while the last one is being stored.
+func (job *importer) run(ctx context.Context, calls iter.Seq2[*arms.Call, error]) error {
+	var storing errgroup.Group
+	var chunk, spare []arms.Call
+	hand := func() error {
+		if err := storing.Wait(); err != nil {
+			return err
+		}
+		full := chunk
+		storing.Go(func() error { return job.store(ctx, full) })
+		chunk, spare = spare[:0], full
+		return nil
+	}
+	defer storing.Wait() //nolint:errcheck // it has nothing new to say after another error
+	for call, err := range calls {
+		if err == nil {
+			err = checkCall(call)
+		}
+		if err != nil {
+			return err
+		}
+		if chunk = append(chunk, call.Clone()); len(chunk) == importChunk {
+			if err := hand(); err != nil {
+				return err
+			}
+		}
+	}
+	if err := hand(); err != nil {
+		return err
+	}
+	return storing.Wait()
+}
+
+// store folds the new rows while Postgres takes them, which saves reading them back.
+func (job *importer) store(ctx context.Context, chunk []arms.Call) error {
+	added, err := job.stageBatch(ctx, &Batch{Calls: chunk})
+	if err != nil {
+		return err
+	}
+	job.added += added
+	rows := job.inserts["calls"]
+	var copying errgroup.Group
+	copying.Go(func() error { return job.flush(ctx) })
+	for _, r := range rows {
+		if r.final() {
+			job.foldOf(r.Phase).add(r, 0)
+		}
+	}
+	if err := copying.Wait(); err != nil || !job.census.full() {
+		return err
+	}
+	return job.census.flush(ctx, job.writer)
+}
+
+func (job *importer) foldOf(phase int) *fold {
+	if job.folds[phase] == nil {
+		job.folds[phase] = &fold{ledger: job.ledgers[phase]}
+	}
+	return job.folds[phase]
+}
+
+func (job *importer) conclude(ctx context.Context) error {
+	last := 0
+	for phase := range job.ledgers {
+		if err := job.checkpoint(ctx, job.foldOf(phase)); err != nil {
+			return err
+		}
+		delete(job.folds, phase)
+		last = max(last, phase)
+	}
+	if err := job.census.flush(ctx, job.writer); err != nil { // before the experiment is locked against Save
+		return err
+	}
+	return reachPhase(ctx, job.tx, job.id, last)
+}

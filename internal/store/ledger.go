@@ -1,0 +1,189 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// A phase keeps tallies for the first values of its tags, which are mostly the
+// common ones. Other filters fold raw calls.
+const (
+	maxValuesOfTag = 12
+	maxSegments    = 48 // at most the bits of a bitSet
+)
+
+// A stream is the rows of a phase that are tallied together. A tally cannot
+// subtract, so lost calls are kept apart, and folded again when one is replaced.
+type stream int
+
+const (
+	finalRows stream = iota
+	provisionalRows
+)
+
+var streams = [...]stream{finalRows, provisionalRows}
+
+func (s stream) condition() string {
+	if s == provisionalRows {
+		return "provisional"
+	}
+	return "NOT provisional"
+}
+
+// ledger is the state of one phase. It is small, and is saved with every write.
+type ledger struct {
+	Arms     []string  `json:"arms"`     // numbered by position in the units' marks
+	Segments []segment `json:"segments"` // the first is the whole phase
+	// Crowded lists the tags that have both values with a segment and values without.
+	Crowded []string `json:"crowded"`
+
+	// These are batch numbers.
+	Changed  int64               `json:"changed"`  // the last to change an ended call
+	Replaced int64               `json:"replaced"` // the last to take a row out of provisionalRows
+	Folded   [len(streams)]int64 `json:"folded"`   // the last in the stored tallies, or 0 for none
+
+	Dropped int64     `json:"dropped"`
+	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
+
+	phase    int
+	unfolded int64
+	byTag    map[string]map[string]int // positions in Segments, by tag and value
+}
+
+// segment is the calls that have one value of a tag. Its counts include running calls.
+type segment struct {
+	Tag        string           `json:"tag"`
+	Value      string           `json:"value"`
+	Units      map[string]int64 `json:"units"`
+	Crossovers int64            `json:"crossovers"`
+}
+
+// bitSet has a bit for each position in a list, such as a ledger's Segments.
+type bitSet uint64
+
+func (s bitSet) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for s != 0 && yield(bits.TrailingZeros64(uint64(s))) {
+			s &= s - 1
+		}
+	}
+}
+
+func newLedger(phase int) *ledger {
+	return &ledger{phase: phase, Segments: []segment{{Units: map[string]int64{}}}, byTag: map[string]map[string]int{}}
+}
+
+// readLedger returns the phase's ledger, which is empty if it has had no call.
+func readLedger(ctx context.Context, db querier, id int64, phase int) (*ledger, error) {
+	const query = `SELECT unfolded, ledger FROM ledgers WHERE experiment_id = $1 AND phase = $2`
+	l := newLedger(phase)
+	if err := db.QueryRow(ctx, query, id, phase).Scan(&l.unfolded, l); errors.Is(err, pgx.ErrNoRows) {
+		return newLedger(phase), found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
+	} else if err != nil {
+		return nil, err
+	}
+	for position := 1; position < len(l.Segments); position++ {
+		l.index(position)
+	}
+	return l, nil
+}
+
+// phasesWithLedgers returns the phases that have had calls.
+func phasesWithLedgers(ctx context.Context, db querier, id int64) ([]int, error) {
+	return collect[int](ctx, db, `SELECT phase FROM ledgers WHERE experiment_id = $1 ORDER BY phase`, id)
+}
+
+func (l *ledger) queueSave(batch *pgx.Batch, id int64) {
+	const query = `
+		INSERT INTO ledgers AS old (experiment_id, phase, unfolded, unfolded_since, ledger) VALUES ($1, $2, $3, $4, $5)
+		ON CONFLICT (experiment_id, phase) DO UPDATE SET unfolded = excluded.unfolded, ledger = excluded.ledger,
+			unfolded_since = CASE WHEN old.unfolded > 0 THEN old.unfolded_since ELSE excluded.unfolded_since END`
+	batch.Queue(query, id, l.phase, l.unfolded, time.Now(), l)
+}
+
+func (l *ledger) index(position int) {
+	s := &l.Segments[position]
+	if l.byTag[s.Tag] == nil {
+		l.byTag[s.Tag] = map[string]int{}
+	}
+	l.byTag[s.Tag][s.Value] = position
+}
+
+// segmentsOf returns the segments that a call with these tags is in.
+func (l *ledger) segmentsOf(tags map[string]string) bitSet {
+	set := bitSet(1)
+	for tag, value := range tags {
+		set |= 1 << l.byTag[tag][value]
+	}
+	return set
+}
+
+// admit is segmentsOf for a new call: it first adds the segments that there is
+// room for. Room never comes back, so a segment has all its calls from the first.
+func (l *ledger) admit(tags map[string]string) bitSet {
+	set := bitSet(1)
+	for tag, value := range tags {
+		values := l.byTag[tag]
+		position, known := values[value]
+		switch {
+		case known:
+		case len(values) < maxValuesOfTag && len(l.Segments) < maxSegments:
+			position = len(l.Segments)
+			l.Segments = append(l.Segments, segment{Tag: tag, Value: value, Units: map[string]int64{}})
+			l.index(position)
+		case len(values) > 0 && !slices.Contains(l.Crowded, tag):
+			l.Crowded = append(l.Crowded, tag)
+		}
+		set |= 1 << position
+	}
+	return set
+}
+
+// segmentFor returns the segment that holds just the filter's calls, if there is one.
+func (l *ledger) segmentFor(filter *arms.Filter) (position int, ok bool) {
+	rest := *filter
+	rest.Tags = nil
+	if !rest.WholePhase() || len(filter.Tags) > 1 {
+		return 0, false
+	}
+	for tag, value := range filter.Tags {
+		position, ok = l.byTag[tag][value]
+		return position, ok
+	}
+	return 0, true
+}
+
+// covers reports whether every value of the tag has a segment.
+func (l *ledger) covers(tag string) bool {
+	if len(l.byTag[tag]) == 0 {
+		return len(l.Segments) < maxSegments // it would have had room, so no call has it
+	}
+	return !slices.Contains(l.Crowded, tag)
+}
+
+// armNumber returns the arm's position in Arms, adding it if it is new.
+func (l *ledger) armNumber(arm string) int {
+	if !slices.Contains(l.Arms, arm) {
+		l.Arms = append(l.Arms, arm)
+	}
+	return slices.Index(l.Arms, arm)
+}
+
+// checkSince refuses to pick among calls from a time of which some are gone.
+func checkSince(since, cutoff time.Time) error {
+	if !since.Before(cutoff) {
+		return nil
+	}
+	from := cutoff.Add(time.Second - 1).UTC().Format(time.RFC3339) // rounded up
+	return &Refusal{fmt.Sprintf("retention has removed calls from before %s, so they cannot be filtered or broken down: "+
+		"set since to that time or later, or ask for the whole phase", from)}
+}

@@ -1,0 +1,115 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+const (
+	// lostGrace lets the record of a call that ended at its timeout arrive first.
+	lostGrace = 2 * time.Second
+	// outcomeWait is how long an outcome waits for its call.
+	outcomeWait = 7 * 24 * time.Hour
+	// foldDebt is the product of unfolded rows and their wait in seconds at which a
+	// phase is folded: every 3 seconds at 10,000 calls a second, every 100 at 10.
+	// Reads then fold few rows, and a quiet phase's tallies are seldom rewritten.
+	foldDebt = 100_000
+)
+
+// chore is upkeep that is due for some experiments.
+type chore struct {
+	name string
+	due  string // a query for their ids, given the time
+	time time.Time
+	// do does a bounded part of it, and reports whether more is left.
+	do func(w *writer, ctx context.Context, t time.Time) (more bool, err error)
+}
+
+// Maintain marks overdue calls as lost, drops outcomes whose call never came,
+// folds new calls into the stored tallies and, if retention is above 0, removes
+// calls older than that. Every server should call it every few seconds.
+func (s *Store) Maintain(ctx context.Context, retention time.Duration) error {
+	return s.maintain(ctx, time.Now(), retention)
+}
+
+func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Duration) error {
+	chores := []chore{
+		{"mark overdue calls as lost", `SELECT DISTINCT experiment_id FROM open_calls WHERE ` + overdue, now.Add(-lostGrace), (*writer).loseOverdue},
+		{"drop old outcomes", `SELECT DISTINCT experiment_id FROM waiting_outcomes WHERE received_at < $1`, now.Add(-outcomeWait), (*writer).dropOutcomes},
+		{"fold calls", `SELECT DISTINCT experiment_id FROM ledgers WHERE ` + inDebt, now, (*writer).foldDue},
+	}
+	if retention > 0 {
+		chores = append(chores, retentionChore(now, retention))
+	}
+	var errs []error
+	for _, c := range chores {
+		ids, err := collect[int64](ctx, s.live, c.due, c.time)
+		if err != nil {
+			return errors.Join(append(errs, failed(c.name, err))...)
+		}
+		for _, id := range ids { // one experiment's trouble does not stop the upkeep of the others
+			errs = append(errs, failed(c.name, s.perform(ctx, &c, id)))
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// perform does a chore in short transactions, so that writes get their turn. It
+// leaves a long one for the next round, and so the other chores get theirs.
+func (s *Store) perform(ctx context.Context, c *chore, id int64) error {
+	const maxParts = 10
+	for range maxParts {
+		more := false
+		err := change(ctx, s.live, id, skipIfBusy, func(w *writer) (err error) {
+			more, err = c.do(w, ctx, c.time)
+			return err
+		})
+		if err != nil || !more {
+			return ignoreBusy(err)
+		}
+	}
+	return nil
+}
+
+const overdue = `started_at + timeout_ms * interval '1 millisecond' < $1`
+
+func (w *writer) loseOverdue(ctx context.Context, before time.Time) (more bool, err error) {
+	var lost Batch
+	err = scanRows(ctx, w.tx, func(r *row) error {
+		r.Ending = arms.Lost
+		lost.Calls = append(lost.Calls, r.Clone())
+		return nil
+	}, `open_calls WHERE `+overdue+` AND experiment_id = $2 LIMIT $3`, before, w.id, pageRows)
+	if err != nil {
+		return false, err
+	}
+	return len(lost.Calls) == pageRows, w.write(ctx, &lost)
+}
+
+func (w *writer) dropOutcomes(ctx context.Context, before time.Time) (more bool, err error) {
+	_, err = w.tx.Exec(ctx, `DELETE FROM waiting_outcomes WHERE experiment_id = $1 AND received_at < $2`, w.id, before)
+	return false, err
+}
+
+var inDebt = fmt.Sprintf(`unfolded * extract(epoch FROM $1::timestamptz - unfolded_since) >= %d`, foldDebt)
+
+func (w *writer) foldDue(ctx context.Context, now time.Time) (more bool, err error) {
+	phases, err := collect[int](ctx, w.tx, `SELECT phase FROM ledgers WHERE `+inDebt+` AND experiment_id = $2`, now, w.id)
+	if err != nil {
+		return false, err
+	}
+	for _, phase := range phases {
+		l, err := w.ledger(ctx, phase)
+		if err == nil {
+			err = w.checkpoint(ctx, &fold{ledger: l})
+		}
+		if err != nil {
+			return false, err
+		}
+	}
+	return false, nil
+}

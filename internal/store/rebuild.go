@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// Rebuild makes an experiment's tallies and unit counts again from its calls.
+// Writes to the experiment wait meanwhile. It is refused once retention has
+// removed calls, because the tallies are then all that is left of them.
+func (s *Store) Rebuild(ctx context.Context, id int64) error {
+	err := change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
+		if w.trimmed {
+			return &Refusal{"retention has removed some of this experiment's calls, so a rebuild would lose them from its reports"}
+		}
+		// The transaction is idle while the calls are read over another connection.
+		if _, err := w.tx.Exec(ctx, `SET LOCAL idle_in_transaction_session_timeout = '1h'`); err != nil {
+			return err
+		}
+		if _, err := w.tx.Exec(ctx, `DELETE FROM units WHERE experiment_id = $1`, id); err != nil {
+			return err
+		}
+		phases, err := phasesWithLedgers(ctx, w.tx, id)
+		for _, phase := range phases {
+			if err == nil {
+				err = w.rebuild(ctx, s.reports, phase)
+			}
+		}
+		return err
+	})
+	return failed("rebuild the tallies", err)
+}
+
+// rebuild reads the phase's calls from source, so that it can write units between them.
+func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
+	old, err := w.ledger(ctx, phase)
+	if err != nil {
+		return err
+	}
+	l := newLedger(phase)
+	l.Dropped, l.Changed, l.Replaced = old.Dropped, w.batch, w.batch
+	w.ledgers[phase] = l
+	count := func(r *row) error {
+		if w.census.count(l, r, +1); w.census.full() {
+			return w.census.flush(ctx, w)
+		}
+		return nil
+	}
+	calls := selectCalls(w.id, &arms.Filter{Phase: phase})
+	for _, s := range streams {
+		f := &fold{ledger: l}
+		err := scanChanged(ctx, source, calls, s, 0, func(r *row) error {
+			err := count(r) // first, because it adds the row's segments
+			f.add(r, 0)
+			return err
+		})
+		if err == nil {
+			err = w.saveFold(ctx, f, s)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return scanRunning(ctx, source, calls, count)
+}

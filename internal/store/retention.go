@@ -1,0 +1,70 @@
+package store
+
+import (
+	"context"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+)
+
+func retentionChore(now time.Time, retention time.Duration) chore {
+	// Calls go a little after their time, many at once, and not a few in every round.
+	slack := min(retention/100, 10*time.Minute)
+	return chore{
+		name: "remove old calls",
+		due: `SELECT experiment_id FROM heads
+			WHERE (SELECT min(started_at) FROM calls WHERE calls.experiment_id = heads.experiment_id AND started_at IS NOT NULL) < $1`,
+		time: now.Add(-retention - slack),
+		do: func(w *writer, ctx context.Context, t time.Time) (bool, error) {
+			return w.removeOldest(ctx, t.Add(slack))
+		},
+	}
+}
+
+// removeOldest removes some of the calls that started before the cutoff, once
+// the stored tallies hold them for good.
+func (w *writer) removeOldest(ctx context.Context, cutoff time.Time) (more bool, err error) {
+	rows, err := readRows(ctx, w.tx, `calls WHERE experiment_id = $1 AND started_at < $2 ORDER BY started_at LIMIT $3`, w.id, cutoff, pageRows)
+	if err != nil || len(rows) == 0 {
+		return false, err
+	}
+	folds := map[int]*fold{} // of the phases whose stored tallies lack any of the rows
+	ids, hashes := make([]string, len(rows)), make([]int64, len(rows))
+	for i, r := range rows {
+		l, err := w.ledger(ctx, r.Phase)
+		if err != nil {
+			return false, err
+		}
+		if folds[r.Phase] == nil && (r.provisional || r.batch > l.Folded[finalRows]) {
+			folds[r.Phase] = &fold{ledger: l}
+		}
+		if r.provisional {
+			w.settle(r, folds[r.Phase])
+		}
+		if next := r.StartedAt.Add(time.Microsecond); next.After(l.Cutoff) {
+			l.Cutoff = next
+		}
+		ids[i], hashes[i] = r.ID, hash(r.ID)
+	}
+	// Lost rows go before the checkpoint, which folds those that are left, and final ones after it.
+	if _, err := w.tx.Exec(ctx, `DELETE FROM calls WHERE experiment_id = $1 AND id = ANY($2) AND ending = 'lost'`, w.id, ids); err != nil {
+		return false, err
+	}
+	for _, f := range folds {
+		if err := w.checkpoint(ctx, f); err != nil {
+			return false, err
+		}
+	}
+	w.trimmed = true
+	var writes pgx.Batch
+	writes.Queue(`DELETE FROM calls WHERE experiment_id = $1 AND id = ANY($2)`, w.id, ids)
+	writes.Queue(`INSERT INTO removed_calls SELECT $1::bigint, unnest($2::bigint[]) ON CONFLICT DO NOTHING`, w.id, hashes)
+	return len(rows) == pageRows, w.send(ctx, &writes)
+}
+
+// settle moves a lost call to the final tallies. Its unit's hold is never taken back.
+func (w *writer) settle(r *row, finals *fold) {
+	finals.add(r, 0)
+	l := finals.ledger
+	l.Changed, l.Replaced, l.Folded[provisionalRows] = w.batch, w.batch, 0
+}

@@ -1,0 +1,139 @@
+// Package store keeps experiments and calls in Postgres, and holds all the SQL.
+//
+// A write stores rows under a new batch number and counts their units. Maintain
+// folds rows into stored tallies from time to time, and a read adds to those the
+// rows of later batches, so it sees every committed call without scanning them all.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
+	"github.com/jackc/pgx/v5/pgxpool"
+	"golang.org/x/sync/semaphore"
+
+	"github.com/tailgate-ab/tailgate/migrations"
+)
+
+const (
+	poolSize       = 4
+	connectTimeout = 10 * time.Second
+	// maxScans bounds the reports that fold raw calls at once, and so their memory.
+	maxScans = 2
+)
+
+// ErrNotFound means that the experiment does not exist, or no longer does.
+var ErrNotFound = errors.New("there is no such experiment")
+
+var errBadRecord = errors.New("a record cannot be stored")
+
+// Refusal is an error to show to the user: the request cannot be met as it stands.
+type Refusal struct{ Reason string }
+
+func (r *Refusal) Error() string { return r.Reason }
+
+// IsPermanent reports whether the data is at fault, so that retrying won't help.
+func IsPermanent(err error) bool {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		const badData, brokenConstraint, pastLimit = "22", "23", "54"
+		return slices.Contains([]string{badData, brokenConstraint, pastLimit}, failure.Code[:min(2, len(failure.Code))])
+	}
+	return errors.Is(err, errBadRecord)
+}
+
+// Store is a connection to the database. It is safe for concurrent use.
+type Store struct {
+	// Each kind of work has its own connections, so that none can starve another.
+	live    *pgxpool.Pool // writes and experiments
+	reports *pgxpool.Pool
+	bulk    *pgxpool.Pool // imports, exports and other work that may take minutes
+
+	scans *semaphore.Weighted
+	views *viewCache
+}
+
+// Open connects and migrates the schema. No error repeats the URL's password.
+func Open(ctx context.Context, url string) (*Store, error) {
+	config, err := parseURL(url)
+	if err != nil {
+		return nil, err
+	}
+	if err := migrations.Up(ctx, config.ConnConfig); err != nil {
+		return nil, fmt.Errorf("open the database: %w", err)
+	}
+	s := &Store{scans: semaphore.NewWeighted(maxScans), views: newViewCache(viewCacheBytes)}
+	for _, pool := range s.pools() {
+		if *pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy()); err != nil {
+			s.Close()
+			return nil, fmt.Errorf("open the database: %w", err)
+		}
+	}
+	return s, nil
+}
+
+func parseURL(url string) (*pgxpool.Config, error) {
+	config, err := pgxpool.ParseConfig(url)
+	// The parser's errors quote the URL. And a password with a bare @ or / may parse,
+	// leaving its end in the host or database, which a failure to connect would name.
+	if err != nil || strings.Contains(config.ConnConfig.Database, "@") ||
+		strings.Contains(config.ConnConfig.Host, "@") && !strings.HasPrefix(config.ConnConfig.Host, "/") {
+		return nil, errors.New("the database URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE " +
+			"with special characters percent-encoded, and check its options and the files they name")
+	}
+	if !strings.Contains(url, "pool_max_conns") {
+		config.MaxConns = poolSize
+	}
+	if config.ConnConfig.ConnectTimeout == 0 {
+		config.ConnConfig.ConnectTimeout = connectTimeout
+	}
+	// Every query is planned afresh: a plan kept from when a table was empty would scan it.
+	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
+	return config, nil
+}
+
+func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.live, &s.reports, &s.bulk} }
+
+// Ping reports whether the database answers.
+func (s *Store) Ping(ctx context.Context) error { return s.live.Ping(ctx) }
+
+// Close waits for work in progress and closes the connections.
+func (s *Store) Close() {
+	for _, pool := range s.pools() {
+		if *pool != nil {
+			(*pool).Close()
+		}
+	}
+}
+
+// querier is a pool or a transaction.
+type querier interface {
+	Query(ctx context.Context, sql string, args ...any) (pgx.Rows, error)
+	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
+}
+
+// snapshot runs read on the database as it stands at one moment.
+func snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
+	// Compiling a query takes longer than it saves here, where rows are only passed on.
+	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off`
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, read)
+}
+
+// collect returns the first column of each row of a query.
+func collect[T any](ctx context.Context, db querier, query string, args ...any) ([]T, error) {
+	rows, _ := db.Query(ctx, query, args...) // the rows carry the error
+	return pgx.CollectRows(rows, pgx.RowTo[T])
+}
+
+// failed says what was being done, unless the error is nil or already speaks to the user.
+func failed(doing string, err error) error {
+	if _, refused := errors.AsType[*Refusal](err); err == nil || refused {
+		return err
+	}
+	return fmt.Errorf("%s: %w", doing, err)
+}

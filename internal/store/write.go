@@ -1,0 +1,151 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// Batch is what is stored at once for one experiment. A phase of 0 is the current one.
+type Batch struct {
+	// Open holds calls that are still running, with their Timeout. Total, where it
+	// is known, is how long they have run so far.
+	Open     []arms.Call
+	Calls    []arms.Call
+	Outcomes []arms.Outcome
+	// Dropped counts records that a server could not keep. Of batches with the
+	// same Key, only the first one's are counted.
+	Dropped int64
+	Key     string
+}
+
+// Write stores all of a batch or none of it, and each call only once however
+// often it is sent. A call that ends keeps the phase of its stored start, and
+// what else the start knew and it does not. A late record replaces a lost one.
+// Of an outcome's facts, the first value to be stored stands.
+func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
+	if err := b.check(); err != nil {
+		return err
+	}
+	return failed("store calls", change(ctx, s.live, id, waitForLock, func(w *writer) error {
+		if err := w.countDrops(ctx, b); err != nil {
+			return err
+		}
+		return w.write(ctx, b)
+	}))
+}
+
+// check keeps out what would break every later report.
+func (b *Batch) check() error {
+	for _, open := range b.Open {
+		open.Ending = arms.Lost // as it may end
+		if err := checkCall(&open); err != nil {
+			return err
+		}
+	}
+	for i := range b.Calls {
+		if err := checkCall(&b.Calls[i]); err != nil {
+			return err
+		}
+	}
+	for i := range b.Outcomes {
+		if err := b.Outcomes[i].Check(); err != nil {
+			return badRecord(b.Outcomes[i].ID, err)
+		}
+	}
+	return nil
+}
+
+func checkCall(c *arms.Call) error {
+	err := c.Check()
+	if c.ID == "" {
+		err = errors.New("id is missing")
+	}
+	if err != nil {
+		return badRecord(c.ID, err)
+	}
+	return nil
+}
+
+func badRecord(id string, err error) error {
+	return fmt.Errorf("%w: call %.60q: %w", errBadRecord, id, err)
+}
+
+func (w *writer) countDrops(ctx context.Context, b *Batch) error {
+	if b.Dropped == 0 {
+		return nil
+	}
+	if b.Key != "" {
+		result, err := w.tx.Exec(ctx, `INSERT INTO drops (experiment_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING`, w.id, b.Key)
+		if err != nil || result.RowsAffected() == 0 {
+			return err
+		}
+	}
+	l, err := w.ledger(ctx, 0)
+	if err == nil {
+		l.Dropped += b.Dropped
+	}
+	return err
+}
+
+func (w *writer) write(ctx context.Context, b *Batch) error {
+	if _, err := w.stageBatch(ctx, b); err != nil {
+		return err
+	}
+	return w.flush(ctx)
+}
+
+// stageBatch stages the rows that a batch adds or changes, and counts the ended ones.
+func (w *writer) stageBatch(ctx context.Context, b *Batch) (ended int64, err error) {
+	known := newDossiers(b)
+	if err := known.read(ctx, w); err != nil {
+		return 0, err
+	}
+	for i := range b.Open {
+		known.of(b.Open[i].ID).start(&b.Open[i])
+	}
+	for i := range b.Calls {
+		known.of(b.Calls[i].ID).end(&b.Calls[i], w.batch)
+	}
+	for i := range b.Outcomes {
+		known.of(b.Outcomes[i].ID).learn(&b.Outcomes[i], w.batch)
+	}
+	for i := range known.all {
+		if d := &known.all[i]; d.latest != d.stored {
+			if err := w.stage(ctx, d.stored, d.latest); err != nil {
+				return 0, err
+			}
+		}
+	}
+	return int64(len(w.inserts["calls"])), w.saveWaiting(ctx, known)
+}
+
+// saveWaiting stores the outcomes whose calls have not ended, and drops those that have joined theirs.
+func (w *writer) saveWaiting(ctx context.Context, known *dossiers) error {
+	var joined, waiting []string
+	var outcomes []*arms.Outcome
+	for i, id := range known.ids {
+		switch d := &known.all[i]; {
+		case !d.waitingChanged:
+		case d.waiting == nil:
+			joined = append(joined, id)
+		default:
+			waiting, outcomes = append(waiting, id), append(outcomes, d.waiting)
+		}
+	}
+	var writes pgx.Batch
+	if len(joined) > 0 {
+		writes.Queue(`DELETE FROM waiting_outcomes WHERE experiment_id = $1 AND id = ANY($2)`, w.id, joined)
+	}
+	if len(waiting) > 0 {
+		const query = `
+			INSERT INTO waiting_outcomes (experiment_id, id, outcome) SELECT $1::bigint, * FROM unnest($2::text[], $3::jsonb[])
+			ON CONFLICT (experiment_id, id) DO UPDATE SET outcome = excluded.outcome`
+		writes.Queue(query, w.id, waiting, outcomes)
+	}
+	return w.send(ctx, &writes)
+}
