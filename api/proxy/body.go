@@ -1,0 +1,99 @@
+package proxy
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms/upstream"
+)
+
+// readBody takes all of the request's body before anything is sent on. Besides
+// letting an arm change it, that keeps net/http from closing the body under the
+// transport when the reply's first chunk is flushed (golang/go#40747).
+func (v *visit) readBody() (*upstream.Buffer, error) {
+	length := v.request.ContentLength
+	if length > int64(v.proxy.limits.bodyBytes) {
+		return nil, v.tooLarge()
+	}
+	if length == 0 {
+		return v.proxy.config.Client.Memory.Borrow(0)
+	}
+	body, err := v.readAll(&upload{visit: v, end: time.Now().Add(v.proxy.limits.upload)}, int(length))
+	if errors.Is(err, os.ErrDeadlineExceeded) {
+		return nil, refusal(http.StatusRequestTimeout, "the request body came too slowly")
+	}
+	if err == nil {
+		_ = v.connection.SetReadDeadline(time.Time{})
+		v.request.Body = http.NoBody
+	}
+	return body, err
+}
+
+// upload reads a request's body under both limits on time.
+type upload struct {
+	*visit
+	end time.Time
+}
+
+func (u *upload) Read(into []byte) (int, error) {
+	now := time.Now()
+	_ = u.connection.SetReadDeadline(now.Add(min(u.proxy.limits.silence, u.end.Sub(now))))
+	return u.request.Body.Read(into)
+}
+
+func (v *visit) decompress(encoding string, body []byte) (*upstream.Buffer, error) {
+	reader, err := upstream.Decompress(encoding, bytes.NewReader(body))
+	if errors.Is(err, upstream.ErrEncoding) {
+		return nil, refusal(http.StatusUnsupportedMediaType, "Content-Encoding %.40q: %v", encoding, err)
+	}
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer reader.Close()
+	return v.readAll(reader, -1)
+}
+
+// readAll borrows memory as bytes arrive, so that a length which is only
+// declared takes little from other calls. A length of -1 is unknown.
+func (v *visit) readAll(reader io.Reader, length int) (*upstream.Buffer, error) {
+	const trusted = 256 << 10
+	buffer, err := v.proxy.config.Client.Memory.Borrow(min(length, trusted))
+	if err != nil {
+		return nil, err
+	}
+	limit := v.proxy.limits.bodyBytes
+	most := length
+	if length < 0 {
+		most = limit + 1
+	}
+	for err == nil && len(buffer.Bytes) < most {
+		if len(buffer.Spare()) == 0 {
+			err = buffer.Resize(min(4*len(buffer.Bytes), most))
+			continue
+		}
+		var n int
+		n, err = reader.Read(buffer.Spare())
+		buffer.Extend(n)
+	}
+	switch {
+	case len(buffer.Bytes) > limit:
+		err = v.tooLarge()
+	case err == nil || errors.Is(err, io.EOF):
+		return buffer, nil
+	case !errors.Is(err, upstream.ErrBusy):
+		err = unreadable(err)
+	}
+	buffer.Return()
+	return nil, err
+}
+
+func unreadable(err error) error { return fmt.Errorf("the request body cannot be read: %w", err) }
+
+func (v *visit) tooLarge() error {
+	return refusal(http.StatusRequestEntityTooLarge, "the request body is over the limit of %g MiB", float64(v.proxy.limits.bodyBytes)/(1<<20))
+}

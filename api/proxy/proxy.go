@@ -1,0 +1,131 @@
+// Package proxy serves /x/EXPERIMENT: it assigns an app's call to an arm, notes
+// it in the journal, and has package upstream make and time it.
+package proxy
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/labstack/echo/v4"
+	"golang.org/x/time/rate"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
+)
+
+// Config holds what a Proxy works with. The last three may be nil.
+type Config struct {
+	// Experiment returns nil for an unknown name. It must not block.
+	Experiment func(name string) *arms.Experiment
+	Client     *upstream.Client
+	Recorder   *recorder.Recorder
+	Log        *slog.Logger
+	// ObserveDelay is given the time from having a request's body to sending it on.
+	ObserveDelay func(time.Duration)
+	// ObserveCall is given each recorded call as it ends, and must not keep it.
+	ObserveCall func(*arms.Experiment, *arms.Call)
+}
+
+// limits are fixed outside tests.
+type limits struct {
+	calls     int64         // at once
+	bodyBytes int           // also after decompression
+	upload    time.Duration // for the whole request body
+	silence   time.Duration // for a caller to send more of it, or to take a write
+}
+
+var defaultLimits = limits{calls: 10_000, bodyBytes: arms.MaxBodyBytes, upload: 5 * time.Minute, silence: time.Minute}
+
+// Proxy is safe for concurrent use.
+type Proxy struct {
+	config   Config
+	limits   limits
+	active   atomic.Int64
+	warnings rate.Sometimes // a provider that is down fails every call
+}
+
+// New returns a proxy.
+func New(config Config) *Proxy {
+	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
+	return &Proxy{config: config, limits: defaultLimits, warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
+}
+
+// Handle serves /x/:experiment/*. It sets the connection's deadlines itself, and
+// panics with http.ErrAbortHandler to break a connection whose reply was cut short.
+func (p *Proxy) Handle(c echo.Context) error {
+	active := p.active.Add(1)
+	defer p.active.Add(-1)
+	if active > p.limits.calls {
+		return Refuse(c, http.StatusServiceUnavailable, fmt.Sprintf("this server is at its limit of %d calls at once", p.limits.calls))
+	}
+	v := &visit{proxy: p, request: c.Request(), response: c.Response(), connection: *http.NewResponseController(c.Response())}
+	call, err := v.prepare()
+	if err != nil {
+		status := http.StatusBadRequest
+		if refusal, ok := errors.AsType[*upstream.Error](err); ok {
+			status = refusal.Status
+		}
+		return v.fail(c, status, err.Error())
+	}
+	result := call.Do(v.request.Context(), v)
+	if result.Cut {
+		panic(http.ErrAbortHandler)
+	}
+	if result.Failure != nil {
+		return v.fail(c, result.Failure.Status, result.Failure.Message)
+	}
+	return nil
+}
+
+func (v *visit) fail(c echo.Context, status int, message string) error {
+	// A timeout is a result of the experiment, and no fault of the server's.
+	if status >= http.StatusInternalServerError && status != http.StatusGatewayTimeout {
+		v.proxy.warnings.Do(func() {
+			v.proxy.config.Log.Warn("a call failed", "experiment", v.experiment.Name, "status", status, "reason", message)
+		})
+	}
+	v.label(v.response.Header())
+	return Refuse(c, status, message)
+}
+
+// Refuse answers with an error in the shape of the API that the path belongs to.
+func Refuse(c echo.Context, status int, message string) error {
+	request, response := c.Request(), c.Response()
+	connection := http.NewResponseController(response)
+	_ = connection.SetWriteDeadline(time.Now().Add(defaultLimits.silence))
+	if request.Body != http.NoBody {
+		// net/http reads the rest of a body before it answers, and a caller may never send it.
+		_ = connection.SetReadDeadline(time.Now().Add(time.Second))
+	}
+	switch status {
+	case http.StatusServiceUnavailable:
+		response.Header().Set("Retry-After", "1")
+	case http.StatusInternalServerError:
+		response.Header().Set("X-Should-Retry", "false") // a fault of the configuration
+	}
+	_, route := locate(request)
+	return c.Blob(status, echo.MIMEApplicationJSON, route.Dialect.ErrorBody(status, upstream.Prefix+message))
+}
+
+// locate splits a path into the experiment's name and what the provider is to get.
+func locate(request *http.Request) (experiment string, route dialect.Route) {
+	rest := strings.TrimPrefix(request.URL.EscapedPath(), "/x/")
+	experiment, _, _ = strings.Cut(rest, "/")
+	path := rest[len(experiment):]
+	for strings.HasPrefix(path, "//") { // a base URL that ended in a slash
+		path = path[1:]
+	}
+	return experiment, dialect.Recognise(request.Method, path).Refine(request.Header)
+}
+
+func refusal(status int, format string, args ...any) error {
+	return &upstream.Error{Status: status, Message: fmt.Sprintf(format, args...)}
+}

@@ -1,0 +1,221 @@
+package dialect
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/dialect/internal/rawjson"
+)
+
+// Request is a generation's request, read in one pass. It refers to the body
+// that it was parsed from and never changes it.
+type Request struct {
+	Route
+	// Model and User are safe to store: see storable.
+	Model string
+	User  string
+	// Stream is true when the caller asked for the answer as it is generated.
+	Stream bool
+	// Conversation is true when the request holds or refers to earlier turns.
+	Conversation bool
+
+	body   []byte
+	object rawjson.Object
+	// system lists the system prompt, then any further system messages.
+	system   []systemText
+	lastUser rawjson.Span
+}
+
+// systemText is a string, or a list of blocks, in a field or a message.
+type systemText struct {
+	content rawjson.Span
+	message rawjson.Span // zero for a field
+}
+
+// layout names the fields of a dialect's request, and shows how it writes a
+// system prompt that is new.
+type layout struct {
+	turns       string
+	system      string
+	open, close string
+}
+
+var layouts = map[Dialect]layout{
+	Chat:        {turns: "messages", open: `{"role":"system","content":`, close: `}`},
+	Completions: {},
+	Responses:   {turns: "input", system: "instructions"},
+	Anthropic:   {turns: "messages", system: "system"},
+	Gemini:      {turns: "contents", system: "systemInstruction", open: `{"parts":[{"text":`, close: `}]}`},
+}
+
+// Parse reads the body of a generation. It refuses only what is no JSON object
+// or is past a limit: whether the fields make sense is for the provider to say.
+func Parse(route Route, body []byte) (*Request, error) {
+	r := &Request{Route: route, body: body, object: rawjson.Object{Proto: route.Dialect == Gemini}}
+	fields := layouts[route.Dialect]
+	s := rawjson.Scan(body, arms.MaxNesting)
+	err := r.object.Read(&s, func(name []byte) {
+		if string(name) == fields.turns {
+			r.readTurns(&s)
+		}
+	})
+	if err != nil {
+		return nil, fmt.Errorf("the request body %w", err)
+	}
+	if route.Dialect == Completions {
+		r.lastUser = r.object.Span("prompt")
+	}
+	if field := r.object.Span(fields.system); fields.system != "" && !rawjson.IsNull(field.In(body)) {
+		r.system = append([]systemText{{content: field}}, r.system...)
+	}
+	r.Model, r.User = storable(r.model()), storable(r.user())
+	r.Stream = route.stream || route.Dialect != Gemini && string(r.object.Get("stream")) == "true"
+	r.Conversation = r.Conversation ||
+		!rawjson.IsNull(r.object.Get("previous_response_id")) || !rawjson.IsNull(r.object.Get("conversation"))
+	return r, nil
+}
+
+func (r *Request) readTurns(s *rawjson.Scanner) {
+	r.system, r.lastUser = nil, rawjson.Span{}
+	if s.Peek() == '"' {
+		r.lastUser = s.Skip()
+		return
+	}
+	for range s.Each {
+		var role []byte
+		var content rawjson.Span
+		start := s.Offset()
+		for name := range s.Members {
+			switch string(name) {
+			case "role":
+				role = s.Text()
+			case "content", "parts":
+				content = s.Skip()
+			}
+		}
+		switch string(role) {
+		case "system", "developer":
+			if content.Exists() {
+				r.system = append(r.system, systemText{content, rawjson.Span{Start: start, End: s.Offset()}})
+			}
+		case "assistant", "model":
+			r.Conversation = true
+		case "user", "":
+			r.lastUser = cmp.Or(content, r.lastUser)
+		}
+	}
+}
+
+func (r *Request) model() string {
+	if r.modelInPath() {
+		if model, err := url.PathUnescape(r.path[r.modelStart:r.modelEnd]); err == nil {
+			return model
+		}
+	}
+	return string(rawjson.Text(r.object.Get("model")))
+}
+
+func (r *Request) user() string {
+	if r.Dialect == Anthropic {
+		return string(rawjson.Text(field(r.object.Get("metadata"), "user_id")))
+	}
+	return cmp.Or(string(rawjson.Text(r.object.Get("safety_identifier"))), string(rawjson.Text(r.object.Get("user"))))
+}
+
+// field returns one member of a valid value that may be an object.
+func field(object []byte, name string) (value []byte) {
+	if len(object) == 0 {
+		return nil
+	}
+	s := rawjson.Within(object, rawjson.Span{End: len(object)})
+	for member := range s.Members {
+		if string(member) == name {
+			value = s.Raw()
+		}
+	}
+	return value
+}
+
+// storable turns a name that a call's record could not hold into its digest, so
+// that a field meant for the provider never fails a call and names stay apart.
+func storable(name string) string {
+	if arms.CheckUnit(name) == nil {
+		return name
+	}
+	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name)))
+}
+
+// Size returns the length of the body.
+func (r *Request) Size() int { return len(r.body) }
+
+// SystemPrompt returns the text of the system prompt and messages, a line apart.
+func (r *Request) SystemPrompt() string {
+	var blocks []block
+	for _, system := range r.system {
+		blocks = r.appendBlocks(blocks, system.content)
+	}
+	return r.join(blocks)
+}
+
+// UserPrompt returns the text of the last user message.
+func (r *Request) UserPrompt() string { return r.join(r.appendBlocks(nil, r.lastUser)) }
+
+func (r *Request) join(blocks []block) string {
+	texts := make([]string, len(blocks))
+	for i, b := range blocks {
+		texts[i] = string(rawjson.Text(b.text.In(r.body)))
+	}
+	return strings.Join(texts, "\n")
+}
+
+// block is one string of text in a message's content.
+type block struct {
+	text rawjson.Span
+	// cached is the whole block, if it is marked as a point to cache up to.
+	cached rawjson.Span
+}
+
+// appendBlocks finds the text in content of any dialect: a string, a list of
+// strings or of blocks, or an object with parts.
+func (r *Request) appendBlocks(blocks []block, content rawjson.Span) []block {
+	switch {
+	case !content.Exists():
+		return blocks
+	case rawjson.IsString(content.In(r.body)):
+		return append(blocks, block{text: content})
+	}
+	s := rawjson.Within(r.body, content)
+	return scanBlocks(blocks, &s)
+}
+
+func scanBlocks(blocks []block, s *rawjson.Scanner) []block {
+	for range s.Each {
+		if s.Peek() == '"' {
+			blocks = append(blocks, block{text: s.Skip()})
+			continue
+		}
+		var found block
+		start, cached := s.Offset(), false
+		for name := range s.Members {
+			switch {
+			case string(name) == "text" && s.Peek() == '"':
+				found.text = s.Skip()
+			case string(name) == "cache_control":
+				cached = s.Present()
+			case string(name) == "parts":
+				blocks = scanBlocks(blocks, s)
+			}
+		}
+		if cached {
+			found.cached = rawjson.Span{Start: start, End: s.Offset()}
+		}
+		if found.text.Exists() {
+			blocks = append(blocks, found)
+		}
+	}
+	return blocks
+}

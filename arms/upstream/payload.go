@@ -1,0 +1,72 @@
+package upstream
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"sync"
+	"sync/atomic"
+)
+
+// payload is a request body in a borrowed buffer. A transport may still be
+// sending it after the reply has begun, so the last of its users returns it.
+type payload struct {
+	buffer *Buffer
+	users  atomic.Int32
+}
+
+func newPayload(buffer *Buffer) *payload {
+	p := &payload{buffer: buffer}
+	p.users.Store(1)
+	return p
+}
+
+func (p *payload) release() {
+	if p.users.Add(-1) == 0 {
+		p.buffer.Return()
+		p.buffer = nil
+	}
+}
+
+// open has the signature of http.Request.GetBody, with which a transport sends a
+// request again if a connection closed before the provider took it.
+func (p *payload) open() (io.ReadCloser, error) {
+	switch body := p.buffer.Bytes; {
+	case len(body) == 0:
+		return http.NoBody, nil
+	case len(body) <= smallest:
+		// net/http sends this type, and none of ours, in one write with the header.
+		return io.NopCloser(bytes.NewReader(bytes.Clone(body))), nil
+	default:
+		p.users.Add(1)
+		return &payloadReader{payload: p, unread: body}, nil
+	}
+}
+
+// payloadReader has a lock because HTTP/2 closes a body while reading it.
+type payloadReader struct {
+	mu      sync.Mutex
+	payload *payload
+	unread  []byte
+}
+
+func (r *payloadReader) Read(into []byte) (int, error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if len(r.unread) == 0 {
+		return 0, io.EOF
+	}
+	n := copy(into, r.unread)
+	r.unread = r.unread[n:]
+	return n, nil
+}
+
+func (r *payloadReader) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.payload != nil {
+		r.payload.release()
+		r.payload, r.unread = nil, nil
+	}
+	return nil
+}

@@ -1,0 +1,138 @@
+package upstream
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/dialect"
+)
+
+// passThroughTimeout bounds a call that is no part of the experiment, and so is
+// not held to its deadlines.
+const passThroughTimeout = time.Hour
+
+// Call is a request that is ready to leave. Do must be called on it, once.
+type Call struct {
+	// Record is Running until Do returns. Its id, unit, source, attempt and tags
+	// are for the caller to set.
+	Record arms.Call
+
+	client   *Client
+	provider *provider
+	dialect  dialect.Dialect
+	method   string
+	url      url.URL
+	header   http.Header
+	body     *payload
+	limits   deadlines
+	measured bool
+
+	model      string // as the provider gets it
+	hidesUsage bool   // the caller did not ask for the usage chunk
+	undoUsage  []byte // not nil if Tailgate asked for it
+}
+
+// NewRecord returns the record of a call that starts now.
+func NewRecord(e *arms.Experiment, arm *arms.Arm, request *dialect.Request) arms.Call {
+	return arms.Call{
+		StartedAt: time.Now().UTC(), Phase: e.Phase, Arm: arm.Name, Ending: arms.Running, Streamed: request.Stream,
+		Model: request.Model, Timeout: arms.Milliseconds(time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout))),
+	}
+}
+
+// Prepare applies the arm to a request. The call keeps no reference to the
+// request's body. An error is an *Error.
+func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Request, from Caller) (*Call, error) {
+	p, err := c.provider(e, e.ProviderOf(arm))
+	if err != nil {
+		return nil, err
+	}
+	// The slack is room for most arms' changes.
+	buffer, err := c.Memory.Borrow(request.Size() + smallest/4)
+	if err != nil {
+		return nil, err
+	}
+	call := &Call{
+		Record: NewRecord(e, arm, request), client: c, provider: p, measured: true, model: cmp.Or(arm.Model, request.Model),
+		limits: deadlines{time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout)), time.Duration(e.FirstTokenTimeout), time.Duration(e.IdleTimeout)},
+	}
+	if !request.Stream {
+		call.limits.firstToken = 0 // no token shows before the end
+	}
+	edit := request.Apply(arm, buffer.Bytes)
+	if call.hidesUsage = request.LacksUsage(); call.hidesUsage && call.mayAskForUsage() {
+		call.undoUsage = edit.AskForUsage()
+	}
+	if err = call.address(e, request.Route, edit.Path, from); err == nil && edit.Size() > cap(buffer.Bytes) {
+		err = buffer.Resize(edit.Size())
+	}
+	if err != nil {
+		buffer.Return()
+		return nil, err
+	}
+	buffer.Bytes = edit.AppendBody(buffer.Bytes)
+	call.body = newPayload(buffer)
+	call.header["Accept-Encoding"] = identity // a compressor may hold tokens back
+	if call.header["Content-Type"] == nil {
+		call.header["Content-Type"] = jsonType
+	}
+	call.Record.Flags = c.flags(armKey{e.Name, arm.Name, e.Phase}, &edit)
+	call.Record.InFlight = arms.Some(p.inFlight.Load())
+	return call, nil
+}
+
+// PassThrough readies a request for the experiment's own provider that is to be
+// neither changed nor measured. An error is an *Error.
+func (c *Client) PassThrough(e *arms.Experiment, route dialect.Route, body []byte, from Caller) (*Call, error) {
+	p, err := c.provider(e, e.Provider)
+	if err != nil {
+		return nil, err
+	}
+	call := &Call{Record: arms.Call{Ending: arms.Running}, client: c, provider: p, limits: deadlines{total: passThroughTimeout}}
+	if err := call.address(e, route, route.Path(), from); err != nil {
+		return nil, err
+	}
+	buffer, err := c.Memory.Borrow(len(body))
+	if err != nil {
+		return nil, err
+	}
+	buffer.Bytes = append(buffer.Bytes, body...)
+	call.body = newPayload(buffer)
+	return call, nil
+}
+
+func (c *Call) address(e *arms.Experiment, route dialect.Route, path string, from Caller) (err error) {
+	p, level := c.provider, everything
+	if p.name != e.Provider {
+		level = protocolOnly
+	} else if !p.ForwardsKey() {
+		level = allButKey
+	}
+	if p.key != "" && !route.MayUseServerKey() {
+		return refuse(http.StatusForbidden,
+			"the key of provider %q is used only for generations, embeddings, token counts and model lists: call the provider itself for anything else", p.name)
+	}
+	c.dialect, c.method, c.header = route.Dialect, route.Method(), p.header(from.Header, level, route)
+	c.url, err = p.base.join(path, level.filterQuery(from.Query))
+	return err
+}
+
+func (c *Client) flags(arm armKey, edit *dialect.Edit) (flags arms.Flags) {
+	if edit.PassageMissing {
+		flags |= arms.PassageMissing
+	}
+	if edit.Overwritten != nil {
+		hash := xxhash.Sum64(edit.Overwritten)
+		if last, seen := c.lastPrompt.Get(arm); !seen || last != hash {
+			if c.lastPrompt.Add(arm, hash); seen {
+				flags |= arms.PromptVaried
+			}
+		}
+	}
+	return flags
+}
