@@ -1,0 +1,186 @@
+package callfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// The first rows, from which a plan is made.
+const (
+	sampleRows  = 1000
+	sampleBytes = 16 << 20
+)
+
+// A file is one file while it is read.
+type file struct {
+	*plan
+	batch *batch
+	input
+	idMaker idMaker
+	armOf   memo[string]
+
+	rowsRead  int64
+	endings   [5]int64 // in the order of arms.Endings
+	uncounted int64    // previews, and retries without a unit
+	backwards int64    // calls whose first token comes after their end
+	firstBad  error
+}
+
+func (f *file) read(s *source) error {
+	var sample []row
+	size := 0
+	for r, err := range s.rows {
+		switch {
+		case err != nil:
+			return err
+		case f.plan != nil:
+			err = f.take(r)
+		case r.err != nil && !f.batch.options.SkipBad:
+			err = fmt.Errorf("%s: %w", r.place, r.err)
+		default:
+			sample = append(sample, *r)
+			sample[len(sample)-1].cells = slices.Clone(r.cells)
+			for _, cell := range r.cells {
+				size += len(cell) + 16
+			}
+			if len(sample) == sampleRows || size > sampleBytes {
+				err = f.start(s, sample, s.separator == 0)
+			}
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if f.plan == nil {
+		return f.start(s, sample, false)
+	}
+	return f.checkColumns()
+}
+
+// start makes the plan. While more columns may come, a missing one is no fault yet.
+func (f *file) start(s *source, sample []row, moreColumns bool) error {
+	f.plan = newPlan(s, sample, f.batch.options)
+	f.onlyFile, f.armIsFile = len(f.batch.inputs) == 1, f.named
+	if s.columns == nil && len(sample) == 0 {
+		return nil
+	}
+	if err := f.bind(); err != nil {
+		return err
+	}
+	if moreColumns {
+		f.missing = slices.DeleteFunc(f.missing, func(fault string) bool { return strings.HasPrefix(fault, "--ending") })
+	}
+	if err := f.checkColumns(); err != nil {
+		return err
+	}
+	if terms := f.terms["arm"]; terms != nil {
+		f.idMaker.sow(f.plan, "")
+		f.batch.arms.learnSpellings(f.values(terms[0].column))
+	} else {
+		f.idMaker.sow(f.plan, f.arm)
+	}
+	for i := range sample {
+		if err := f.take(&sample[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (f *file) take(r *row) error {
+	if len(f.columns) > len(f.candidates) {
+		if err := f.adopt(r); err != nil {
+			return fmt.Errorf("%s: %w", r.place, err)
+		}
+	}
+	f.rowsRead++
+	if r.err == nil && !f.keeps(r.cells) {
+		f.leftOut["by --where"]++
+		return nil
+	}
+	err := r.err
+	if err == nil {
+		err = f.convert(r)
+	}
+	if err == nil {
+		return f.batch.emit(&f.call)
+	}
+	err = fmt.Errorf("%s: %w", r.place, err)
+	if _, needsFlag := errors.AsType[*unsettled](err); needsFlag || !f.batch.options.SkipBad {
+		return err
+	}
+	f.leftOut["unreadable"]++
+	f.firstBad = cmp.Or(f.firstBad, err)
+	return nil
+}
+
+// adopt plans again when JSON brings a key that matters, such as the first "error".
+func (f *file) adopt(r *row) error {
+	added := f.extend(f.columns)
+	matters := func(c candidate) bool {
+		named := func(rule rule) bool { return strings.HasPrefix(squash(rule.name), c.key) }
+		return fieldByName[c.stem] != "" || usualTags[c.stem] || isSignalName(c.stem) || slices.Contains(ownFields, c.name) ||
+			slices.ContainsFunc(f.options.rules, named)
+	}
+	if f.tool.name == "" && !slices.ContainsFunc(added, matters) {
+		return nil
+	}
+	f.sample = append(f.sample, row{cells: slices.Clone(r.cells)})
+	before := f.terms
+	if err := f.bind(); err != nil {
+		return err
+	}
+	for field, terms := range before {
+		if now := f.terms[field]; now != nil && now[0].name != terms[0].name && f.firstValue(terms[0].column) != "" {
+			return fmt.Errorf("%s appears, and earlier records gave %s as %s: choose one with --column %[2]s=NAME", now[0].name, field, terms[0].name)
+		}
+	}
+	return nil
+}
+
+func (f *file) convert(r *row) error {
+	if err := f.decode(r); err != nil {
+		return err
+	}
+	c := &f.call
+	if err := f.nameArm(c, r.part); err != nil {
+		return err
+	}
+	f.identify(c)
+	if err := c.Check(); err != nil {
+		return err
+	}
+	if err := f.batch.arms.add(c); err != nil {
+		return err
+	}
+	f.endings[slices.Index(arms.Endings, c.Ending)]++
+	if !c.Compared() {
+		f.uncounted++
+	}
+	if c.Ending == arms.OK && c.Total.Known && c.TTFT.Value > c.Total.Value*1.01+1 {
+		f.backwards++
+	}
+	return nil
+}
+
+func (f *file) nameArm(c *arms.Call, part string) (err error) {
+	switch {
+	case c.Arm != "" && !f.export:
+		c.Arm, err = f.armOf.get(c.Arm, func(name string) (string, error) { return f.batch.arms.spelling(name), nil })
+	case c.Arm != "":
+	case f.terms["arm"] != nil:
+		err = fmt.Errorf("%s is empty, so the call has no arm", f.terms["arm"][0].name)
+	case part == "" || f.named:
+		c.Arm = f.arm
+	case f.onlyFile:
+		c.Arm = part
+	default:
+		c.Arm = f.arm + "/" + part
+	}
+	return err
+}

@@ -1,0 +1,73 @@
+package callfile
+
+import (
+	"encoding/binary"
+	"encoding/hex"
+	"math"
+
+	"github.com/cespare/xxhash/v2"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// Shorter ids, such as row numbers, are too likely to recur in another file,
+// whose calls would then pass for ones already stored.
+const shortestForeignID = 16
+
+// An idMaker makes a file's ids from what its rows say, not how they spell it,
+// so that the same log gives the same ids however it was saved.
+type idMaker struct {
+	seed   uint64
+	buffer []byte
+}
+
+// sow sets the seed. With times, the first row is enough to tell one log from
+// another, and a log that has grown keeps its ids.
+func (m *idMaker) sow(p *plan, arm string) {
+	m.seed = xxhash.Sum64String(arm)
+	for i := range p.sample {
+		if p.fill(p.sample[i].cells) != nil {
+			continue
+		}
+		if m.seed = m.hash(&p.call); !p.call.StartedAt.IsZero() {
+			return
+		}
+	}
+}
+
+func (m *idMaker) hash(c *arms.Call) uint64 {
+	b := append(m.buffer[:0], c.Unit...)
+	for _, n := range [...]uint64{
+		m.seed, uint64(c.StartedAt.UnixMicro()), uint64(c.OutputTokens.Value),
+		math.Float64bits(c.TTFT.Value), math.Float64bits(c.Total.Value), math.Float64bits(c.E2E.Value),
+	} {
+		b = binary.BigEndian.AppendUint64(b, n)
+	}
+	m.buffer = b
+	return xxhash.Sum64(b)
+}
+
+// make returns ids that sort by row, which keeps inserts together in the index.
+func (m *idMaker) make(c *arms.Call, number int64) string {
+	var id [16]byte
+	binary.BigEndian.PutUint64(id[8:], m.hash(c)^xxhash.Sum64String(c.Arm))
+	binary.BigEndian.PutUint64(id[2:], uint64(number))
+	binary.BigEndian.PutUint32(id[1:], uint32(m.seed))
+	var text [30]byte
+	hex.Encode(text[:], id[1:])
+	return string(text[:])
+}
+
+// identify keeps the id that a row brings if it can be trusted to be the call's alone.
+func (f *file) identify(c *arms.Call) {
+	if f.export && c.ID != "" || c.Unit != "" && !f.options.NeedIDs {
+		return
+	}
+	if c.ID != "" && (f.own || len(c.ID) >= shortestForeignID) {
+		before := len(f.batch.ids)
+		if f.batch.ids[xxhash.Sum64String(c.ID)] = struct{}{}; len(f.batch.ids) > before {
+			return
+		}
+	}
+	c.ID = f.idMaker.make(c, f.rowsRead)
+}

@@ -1,0 +1,121 @@
+package callfile
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/tidwall/gjson"
+	"golang.org/x/text/unicode/norm"
+)
+
+// numbers reads a file's numbers, which all have the same decimal mark.
+type numbers struct {
+	mark byte // '.' or ',', and 0 until some number has shown which
+	// pointIsUsual: 1.234 can be taken as a decimal, as it can in JSON and where
+	// commas separate the cells.
+	pointIsUsual bool
+}
+
+var (
+	eitherWay  = regexp.MustCompile(`^[-+]?[1-9]\d{0,2}[.,]\d{3}$`)
+	wellFormed = map[byte]*regexp.Regexp{
+		'.': regexp.MustCompile(`^[-+]?([1-9]\d{0,2}([, '’_]\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$`),
+		',': regexp.MustCompile(`^[-+]?([1-9]\d{0,2}([. '’_]\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$`),
+	}
+	markNames = map[byte]string{'.': "point", ',': "comma"}
+)
+
+// observe settles the decimal mark if this cell shows it. A count has no
+// fraction, so there even 1,234 does.
+func (n *numbers) observe(cell string, isCount bool) {
+	if n.mark != 0 {
+		return
+	}
+	digits, _ := splitQuantity(cell)
+	at := strings.LastIndexAny(digits, ".,")
+	if at < 0 {
+		return
+	}
+	last := digits[at]
+	other := '.' + ',' - last
+	switch {
+	case eitherWay.MatchString(digits):
+		if isCount && !strings.HasSuffix(digits, "000") {
+			n.mark = other
+		}
+	case wellFormed[last].MatchString(digits):
+		n.mark = last
+	case wellFormed[other].MatchString(digits):
+		n.mark = other
+	}
+}
+
+// parse returns a cell's number, and the unit written beside it.
+func (n *numbers) parse(cell string) (number float64, unit string, err error) {
+	if number, ok := n.parsePlain(cell); ok {
+		return number, "", nil
+	}
+	n.observe(cell, false)
+	digits, unit := splitQuantity(cell)
+	if n.mark == 0 && eitherWay.MatchString(digits) && (!n.pointIsUsual || strings.Contains(digits, ",")) {
+		return 0, "", &unsettled{fmt.Sprintf("%q could have a decimal mark or a thousands separator: add --decimal point or --decimal comma", cell)}
+	}
+	mark := cmp.Or(n.mark, '.')
+	number, err = strconv.ParseFloat(ungroup(digits, mark), 64)
+	if err == nil && wellFormed[mark].MatchString(digits) {
+		return number, unit, nil
+	}
+	if length, err := time.ParseDuration(cell); err == nil {
+		return float64(length), "ns", nil
+	}
+	if err == nil && n.mark != 0 && wellFormed['.'+','-mark].MatchString(digits) {
+		return 0, "", fmt.Errorf("%.40q is not written with a decimal %s, as the other numbers are", cell, markNames[mark])
+	}
+	return 0, "", fmt.Errorf("%.40q is not a number", cell)
+}
+
+// parsePlain is the quick way, for numbers with no grouping and no unit.
+func (n *numbers) parsePlain(cell string) (float64, bool) {
+	if n.mark != '.' && strings.IndexByte(cell, '.') >= 0 {
+		return 0, false
+	}
+	if n.mark == ',' {
+		cell = strings.Replace(cell, ",", ".", 1)
+	}
+	number, err := strconv.ParseFloat(cell, 64)
+	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
+}
+
+// splitQuantity splits "350 ms", and the object {"value": 350, "unit": "ms"}.
+func splitQuantity(cell string) (digits, unit string) {
+	if strings.HasPrefix(cell, "{") {
+		return gjson.Get(cell, "value").Raw, gjson.Get(cell, "unit").Str
+	}
+	cell = norm.NFKC.String(cell)
+	digits = strings.TrimRightFunc(cell, unicode.IsLetter)
+	return strings.TrimSpace(digits), strings.ToLower(cell[len(digits):])
+}
+
+func ungroup(digits string, mark byte) string {
+	return strings.Map(func(r rune) rune {
+		switch {
+		case r == rune(mark):
+			return '.'
+		case strings.ContainsRune(".,'’_ ", r):
+			return -1
+		}
+		return r
+	}, digits)
+}
+
+// unsettled is a question about the whole file that only a flag can answer.
+// Skipping the rows that raise it would bias the result.
+type unsettled struct{ question string }
+
+func (u *unsettled) Error() string { return u.question }

@@ -1,0 +1,172 @@
+package callfile
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+)
+
+const maxTitleLines = 100
+
+var separatorNames = map[rune]string{',': "commas", ';': "semicolons", '\t': "tabs", '|': "bars"}
+
+func (s *source) openTable(text *bufio.Reader, head string, o *options) error {
+	offset, separator := findHeader(head, o)
+	_, _ = text.Discard(offset) // it is buffered
+	reader := newCellReader(text, separator, maxRowBytes)
+	reader.above = strings.Count(head[:offset], "\n")
+	names, line, err := reader.read()
+	switch {
+	case errors.Is(err, io.EOF):
+		return errors.New("the file has only empty cells")
+	case err != nil:
+		return err
+	case len(names) > maxColumns:
+		return atLine(line, fmt.Errorf("%d columns are more than the limit of %d", len(names), maxColumns))
+	case strings.Contains(strings.Join(names, ""), "\x00"):
+		return errors.New("this is not text, or is UTF-16 without a byte order mark: save it as UTF-8")
+	}
+	names = slices.Clone(withoutEmptyEnd(names))
+	s.separator, s.columns = separator, slices.Clone(names)
+	s.format = "CSV with " + separatorNames[separator]
+	if line > 1 {
+		s.format += fmt.Sprintf(", header on line %d", line)
+	}
+	s.rows = func(yield func(*row, error) bool) {
+		if err := s.readTable(reader, names, yield); err != nil {
+			yield(nil, err)
+		}
+	}
+	return nil
+}
+
+// findHeader returns the line that looks most like a header, and its separator.
+// Titles and export details may stand above it.
+func findHeader(head string, o *options) (offset int, separator rune) {
+	best, at, number := -1, 0, 0
+	for line := range strings.Lines(head) {
+		for _, candidate := range ",;\t|" {
+			if score := headerScore(strings.Split(line, string(candidate)), o); score > best {
+				best, offset, separator = score, at, candidate
+			}
+		}
+		// What follows a header is data, whatever words it holds.
+		if at, number = at+len(line), number+1; number == maxTitleLines || best >= sureHeader {
+			break
+		}
+	}
+	return offset, separator
+}
+
+const (
+	knownName  = maxColumns
+	timingName = 64 * knownName
+	sureHeader = timingName + 3*knownName
+)
+
+func headerScore(names []string, o *options) int {
+	if len(names) > maxColumns {
+		return maxColumns
+	}
+	timing, known, filled := 0, 0, 0
+	for _, name := range names {
+		name = strings.Trim(name, "\" \t\r\n")
+		if name == "" || name[0] >= '0' && name[0] <= '9' {
+			continue
+		}
+		filled++
+		field := o.fieldOf(name)
+		if field != "" {
+			known++
+		}
+		if isTiming(field) {
+			timing = 1
+		}
+	}
+	if timing == 0 {
+		return filled
+	}
+	return timingName + min(known, 32)*knownName + filled
+}
+
+func (s *source) readTable(reader *cellReader, header []string, yield func(*row, error) bool) error {
+	var r row
+	var totals totalsWatch
+	for first := true; ; first = false {
+		cells, line, err := reader.read()
+		if errors.Is(err, io.EOF) {
+			return totals.check()
+		} else if err != nil {
+			return err
+		}
+		filled := withoutEmptyEnd(cells)
+		if len(cells) == 1 && isRemark(cells[0]) || slices.Equal(filled, header) || first && s.takeUnits(filled) {
+			continue
+		}
+		totals.see(filled, line)
+		if r = (row{place: place{line: line}, cells: cells}); len(cells) < len(header) || len(filled) > len(header) {
+			r.err = fmt.Errorf("the row has %d cells and the header %d: a cell that holds %s needs quotes around it",
+				len(cells), len(header), separatorNames[s.separator])
+		}
+		if !yield(&r, nil) {
+			return nil
+		}
+	}
+}
+
+func withoutEmptyEnd(cells []string) []string {
+	for len(cells) > 0 && cells[len(cells)-1] == "" {
+		cells = cells[:len(cells)-1]
+	}
+	return cells
+}
+
+// takeUnits adds a row of units, such as ",ms,ms,tokens", to the names above it.
+func (s *source) takeUnits(cells []string) (taken bool) {
+	if len(cells) > len(s.columns) || strings.ContainsAny(strings.Join(cells, ""), "0123456789") {
+		return false
+	}
+	for i, cell := range cells {
+		unit := squash(cell)
+		if timeUnits[unit] == 0 {
+			continue
+		}
+		if _, own := splitUnit(s.columns[i]); own != timeUnits[unit] {
+			s.columns[i] += " (" + unit + ")"
+		}
+		taken = true
+	}
+	return taken
+}
+
+// A totalsWatch spots a spreadsheet's row of totals, which would pass for one
+// very slow call: a row near the end that is the first to start with such a word.
+type totalsWatch struct {
+	word        string
+	line, after int
+}
+
+var totalsWords = []string{"total", "totals", "grand total", "sum", "average", "mean", "median"}
+
+func (t *totalsWatch) see(cells []string, line int) {
+	if t.word != "" {
+		t.after++
+		return
+	}
+	first := strings.TrimSuffix(cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })], ":")
+	for _, word := range totalsWords {
+		if len(first) == len(word) && strings.EqualFold(first, word) {
+			t.word, t.line = first, line
+		}
+	}
+}
+
+func (t *totalsWatch) check() error {
+	if t.word == "" || t.after > 2 {
+		return nil
+	}
+	return atLine(t.line, fmt.Errorf("the row starts with %q, so it sums up calls and is not one: remove it", t.word))
+}
