@@ -33,6 +33,7 @@ type Report struct {
 
 	Breakdown *Breakdown `json:"breakdown,omitempty"`
 	Timeline  *Timeline  `json:"timeline,omitempty"`
+	Tags      []Tag      `json:"tags,omitempty"`
 }
 
 // Arm describes one arm by itself.
@@ -109,6 +110,15 @@ type Comparison struct {
 	Unfinished Interval                               `json:"unfinished"` // the arm's share less control's
 	Why        Why                                    `json:"why"`
 	Outlook    *Outlook                               `json:"outlook,omitempty"` // while undecided
+	Pairing    *Pairing                               `json:"pairing,omitempty"` // when the data is paired
+
+	// Failing is true when the arm is shown to finish fewer of its calls than
+	// control, even if its verdict is another.
+	Failing bool `json:"failing,omitempty"`
+	// Withheld says why the arms cannot be called alike, whatever the intervals say.
+	Withheld string `json:"withheld,omitempty"`
+	// Incomparable is true when they cannot be called different either.
+	Incomparable bool `json:"incomparable,omitempty"`
 }
 
 // Gap is an arm's statistic over control's, with its limits.
@@ -145,6 +155,18 @@ type SRM struct {
 	Finding string `json:"finding,omitempty"`
 	Effect  string `json:"effect,omitempty"`
 	Advice  string `json:"advice,omitempty"`
+	// Onset says when or in which segment the mismatch begins, if that shows.
+	Onset   string   `json:"onset,omitempty"`
+	Missing *Missing `json:"missing,omitempty"` // for unlogged timeouts
+}
+
+// Missing estimates the calls that an arm never recorded.
+type Missing struct {
+	Calls   int64       `json:"calls"`
+	Metric  arms.Metric `json:"metric"`
+	Ceiling float64     `json:"ceiling"`
+	// Restored holds the metric's percentiles with those calls put back. They have no limits.
+	Restored Percentiles `json:"restored"`
 }
 
 // Diagnosis names the cause of a mismatch.

@@ -1,0 +1,176 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+const (
+	// reportAlpha is the chance that any arm's interval on one measure misses.
+	reportAlpha = 0.05
+	// checkAlpha is the chance that one check for a mismatch alarms falsely.
+	checkAlpha = 0.001
+	// liveTuning is the calls an arm at which a live report's intervals are tightest.
+	liveTuning = 2500
+)
+
+// Look says how often the data is read, which sets how wide intervals must be.
+type Look int
+
+// The looks.
+const (
+	Live   Look = iota // again and again, with no end
+	Once               // a file
+	Replay             // after every round, up to a budget
+)
+
+// Input is what a report is built from.
+type Input struct {
+	Experiment *arms.Experiment
+	Tally      *tally.Tally
+	Filter     arms.Filter
+	Phases     []arms.Phase
+	Look       Look
+	Budget     int64 // a replay's most calls for one arm
+
+	By       string // the tag of a breakdown
+	Segments map[string]*tally.Tally
+}
+
+// Build returns the report. It only reads its input, and whatever the calls, no
+// figure in it is NaN or infinite.
+func Build(in Input) *Report {
+	a := analyse(in, reportAlpha)
+	a.choosePrimary()
+	a.judge(arms.Metrics)
+	a.drawCurves()
+	a.describeMismatch()
+	a.addNotes()
+	a.report.Summary = a.summary()
+	explain(a.report, a.Input)
+	a.report.SRM.Onset = a.onset()
+	return a.report
+}
+
+// compare is the core of Build for one segment: counts, checks, and verdicts on
+// the experiment's primary measure alone.
+func compare(in Input, alpha float64) *Report {
+	a := analyse(in, alpha)
+	a.judge([]arms.Metric{a.report.Primary.Metric})
+	return a.report
+}
+
+// analysis is a report in the making.
+type analysis struct {
+	Input
+	alpha    float64
+	report   *Report
+	subjects []*subject // control first
+	mismatch mismatch
+}
+
+// subject is one arm under analysis.
+type subject struct {
+	*tally.Arm
+	name       string
+	units      int64
+	share      float64 // as planned
+	z          float64
+	unfinished stats.Estimate
+	metrics    map[arms.Metric]*measurement
+}
+
+func analyse(in Input, alpha float64) *analysis {
+	in.Tally = cmp.Or(in.Tally, tally.New())
+	e := in.Experiment
+	a := &analysis{Input: in, alpha: alpha, report: &Report{
+		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
+		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
+		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil,
+		Arms: []Arm{}, Comparisons: []Comparison{}, Notes: []Note{},
+	}}
+	if e.Timeout > 0 {
+		a.report.Timeout = new(arms.Milliseconds(time.Duration(e.Timeout)).Value)
+	}
+	for i, share := range e.Shares() {
+		name := e.Arms[i].Name
+		s := &subject{Arm: in.Tally.Arms[name], name: name, units: in.Tally.Units[name], share: share}
+		if s.Arm == nil {
+			s.Arm = tally.NewArm()
+		}
+		s.z = in.critical(in.alphaEach(alpha), s.Calls)
+		a.subjects = append(a.subjects, s)
+		a.report.cover(s.Span())
+	}
+	return a
+}
+
+func (r *Report) cover(first, last time.Time) {
+	if r.FirstCall.IsZero() || !first.IsZero() && first.Before(r.FirstCall) {
+		r.FirstCall = first
+	}
+	if last.After(r.LastCall) {
+		r.LastCall = last
+	}
+}
+
+func (a *analysis) control() *subject { return a.subjects[0] }
+
+// judge fills in the arms, the checks and the comparisons.
+func (a *analysis) judge(metrics []arms.Metric) {
+	r := a.report
+	r.SRM = SRM{Diagnosis: Healthy, Checks: []Check{}}
+	if len(a.subjects) == 0 {
+		return
+	}
+	r.Control = a.control().name
+	for _, s := range a.subjects {
+		r.Arms = append(r.Arms, a.describeArm(s, metrics))
+	}
+	for _, s := range a.subjects[1:] {
+		r.Comparisons = append(r.Comparisons, a.compareArm(s))
+	}
+	if r.Paired {
+		addTypical(r, a.Input)
+	}
+	a.diagnose()
+	for i := range r.Comparisons {
+		a.decide(&r.Comparisons[i], a.subjects[i+1])
+	}
+}
+
+// critical returns the critical value, on the normal scale, for an arm with that many calls.
+func (in Input) critical(alpha float64, calls int64) float64 {
+	switch {
+	case in.Look == Once:
+		return stats.Normal(alpha)
+	case in.Look == Replay && in.Budget > 0:
+		return stats.Sequential(alpha, float64(calls), float64(in.Budget))
+	}
+	return stats.Sequential(alpha, float64(calls), liveTuning)
+}
+
+// alphaEach splits alpha over the arms that are compared with control.
+func (in Input) alphaEach(alpha float64) float64 {
+	return alpha / float64(max(len(in.Experiment.Arms)-1, 1))
+}
+
+// finite returns nil for what JSON cannot hold.
+func finite(x float64) *float64 {
+	if math.IsNaN(x) || math.IsInf(x, 0) {
+		return nil
+	}
+	return &x
+}
+
+func positive(x float64) *float64 {
+	if x <= 0 {
+		return nil
+	}
+	return finite(x)
+}

@@ -1,0 +1,230 @@
+package report
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+// mismatch is what the checks found, before it is put into words.
+type mismatch struct {
+	suspect *subject // the arm that is short of calls, or that finishes fewer
+	against *subject // the arm that finishes more
+	counts  *Check   // the count that is off
+	ceiling *ceiling // where the short arm's finished calls stop
+
+	beatsControl *subject // an arm that is shown to finish more than control
+
+	// unevenCalls is true when calls are off the split although none can be missing.
+	unevenCalls bool
+	// hiddenCeilings holds the arms that stop at a ceiling although counts are even.
+	hiddenCeilings map[*subject]*ceiling
+}
+
+type ceiling struct {
+	metric arms.Metric
+	value  float64
+	curve  stats.Curve
+}
+
+// diagnose runs the checks and names the cause. A count that is off comes first,
+// since it spoils the finish rates too.
+func (a *analysis) diagnose() {
+	srm, m := &a.report.SRM, &a.mismatch
+	if a.countsChecked() {
+		units, calls := a.checkCounts("units", a.unitCounts(), 1), a.checkCounts("calls", a.callCounts(), a.splitEffect())
+		if a.noneMissing() {
+			m.unevenCalls, calls.Mismatch = calls.Mismatch && !units.Mismatch, false
+		}
+		srm.Checks = append(srm.Checks, units, calls)
+		if i := slices.IndexFunc(srm.Checks, func(c Check) bool { return c.Mismatch }); i >= 0 {
+			m.counts = new(srm.Checks[i])
+		}
+	}
+	srm.Checks = append(srm.Checks, a.checkFinishRates())
+	if m.counts != nil {
+		a.diagnoseCounts()
+	} else {
+		a.findHiddenCeilings()
+	}
+	switch {
+	case m.suspect == nil:
+		return
+	case m.ceiling != nil:
+		srm.Diagnosis = UnloggedTimeouts
+	case m.counts != nil:
+		srm.Diagnosis = Assignment
+	case m.excess(errored) > m.excess(cutOff):
+		srm.Diagnosis = Errors
+	default:
+		srm.Diagnosis = Timeouts
+	}
+	srm.Arm = m.suspect.name
+}
+
+func errored(s *subject) int64 { return s.Error }
+func cutOff(s *subject) int64  { return s.Timeout + s.Abandoned + s.Lost }
+
+// excess returns by how much the suspect's share of some endings is the larger.
+func (m *mismatch) excess(count func(*subject) int64) float64 {
+	return m.suspect.endedShare(count(m.suspect)) - m.against.endedShare(count(m.against))
+}
+
+func (s *subject) endedShare(calls int64) float64 { return float64(calls) / float64(max(s.ended(), 1)) }
+
+// countsChecked is false when there is no planned split: a replay sends every
+// prompt through every arm, whatever the weights.
+func (a *analysis) countsChecked() bool { return !a.Experiment.Observational && a.Look != Replay }
+
+// noneMissing reports whether every call was noted at its start, and kept.
+func (a *analysis) noneMissing() bool {
+	return a.Tally.Dropped == 0 && !slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Unnoted > 0 })
+}
+
+func (a *analysis) eachArm(number func(*subject) float64) []float64 {
+	numbers := make([]float64, len(a.subjects))
+	for i, s := range a.subjects {
+		numbers[i] = number(s)
+	}
+	return numbers
+}
+
+func (a *analysis) unitCounts() []float64 {
+	return a.eachArm(func(s *subject) float64 { return float64(s.units) })
+}
+
+func (a *analysis) callCounts() []float64 {
+	return a.eachArm(func(s *subject) float64 { return s.First.Started.Sum() })
+}
+
+func (a *analysis) shares() []float64 { return a.eachArm(func(s *subject) float64 { return s.share }) }
+
+// splitEffect is 1 when every call is its own unit, which needs no estimate.
+func (a *analysis) splitEffect() float64 {
+	if slices.Equal(a.unitCounts(), a.callCounts()) {
+		return 1
+	}
+	var calls []*stats.PerGroup
+	for _, s := range a.subjects {
+		if s.share > 0 {
+			calls = append(calls, &s.First.Started)
+		}
+	}
+	return stats.SplitEffect(calls)
+}
+
+// checkLevel shrinks with alpha when that is split over segments.
+func (a *analysis) checkLevel() float64 { return checkAlpha * a.alpha / reportAlpha }
+
+// testSplit returns the chi-square p, and whether the counts are off the shares.
+func (a *analysis) testSplit(counts, shares []float64, effect float64) (p float64, off bool) {
+	split := stats.NewSplit(counts, shares, effect)
+	if a.Look == Once {
+		return split.P(), split.P() < a.checkLevel()
+	}
+	return split.P(), split.SequentialP() < a.checkLevel()
+}
+
+func (a *analysis) checkCounts(name string, counts []float64, effect float64) Check {
+	check := Check{Name: name, Arms: []CheckedArm{}}
+	check.P, check.Mismatch = a.testSplit(counts, a.shares(), effect)
+	var total float64
+	for i, s := range a.subjects {
+		if s.share > 0 {
+			total += counts[i]
+			check.Arms = append(check.Arms, CheckedArm{Arm: s.name, Count: int64(counts[i]), Expected: s.share})
+		}
+	}
+	for i := range check.Arms {
+		check.Arms[i].Observed = float64(check.Arms[i].Count) / max(total, 1)
+	}
+	return check
+}
+
+func (s *subject) unfinishedRate() stats.Rate {
+	return stats.NewRate(&s.First.Unfinished, &s.First.Ended)
+}
+
+// checkFinishRates sets each arm against control, and suspects the worse side of the widest gap.
+func (a *analysis) checkFinishRates() Check {
+	check := Check{Name: "finish_rate", P: 1, Arms: a.finishRates()}
+	control, base, widest := a.control(), a.control().unfinishedRate(), 0.0
+	for i, s := range a.subjects[1:] {
+		rate := s.unfinishedRate()
+		over := rate.Over(base)
+		check.P = min(check.P, 2*stats.Tail(math.Abs(over))/a.alphaEach(1))
+		balanced := 2 * rate.Calls * base.Calls / max(rate.Calls+base.Calls, 1) // an even split's calls of the same precision
+		if math.Abs(over) <= a.critical(a.alphaEach(a.checkLevel()), int64(balanced)) {
+			continue
+		}
+		check.Mismatch, a.report.Comparisons[i].Failing = true, over > 0
+		if over < 0 {
+			a.mismatch.beatsControl = s
+		}
+		if math.Abs(over) > widest {
+			widest, a.mismatch.suspect, a.mismatch.against = math.Abs(over), s, control
+			if over < 0 {
+				a.mismatch.suspect, a.mismatch.against = control, s
+			}
+		}
+	}
+	return check
+}
+
+// finishRates expects of every arm the rate of all together.
+func (a *analysis) finishRates() []CheckedArm {
+	rates := []CheckedArm{}
+	var finished, ended float64
+	for _, s := range a.subjects {
+		if rate := s.unfinishedRate(); rate.Calls > 0 {
+			rates = append(rates, CheckedArm{Arm: s.name, Count: int64(rate.Calls - rate.Hits), Observed: 1 - rate.Share()})
+			finished, ended = finished+rate.Calls-rate.Hits, ended+rate.Calls
+		}
+	}
+	for i := range rates {
+		rates[i].Expected = finished / ended
+	}
+	return rates
+}
+
+// diagnoseCounts suspects the arm that falls furthest short, and looks at its tail.
+func (a *analysis) diagnoseCounts() {
+	m, furthest := &a.mismatch, 0.0
+	for _, arm := range m.counts.Arms {
+		if short := (arm.Expected - arm.Observed) / math.Sqrt(arm.Expected*(1-arm.Expected)); short > furthest {
+			furthest = short
+			m.suspect = a.subjects[slices.IndexFunc(a.subjects, func(s *subject) bool { return s.name == arm.Arm })]
+		}
+	}
+	if m.suspect.Unnoted > 0 {
+		m.ceiling = m.suspect.ceiling(stats.Curve.StopsShort)
+	}
+}
+
+// findHiddenCeilings looks for a timeout that cuts every arm alike, and so leaves the counts even.
+func (a *analysis) findHiddenCeilings() {
+	a.mismatch.hiddenCeilings = map[*subject]*ceiling{}
+	for _, s := range a.subjects {
+		if s.Unnoted > 0 && cutOff(s) == 0 && a.Look != Replay {
+			a.mismatch.hiddenCeilings[s] = s.ceiling(stats.Curve.LooksCut)
+		}
+	}
+}
+
+// ceiling tests the metrics that an app's timeout can act on.
+func (s *subject) ceiling(shows func(stats.Curve) bool) *ceiling {
+	for _, metric := range []arms.Metric{arms.Total, arms.TTFT, arms.E2E} {
+		var curve stats.Curve
+		if m := s.metrics[metric]; m != nil {
+			curve = m.finished
+		} else {
+			curve = s.FinishedOnly(metric)
+		}
+		if shows(curve) {
+			return &ceiling{metric, curve.Quantile(0.999), curve}
+		}
+	}
+	return nil
+}

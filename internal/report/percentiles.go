@@ -1,0 +1,150 @@
+package report
+
+import (
+	"math"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+// measurement is one arm's calls on one metric.
+type measurement struct {
+	*stats.Sample
+	finished    stats.Curve
+	percentiles map[arms.Statistic]percentile
+}
+
+type percentile struct {
+	stats.Estimate
+	fit          *stats.Percentile
+	finishedOnly float64
+}
+
+func (a *analysis) describeArm(s *subject, metrics []arms.Metric) Arm {
+	attempts := s.First
+	attempts.Merge(s.Retries)
+	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
+	arm := Arm{
+		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running,
+		Endings: Endings{OK: s.OK, Timeout: s.Timeout, Abandoned: s.Abandoned, Error: s.Error, Lost: s.Lost},
+		Funnel:  Funnel{Units: s.units, Started: s.Calls, FirstToken: s.FirstToken, Finished: s.OK},
+		Metrics: map[arms.Metric]Percentiles{},
+	}
+	if s.ended() > 0 {
+		arm.Unfinished = Interval{finite(s.unfinished.Value), finite(s.unfinished.Low), finite(s.unfinished.High)}
+	}
+	s.metrics = map[arms.Metric]*measurement{}
+	for _, metric := range metrics {
+		if m := a.measure(s, metric); m != nil {
+			s.metrics[metric], arm.Metrics[metric] = m, a.describePercentiles(s, m)
+		}
+	}
+	return arm
+}
+
+func (s *subject) ended() int64 { return s.Calls - s.Running }
+
+// coverage returns the share of all finished calls that have the metric.
+func (a *analysis) coverage(metric arms.Metric) float64 {
+	var with, all int64
+	for _, s := range a.subjects {
+		with, all = with+s.Finished(metric), all+s.OK
+	}
+	return float64(with) / float64(max(all, 1))
+}
+
+func (a *analysis) measure(s *subject, metric arms.Metric) *measurement {
+	sample := s.Sample(metric, a.coverage(metric))
+	if sample == nil {
+		return nil
+	}
+	m := &measurement{Sample: sample, finished: sample.Curve, percentiles: map[arms.Statistic]percentile{}}
+	if sample.Calls() != float64(s.Finished(metric)) {
+		m.finished = s.FinishedOnly(metric)
+	}
+	z := math.Inf(1)
+	if groups := sample.Groups(); groups >= stats.FewestGroups {
+		z = stats.Student(s.z, groups-1)
+	}
+	kept := a.keptShare(s, metric)
+	for _, statistic := range arms.Percentiles {
+		level := statistic.Level()
+		fit := sample.Percentile(level)
+		e := stats.Estimate{Value: fit.Value, Low: fit.Low(z), Worst: math.Inf(1), High: math.Inf(1)}
+		switch {
+		case kept == 1:
+			e.Worst, e.High = fit.Value, fit.High(z)
+		case level < kept:
+			worst := sample.Percentile(level / kept)
+			e.Worst, e.High = worst.Value, worst.High(z)
+		}
+		m.percentiles[statistic] = percentile{e, fit, m.finished.Quantile(level)}
+	}
+	return m
+}
+
+// keptShare returns the share of an arm's calls that remain once its excess of
+// errors and lost calls is taken out. Those may have been its slowest, so its
+// upper limits count them as slower than all the rest.
+//
+// An excess counts on far weaker evidence than a mismatch needs, because the
+// bias arrives before the alarm does.
+func (a *analysis) keptShare(s *subject, metric arms.Metric) float64 {
+	others := a.subjects[:1]
+	if s == a.control() {
+		others = a.subjects[1:]
+	}
+	own, kept := s.silentRate(metric), 1.0
+	for _, other := range others {
+		if theirs := other.silentRate(metric); own.Over(theirs) > stats.Normal(a.alphaEach(a.alpha)) {
+			kept = min(kept, (1-own.Share())/(1-theirs.Share()))
+		}
+	}
+	return kept
+}
+
+// silentRate is that of the calls that ended with no word on how long the metric would have taken.
+func (s *subject) silentRate(metric arms.Metric) stats.Rate {
+	var silent int64
+	switch metric {
+	case arms.TTFT, arms.FirstAnswer:
+		silent = s.Error + s.Lost - s.BrokeOff
+	case arms.Total, arms.E2E:
+		silent = s.Error + s.Lost
+	}
+	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
+}
+
+func (a *analysis) describePercentiles(s *subject, m *measurement) Percentiles {
+	described := make(Percentiles, len(m.percentiles))
+	for statistic, p := range m.percentiles {
+		out := Percentile{Interval: Interval{finite(p.Value), positive(p.Low), finite(p.High)}, FinishedOnly: finite(p.finishedOnly)}
+		if out.Value == nil {
+			out.MoreThan = new(m.Longest())
+		}
+		if out.High == nil {
+			out.CallsNeeded = a.callsNeeded(s, m, p)
+		}
+		described[statistic] = out
+	}
+	return described
+}
+
+// callsNeeded returns 0 when the number of calls is not what the percentile lacks.
+func (a *analysis) callsNeeded(s *subject, m *measurement, p percentile) int64 {
+	if m.Groups() < stats.FewestGroups && m.Calls() > 4*stats.FewestGroups {
+		return 0
+	}
+	perMeasured := float64(s.Calls) / m.Calls()
+	needed := perMeasured * p.fit.CallsNeeded(func(calls float64) float64 {
+		return a.critical(a.alphaEach(a.alpha), int64(calls*perMeasured))
+	})
+	switch {
+	case needed > float64(s.Calls):
+		return int64(math.Ceil(needed))
+	case needed > 0 && s.OK == s.Calls:
+		// The forecast assumes every group in use, and with fewer it falls just short.
+		return s.Calls + s.Calls/10 + 1
+	}
+	return 0
+}

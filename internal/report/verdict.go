@@ -1,0 +1,168 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+// choosePrimary falls back to a measure that the data has.
+func (a *analysis) choosePrimary() {
+	primary := &a.report.Primary
+	wanted := *primary
+	if primary.Statistic == arms.Typical && !a.report.Paired {
+		primary.Statistic = arms.P50
+		a.warn("primary_fallback", "", "%s needs the same units in both arms, so the verdict rests on the median.", phrase.Capital(phrase.MeasureLabel(wanted)))
+	}
+	candidates := []arms.Metric{wanted.Metric, arms.TTFT, arms.Total, arms.E2E}
+	if i := slices.IndexFunc(candidates, a.allHave); i > 0 {
+		primary.Metric = candidates[i]
+		a.report.Notes = append(a.report.Notes, Note{
+			Code: "primary_fallback", Warning: a.Experiment.Primary != arms.Measure{},
+			Text: fmt.Sprintf("Not every arm's calls have %s, so the verdict rests on %s.", wanted.Metric, phrase.MeasureLabel(*primary)),
+		})
+	}
+	reasons := slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Reasoned > 0 })
+	if a.Experiment.Primary == (arms.Measure{}) && primary.Metric == arms.FirstAnswer && !reasons && a.allHave(arms.TTFT) {
+		primary.Metric = arms.TTFT
+	}
+}
+
+// allHave reports whether the metric can be compared: some arm has it, and no arm's finished calls lack it.
+func (a *analysis) allHave(metric arms.Metric) (some bool) {
+	for _, s := range a.subjects {
+		has := s.Has(metric)
+		if s.OK > 0 && !has {
+			return false
+		}
+		some = some || has
+	}
+	return some
+}
+
+func (a *analysis) compareArm(s *subject) Comparison {
+	control := a.control()
+	c := Comparison{Arm: s.name, Metrics: map[arms.Metric]map[arms.Statistic]Gap{}}
+	if s.ended() > 0 && control.ended() > 0 {
+		low, high := stats.Difference(control.unfinished, s.unfinished, 0)
+		c.Unfinished = Interval{finite(s.unfinished.Value - control.unfinished.Value), finite(low), finite(high)}
+	}
+	for metric, own := range s.metrics {
+		if base := control.metrics[metric]; base != nil {
+			c.Metrics[metric] = map[arms.Statistic]Gap{}
+			for statistic, p := range own.percentiles {
+				c.Metrics[metric][statistic] = a.gap(base.percentiles[statistic], p)
+			}
+		}
+	}
+	return c
+}
+
+func (a *analysis) gap(control, arm percentile) Gap {
+	var r float64
+	if a.report.Paired {
+		r = arm.fit.Correlation(control.fit)
+	}
+	low, high := stats.Ratio(control.Estimate, arm.Estimate, r)
+	low, high = low/(1+tally.BinWidth), high*(1+tally.BinWidth)
+	gap := Gap{
+		Ratio: ratioOf(arm.Value, control.Value), Low: positive(low), High: finite(high),
+		Verdict:      gapVerdict(low, high, a.report.Margin),
+		FinishedOnly: ratioOf(arm.finishedOnly, control.finishedOnly),
+	}
+	least, most := stats.Difference(control.Estimate, arm.Estimate, r)
+	bin := tally.BinWidth * max(control.Low, arm.Low)
+	gap.Difference = Interval{finite(arm.Value - control.Value), finite(least - bin), finite(most + bin)}
+	return gap
+}
+
+func ratioOf(arm, control float64) *float64 {
+	if math.IsInf(control, 1) {
+		return nil
+	}
+	return finite(arm / control)
+}
+
+// gapVerdict takes the limits of a ratio, which are 0 and +Inf when open.
+func gapVerdict(low, high float64, margin arms.Percent) Verdict {
+	switch bound := 1 + float64(margin); {
+	case low >= 1/bound && high <= bound:
+		return Same
+	case low > 1:
+		return Slower
+	case high < 1:
+		return Faster
+	}
+	return Undecided
+}
+
+func (a *analysis) primaryVerdict(c *Comparison) Verdict {
+	gap, _ := a.primaryGap(c)
+	return cmp.Or(gap.Verdict, Undecided)
+}
+
+// decide gives an arm the first verdict that applies.
+func (a *analysis) decide(c *Comparison, s *subject) {
+	a.withhold(c, s)
+	primary := a.primaryVerdict(c)
+	switch {
+	case a.report.SRM.Diagnosis.Untrustworthy():
+		c.Verdict = Untrustworthy
+	case c.Failing && primary != Slower:
+		c.Verdict = Failing
+	default:
+		c.Verdict = primary
+	}
+}
+
+// withhold takes back the verdicts on times that the data cannot support.
+func (a *analysis) withhold(c *Comparison, s *subject) {
+	primary := a.primaryVerdict(c)
+	cut := cmp.Or(a.mismatch.hiddenCeilings[s], a.mismatch.hiddenCeilings[a.control()])
+	c.Incomparable = clocksDiffer(s, a.control())
+	switch {
+	case c.Incomparable:
+		c.Withheld = fmt.Sprintf("%s and %s were timed by different mixes of sources, whose clocks stop at different events", s.name, a.control().name)
+	case cut == nil:
+		return
+	case primary != Faster && primary != Slower:
+		c.Withheld = fmt.Sprintf("finished calls stop at a ceiling of about %s with no timeouts recorded, so the slowest calls may be missing", phrase.Millis(cut.value))
+	}
+	for metric, gaps := range c.Metrics {
+		for statistic, gap := range gaps {
+			if metric.IsTime() && (c.Incomparable || gap.Verdict == Same) {
+				gap.Verdict = Undecided
+				gaps[statistic] = gap
+			}
+		}
+	}
+}
+
+// clocksDiffer reports whether some source timed a clearly larger share of one
+// arm's calls than of the other's.
+func clocksDiffer(x, y *subject) bool {
+	const leastGap = 0.05
+	rate := func(s *subject, source string) stats.Rate {
+		var calls int64
+		if count := s.Sources.Get(source); count != nil {
+			calls = *count
+		}
+		return stats.RateWithEffect(float64(calls), float64(s.Calls), s.First.Started.Clumping())
+	}
+	for _, s := range []*subject{x, y} {
+		for source := range s.Sources.All() {
+			inX, inY := rate(x, source), rate(y, source)
+			gap := math.Abs(inX.Share() - inY.Share())
+			if x.Calls > 0 && y.Calls > 0 && gap > 1-leastGap || gap > leastGap && math.Abs(inX.Over(inY)) > stats.Normal(checkAlpha) {
+				return true
+			}
+		}
+	}
+	return false
+}
