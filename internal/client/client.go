@@ -60,6 +60,15 @@ func (c *Client) SetState(ctx context.Context, name string, state arms.State, wi
 	return c.save(ctx, request{name: name, path: "/state"}, arms.Status{State: state, Winner: winner})
 }
 
+// Delete removes an experiment with its calls.
+func (c *Client) Delete(ctx context.Context, name string) error {
+	body, err := c.send(ctx, request{method: http.MethodDelete, name: name})
+	if err != nil {
+		return err
+	}
+	return body.Close()
+}
+
 // Report returns a live report.
 func (c *Client) Report(ctx context.Context, name string, query url.Values) (*report.Report, error) {
 	var r report.Report

@@ -1,0 +1,163 @@
+// Package api is the HTTP face of a server: the JSON API, OTLP, health and
+// metrics. Its sub-packages hold the proxy route and access control.
+package api
+
+import (
+	"context"
+	"encoding/json"
+	"log/slog"
+	"net/http"
+	"reflect"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/ingest"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+)
+
+const experimentsPath = "/api/v1/experiments"
+
+// Deps is what the routes work with.
+type Deps struct {
+	Version  string
+	Catalog  *catalog.Catalog
+	Reporter *reporter.Reporter
+	Ingest   *ingest.Service
+	Guard    *access.Guard
+	Log      *slog.Logger
+	Metrics  http.Handler
+	// DatabaseUp reports whether Postgres answered when it was last asked.
+	DatabaseUp func() bool
+}
+
+type routes struct {
+	Deps
+	huma        huma.API
+	largeBodies chan struct{}
+}
+
+// Mount adds the routes.
+func Mount(e *echo.Echo, deps Deps) {
+	r := &routes{Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)), largeBodies: make(chan struct{}, maxLargeBodies)}
+	r.experiments()
+	r.reports()
+	r.ingest()
+	e.POST(TracesPath, r.traces, deps.Guard.Require(access.Call))
+	e.GET("/metrics", echo.WrapHandler(deps.Metrics), deps.Guard.Require(access.Read))
+	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.GET("/readyz", r.ready)
+	spec := sync.OnceValues(func() ([]byte, error) { return json.Marshal(r.huma.OpenAPI()) })
+	e.GET("/openapi.json", func(c echo.Context) error {
+		data, err := spec()
+		if err != nil {
+			return err
+		}
+		return c.JSONBlob(http.StatusOK, data)
+	})
+}
+
+// ready holds without the database: calls still go through and are journalled,
+// and taking every server out of rotation would stop them.
+func (r *routes) ready(c echo.Context) error {
+	state := struct {
+		Ready    bool   `json:"ready"`
+		Database string `json:"database"`
+	}{true, "ok"}
+	if !r.DatabaseUp() {
+		state.Database = "unreachable"
+	}
+	return c.JSON(http.StatusOK, state)
+}
+
+func describe(version string) huma.Config {
+	config := huma.DefaultConfig("Tailgate", version)
+	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
+	config.RejectUnknownQueryParameters = true // a misspelt filter must not give the unfiltered report
+	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "apiKey", In: "header", Name: access.TokenHeader}}
+	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[arms.Maybe[float64]](), reflect.TypeFor[*float64]())
+	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[arms.Maybe[int64]](), reflect.TypeFor[*int64]())
+	return config
+}
+
+// schemaName keeps an experiment's Arm apart from a report's.
+func schemaName(t reflect.Type, hint string) string {
+	for t.Kind() == reflect.Pointer {
+		t = t.Elem()
+	}
+	name := huma.DefaultSchemaNamer(t, hint)
+	if strings.HasSuffix(t.PkgPath(), "/report") && name != "Report" {
+		return "Report" + name
+	}
+	return name
+}
+
+// route describes an operation under /api/v1/experiments.
+type route struct {
+	role         access.Role
+	method, path string
+	summary      string
+	lines        *lines
+}
+
+// lines describes a request body of JSON Lines, which huma does not read itself.
+type lines struct {
+	row   reflect.Type
+	needs string // the one field that a row must have
+}
+
+// Target is the part of a request that names the experiment. Huma fills only exported embedded types.
+type Target struct {
+	Name string `path:"name" doc:"The experiment."`
+	echo echo.Context
+}
+
+// Resolve implements huma.Resolver, for handlers that read the request themselves.
+func (t *Target) Resolve(ctx huma.Context) []error {
+	t.echo = humaecho.UnwrapV4(ctx)
+	return nil
+}
+
+type reply[T any] struct{ Body T }
+
+func register[In, Out any](r *routes, about route, handle func(context.Context, *In) (*Out, error)) {
+	operation := huma.Operation{
+		OperationID: huma.GenerateOperationID(about.method, "/experiments"+about.path, new(Out)),
+		Method:      about.method, Path: experimentsPath + about.path, Summary: about.summary,
+		Security:     []map[string][]string{{"token": {string(about.role)}}},
+		MaxBodyBytes: arms.MaxBodyBytes, BodyReadTimeout: 2 * time.Minute,
+		Middlewares: huma.Middlewares{r.require(about.role)},
+	}
+	huma.Register(r.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
+		out, err := handle(ctx, in)
+		if err != nil {
+			return nil, r.problem(ctx, err)
+		}
+		return out, nil
+	})
+	if about.lines != nil {
+		row := r.huma.OpenAPI().Components.Schemas.Schema(about.lines.row, true, "")
+		r.huma.OpenAPI().Components.Schemas.SchemaFromRef(row.Ref).Required = []string{about.lines.needs}
+		r.huma.OpenAPI().Paths[operation.Path].Post.RequestBody = &huma.RequestBody{
+			Required: true, Content: map[string]*huma.MediaType{jsonLines: {Schema: row}},
+		}
+	}
+}
+
+func (r *routes) require(role access.Role) func(huma.Context, func(huma.Context)) {
+	return func(ctx huma.Context, next func(huma.Context)) {
+		if refusal := r.Guard.Check(humaecho.UnwrapV4(ctx), role); refusal != nil {
+			humaecho.UnwrapV4(ctx).Error(refusal)
+			return
+		}
+		next(ctx)
+	}
+}

@@ -1,0 +1,114 @@
+package api
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/klauspost/compress/gzip"
+	"github.com/labstack/echo/v4"
+	"github.com/tidwall/gjson"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+const (
+	// Bodies above largeBodyBytes take turns, which bounds the memory of ingest.
+	largeBodyBytes = 1 << 20
+	maxLargeBodies = 4
+	// silenceLimit is how long an import or export waits for a client that does nothing.
+	silenceLimit = 2 * time.Minute
+)
+
+var errBodyTooLarge = echo.NewHTTPError(http.StatusRequestEntityTooLarge,
+	fmt.Sprintf("the body is larger than the limit of %d MiB; nothing was stored", arms.MaxBodyBytes>>20))
+
+// withBody reads the whole body, decompressed, and passes it to use.
+func (r *routes) withBody(c echo.Context, use func(body []byte) error) error {
+	if c.Request().ContentLength > arms.MaxBodyBytes {
+		return errBodyTooLarge
+	}
+	source, err := decompressed(c, c.Request().Body)
+	if err != nil {
+		return err
+	}
+	var body bytes.Buffer
+	if _, err = io.CopyN(&body, source, largeBodyBytes); err == nil {
+		select {
+		case r.largeBodies <- struct{}{}:
+			defer func() { <-r.largeBodies }()
+		case <-c.Request().Context().Done():
+			return c.Request().Context().Err()
+		}
+		_, err = io.CopyN(&body, source, arms.MaxBodyBytes-largeBodyBytes+1)
+	}
+	switch {
+	case err == nil:
+		return errBodyTooLarge
+	case !errors.Is(err, io.EOF):
+		return unreadable(err)
+	}
+	return use(body.Bytes())
+}
+
+func decompressed(c echo.Context, body io.Reader) (io.Reader, error) {
+	switch encoding := strings.ToLower(c.Request().Header.Get(echo.HeaderContentEncoding)); encoding {
+	case "", "identity":
+		return body, nil
+	case "gzip":
+		unzipped, err := gzip.NewReader(body)
+		if err != nil {
+			return nil, unreadable(err)
+		}
+		return unzipped, nil
+	default:
+		return nil, echo.NewHTTPError(http.StatusUnsupportedMediaType, fmt.Sprintf("the body's encoding is %.40q: send gzip or none", encoding))
+	}
+}
+
+func unreadable(err error) error {
+	return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("the body cannot be read (%v); nothing was stored", err))
+}
+
+// asLines turns a body that is one JSON value, an object or an array of them
+// laid out in any way, into JSON Lines. Any other body stays as it is.
+func asLines(body []byte) []byte {
+	if !json.Valid(body) {
+		return body
+	}
+	var lines bytes.Buffer
+	addLine := func(_, row gjson.Result) bool {
+		_ = json.Compact(&lines, []byte(row.Raw)) // it is valid
+		return lines.WriteByte('\n') == nil
+	}
+	if whole := gjson.ParseBytes(body); whole.IsArray() {
+		whole.ForEach(addLine)
+	} else {
+		addLine(whole, whole)
+	}
+	return lines.Bytes()
+}
+
+// unhurried reads and writes a body of any length, for as long as the client keeps going.
+type unhurried struct{ echo.Context }
+
+func (u unhurried) Read(p []byte) (int, error) {
+	u.extend()
+	return u.Request().Body.Read(p)
+}
+
+func (u unhurried) Write(p []byte) (int, error) {
+	u.extend()
+	return u.Response().Write(p)
+}
+
+func (u unhurried) extend() {
+	connection, deadline := http.NewResponseController(u.Response()), time.Now().Add(silenceLimit)
+	_ = connection.SetReadDeadline(deadline)
+	_ = connection.SetWriteDeadline(deadline)
+}

@@ -1,0 +1,53 @@
+package api
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/ingest"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+func (r *routes) problem(ctx context.Context, err error) *huma.ErrorModel {
+	return Problem(ctx, r.Log, err)
+}
+
+// Problem words an error as an RFC 9457 problem. One that is not the caller's
+// fault is logged, and is not shown.
+func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel {
+	if worded, ok := errors.AsType[*huma.ErrorModel](err); ok {
+		return worded
+	}
+	if refused, ok := errors.AsType[*echo.HTTPError](err); ok {
+		return newProblem(refused.Code, fmt.Sprint(refused.Message))
+	}
+	if field, ok := errors.AsType[*arms.FieldError](err); ok {
+		return newProblem(http.StatusUnprocessableEntity, field.Error(), &huma.ErrorDetail{Location: field.Field, Message: field.Problem})
+	}
+	if refusal, ok := errors.AsType[*store.Refusal](err); ok {
+		return newProblem(http.StatusUnprocessableEntity, refusal.Reason)
+	}
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return newProblem(http.StatusNotFound, err.Error())
+	case errors.Is(err, ingest.ErrBatchTooLarge):
+		return newProblem(http.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, recorder.ErrFull):
+		return newProblem(http.StatusServiceUnavailable, "the journal is full, so nothing was stored: send it again later")
+	case ctx.Err() == nil:
+		log.Error("request failed", "error", err)
+	}
+	return newProblem(http.StatusServiceUnavailable, "the server could not use its database or journal; its log has the cause")
+}
+
+func newProblem(status int, detail string, places ...*huma.ErrorDetail) *huma.ErrorModel {
+	return &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail, Errors: places}
+}

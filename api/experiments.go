@@ -1,0 +1,77 @@
+package api
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+func (r *routes) experiments() {
+	register(r, route{role: access.Read, method: http.MethodGet, summary: "List the experiments"}, r.list)
+	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}", summary: "Read an experiment"}, r.get)
+	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}", summary: "Create or update an experiment"}, r.put)
+	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}/state", summary: "Run, pause or finish an experiment"}, r.setState)
+	register(r, route{role: access.Admin, method: http.MethodDelete, path: "/{name}", summary: "Delete an experiment and its calls"}, r.delete)
+}
+
+type experimentList struct {
+	Experiments []*arms.Experiment `json:"experiments"`
+}
+
+func (r *routes) list(context.Context, *struct{}) (*reply[experimentList], error) {
+	return &reply[experimentList]{experimentList{append([]*arms.Experiment{}, r.Catalog.All()...)}}, nil
+}
+
+func (r *routes) get(ctx context.Context, in *Target) (*reply[*arms.Experiment], error) {
+	experiment, err := r.Catalog.Find(ctx, in.Name)
+	return &reply[*arms.Experiment]{experiment}, err
+}
+
+type putRequest struct {
+	Target
+	DryRun bool `query:"dry_run" doc:"Only say what would change."`
+	Body   arms.Experiment
+}
+
+type putReply struct {
+	Status int
+	Body   *arms.Saved
+}
+
+func (r *routes) put(ctx context.Context, in *putRequest) (*putReply, error) {
+	if in.Body.Name != "" && in.Body.Name != in.Name {
+		return nil, &arms.FieldError{Field: "name", Problem: fmt.Sprintf("is %.100q, but the path says %.100q", in.Body.Name, in.Name)}
+	}
+	in.Body.Name = in.Name
+	if in.DryRun {
+		saved, err := r.Catalog.Try(&in.Body)
+		return &putReply{http.StatusOK, saved}, err
+	}
+	saved, err := r.Catalog.Put(ctx, &in.Body)
+	if err == nil && saved.Created {
+		return &putReply{http.StatusCreated, saved}, nil
+	}
+	return &putReply{http.StatusOK, saved}, err
+}
+
+type stateChange struct {
+	State  arms.State `json:"state" enum:"running,paused,finished"`
+	Winner string     `json:"winner,omitempty" doc:"The arm that a finished experiment serves."`
+}
+
+type stateRequest struct {
+	Target
+	Body stateChange
+}
+
+func (r *routes) setState(ctx context.Context, in *stateRequest) (*reply[*arms.Saved], error) {
+	saved, err := r.Catalog.SetState(ctx, in.Name, in.Body.State, in.Body.Winner)
+	return &reply[*arms.Saved]{saved}, err
+}
+
+func (r *routes) delete(ctx context.Context, in *Target) (*struct{}, error) {
+	return nil, r.Catalog.Delete(ctx, in.Name)
+}

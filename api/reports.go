@@ -1,0 +1,101 @@
+package api
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"mime"
+	"net/http"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/callfile"
+	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+)
+
+const jsonLines = "application/jsonl"
+
+func (r *routes) reports() {
+	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}/report", summary: "Compare the arms"}, r.report)
+	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}/calls", summary: "Export the calls"}, r.export)
+}
+
+// Selection documents the parameters that reporter.ParseQuery reads.
+type Selection struct {
+	Target
+	Phase   string   `query:"phase" doc:"A number. A report covers the current phase by default, and an export all."`
+	Since   string   `query:"since" doc:"A date, an RFC 3339 time, or an age such as 24h."`
+	Until   string   `query:"until"`
+	Tag     []string `query:"tag,explode" doc:"Like region:eu; may be repeated."`
+	Source  string   `query:"source" doc:"The clock that timed the calls, like proxy."`
+	By      string   `query:"by" doc:"A tag to break a report down by."`
+	Primary string   `query:"primary" doc:"The measure that decides, like total.p50."`
+	Margin  string   `query:"margin" doc:"Like 10%."`
+}
+
+func (r *routes) report(ctx context.Context, in *Selection) (*reply[*report.Report], error) {
+	query, err := reporter.ParseQuery(in.echo.QueryParams())
+	if err != nil {
+		return nil, err
+	}
+	result, err := r.Reporter.Report(ctx, in.Name, query)
+	return &reply[*report.Report]{result}, err
+}
+
+type exportRequest struct {
+	Selection
+	Format string `query:"format" enum:"jsonl,csv" doc:"JSON Lines unless the request accepts only text/csv."`
+}
+
+func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamResponse, error) {
+	query, err := reporter.ParseQuery(in.echo.QueryParams())
+	if err != nil {
+		return nil, err
+	}
+	calls, err := r.Reporter.Calls(ctx, in.Name, query.Filter)
+	if err != nil {
+		return nil, err
+	}
+	format := cmp.Or(in.Format, formatOf(in.echo.Request().Header.Get(echo.HeaderAccept)))
+	return &huma.StreamResponse{Body: func(huma.Context) {
+		header := in.echo.Response().Header()
+		header.Set(echo.HeaderContentType, map[string]string{"jsonl": jsonLines, "csv": "text/csv; charset=utf-8"}[format])
+		header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": in.Name + "." + format}))
+		err := writeCalls(in.echo, format, calls)
+		if err != nil && in.echo.Response().Committed {
+			r.Log.Warn("export cut short", "experiment", in.Name, "error", err)
+			panic(http.ErrAbortHandler) // a tidy end would pass for the whole file
+		} else if err != nil {
+			header.Del(echo.HeaderContentType)
+			header.Del(echo.HeaderContentDisposition)
+			in.echo.Error(err)
+		}
+	}}, nil
+}
+
+func writeCalls(c echo.Context, format string, calls iter.Seq2[*arms.Call, error]) error {
+	writer, err := callfile.NewWriter(unhurried{c}, format)
+	if err != nil {
+		return err
+	}
+	for call, err := range calls {
+		if err != nil {
+			return err
+		}
+		if err := writer.Write(call); err != nil {
+			return err
+		}
+	}
+	return writer.Flush()
+}
+
+func formatOf(mediaType string) string {
+	if name, _, _ := mime.ParseMediaType(mediaType); name == "text/csv" {
+		return "csv"
+	}
+	return "jsonl"
+}

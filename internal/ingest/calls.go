@@ -1,0 +1,153 @@
+package ingest
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"slices"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/callfile"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+// otherServerDelay is how long a start that another server took may need to be stored.
+const otherServerDelay = 1500 * time.Millisecond
+
+// Calls keeps the good records of a batch and says what is wrong with the others.
+// After an error nothing is kept.
+func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, records iter.Seq2[*callfile.Record, error]) (*Receipt, error) {
+	var (
+		receipt Receipt
+		calls   []arms.Call
+		lines   []int
+	)
+	for record, err := range records {
+		switch {
+		case err != nil:
+			return nil, &arms.FieldError{Field: "body", Problem: err.Error() + "; nothing was stored"}
+		case len(calls)+receipt.Rejected == MaxBatchRows:
+			return nil, ErrBatchTooLarge
+		case record.Err != nil:
+			receipt.reject(record.Line, record.Err)
+		default:
+			calls, lines = append(calls, record.Call.Clone()), append(lines, record.Line)
+		}
+	}
+	if err := s.armsFromStarts(ctx, experiment, calls); err != nil {
+		return nil, err
+	}
+	phases, err := s.phasesFor(ctx, experiment, calls)
+	if err != nil {
+		return nil, err
+	}
+	good, now := calls[:0], time.Now()
+	for i := range calls {
+		call := &calls[i]
+		if err := complete(call, phases, now); err != nil {
+			receipt.reject(lines[i], err)
+			continue
+		}
+		if !call.Preview && experiment.State != arms.StateRunning && !call.StartedAt.Before(experiment.StateSince) {
+			call.Preview = true
+			receipt.Uncounted++
+		}
+		good = append(good, *call)
+	}
+	slices.SortFunc(receipt.Faults, func(a, b Fault) int { return a.Line - b.Line })
+	if receipt.Accepted = len(good); len(good) == 0 {
+		return &receipt, nil
+	}
+	return &receipt, s.recorder.Record(experiment.ID, &store.Batch{Calls: good})
+}
+
+// armsFromStarts gives a record that has only an id the arm of its start.
+func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) error {
+	for _, wait := range []time.Duration{0, otherServerDelay} {
+		var ids []string
+		for i := range calls {
+			if calls[i].Arm == "" && calls[i].ID != "" && arms.CheckUnit(calls[i].ID) == nil {
+				ids = append(ids, calls[i].ID)
+			}
+		}
+		if len(ids) == 0 {
+			break
+		}
+		time.Sleep(wait)
+		if err := s.recorder.Flush(ctx); err != nil {
+			return err
+		}
+		starts, err := s.store.Starts(ctx, experiment.ID, ids)
+		if err != nil {
+			return err
+		}
+		for i := range calls {
+			if start, ok := starts[calls[i].ID]; ok && calls[i].Arm == "" {
+				calls[i].Arm, calls[i].Phase, calls[i].StartedAt = start.Arm, start.Phase, start.StartedAt
+			}
+		}
+	}
+	return nil
+}
+
+// phasesFor returns the phases that the calls may belong to, the current one
+// last. It leaves the database alone unless a call could be from an earlier one.
+func (s *Service) phasesFor(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) ([]arms.Phase, error) {
+	placed := func(call arms.Call) bool { return call.Phase != 0 || !call.StartedAt.IsZero() }
+	if experiment.Phase > 1 && slices.ContainsFunc(calls, placed) {
+		return s.catalog.Phases(ctx, experiment)
+	}
+	return []arms.Phase{{Number: experiment.Phase, Experiment: *experiment}}, nil
+}
+
+// complete fills in what an app may leave out of a record, and checks it.
+func complete(call *arms.Call, phases []arms.Phase, now time.Time) error {
+	if call.Arm == "" && call.ID != "" {
+		return errors.New("arm is missing, and no start has this id")
+	}
+	call.Ending, call.Source = ending(call), cmp.Or(call.Source, arms.FromApp)
+	call.Streamed = call.Streamed || call.TTFT.Known
+	if err := call.Check(); err != nil {
+		return err
+	}
+	phase, err := phaseOf(call, phases)
+	if err != nil {
+		return err
+	}
+	call.Phase = phase.Number
+	if call.ID == "" {
+		call.ID = arms.NewCallID()
+	}
+	if call.StartedAt.IsZero() {
+		call.StartedAt = now.Add(-time.Duration(call.Total.Value * float64(time.Millisecond)))
+	}
+	if call.Deadline == arms.FirstTokenDeadline || call.Deadline == arms.IdleDeadline {
+		call.Timeout = call.Timeout.Or(arms.Milliseconds(time.Duration(phase.Experiment.Timeout)))
+	}
+	return checkArm(call, phase)
+}
+
+// phaseOf returns the phase that a call names, or else the one it started in. A
+// call with no time, or from before the experiment, joins the current phase.
+func phaseOf(call *arms.Call, phases []arms.Phase) (*arms.Phase, error) {
+	current := &phases[len(phases)-1]
+	for i := len(phases) - 1; i >= 0; i-- {
+		if phases[i].Number == call.Phase || call.Phase == 0 && !call.StartedAt.Before(phases[i].StartedAt) {
+			return &phases[i], nil
+		}
+	}
+	if call.Phase != 0 {
+		return nil, fmt.Errorf("phase is %d, and the experiment is in phase %d", call.Phase, current.Number)
+	}
+	return current, nil
+}
+
+func checkArm(call *arms.Call, phase *arms.Phase) error {
+	if phase.Experiment.Arm(call.Arm) == nil {
+		return fmt.Errorf("arm %q is not one of the arms of phase %d: %q", call.Arm, phase.Number, phase.Experiment.ArmNames())
+	}
+	return nil
+}

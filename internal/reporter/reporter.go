@@ -1,0 +1,158 @@
+// Package reporter gathers what a live experiment's report is built from.
+package reporter
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
+	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+// catchUpWait bounds the wait for this server's latest calls to be stored. Past
+// it, a report a moment old is better than none.
+const catchUpWait = 2 * time.Second
+
+// Reporter reads live experiments.
+type Reporter struct {
+	catalog  *catalog.Catalog
+	store    *store.Store
+	recorder *recorder.Recorder
+}
+
+// New returns a Reporter.
+func New(experiments *catalog.Catalog, db *store.Store, calls *recorder.Recorder) *Reporter {
+	return &Reporter{catalog: experiments, store: db, recorder: calls}
+}
+
+// Report returns the report, with the calls that this server has seen so far.
+func (r *Reporter) Report(ctx context.Context, name string, query Query) (*report.Report, error) {
+	r.catchUp(ctx)
+	in, err := r.input(ctx, name, query)
+	if err != nil {
+		return nil, err
+	}
+	if query.By != "" {
+		if in.Segments, err = r.store.TallyBy(ctx, in.Experiment.ID, in.Filter, query.By); err != nil {
+			return nil, err
+		}
+	}
+	// Unless one phase was asked for, the timeline shows the way to this one.
+	if query.Filter.Phase == 0 && query.Filter.WholePhase() && len(in.Phases) > 1 {
+		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID); err != nil {
+			return nil, err
+		}
+	}
+	return report.Build(in), nil
+}
+
+// Glance returns the report of the current phase from what is stored already.
+// It suits callers that go through many experiments.
+func (r *Reporter) Glance(ctx context.Context, name string) (*report.Report, error) {
+	return r.glance(ctx, name, arms.Filter{})
+}
+
+// SinceResumed is Glance without the calls from before the phase's last pause.
+// A guardrail reads it, so that those calls cannot overrule whoever resumed.
+func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment) (*report.Report, error) {
+	phases, err := r.catalog.Phases(ctx, experiment)
+	if err != nil {
+		return nil, err
+	}
+	if experiment.StateSince.After(phases[len(phases)-1].StartedAt) {
+		result, err := r.glance(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
+		if _, pastRetention := errors.AsType[*store.Refusal](err); !pastRetention {
+			return result, err
+		}
+	}
+	return r.Glance(ctx, experiment.Name)
+}
+
+func (r *Reporter) glance(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {
+	in, err := r.input(ctx, name, Query{Filter: filter})
+	if err != nil {
+		return nil, err
+	}
+	in.Tally.Timeline = nil
+	return report.Build(in), nil
+}
+
+// Phases returns the experiment's phases in order.
+func (r *Reporter) Phases(ctx context.Context, name string) ([]arms.Phase, error) {
+	experiment, err := r.catalog.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	return r.catalog.Phases(ctx, experiment)
+}
+
+// Slowest returns up to n of the slowest finished calls, and of those that timed out.
+func (r *Reporter) Slowest(ctx context.Context, name string, query Query, n int) (slowest, timedOut []arms.Call, err error) {
+	experiment, err := r.catalog.Find(ctx, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	filter, err := resolve(query.Filter, experiment, experiment.Phase)
+	if err != nil {
+		return nil, nil, err
+	}
+	return r.store.Slowest(ctx, experiment.ID, filter, n)
+}
+
+// Calls returns the calls that pass the filter, of every phase unless it names one.
+func (r *Reporter) Calls(ctx context.Context, name string, filter arms.Filter) (iter.Seq2[*arms.Call, error], error) {
+	experiment, err := r.catalog.Find(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	if filter, err = resolve(filter, experiment, arms.AllPhases); err != nil {
+		return nil, err
+	}
+	r.catchUp(ctx)
+	return r.store.Calls(ctx, experiment.ID, filter), nil
+}
+
+func (r *Reporter) input(ctx context.Context, name string, query Query) (report.Input, error) {
+	if query.Filter.Phase == arms.AllPhases {
+		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "a report covers one phase, since arms or shares differ between phases"}
+	}
+	phases, err := r.Phases(ctx, name)
+	if err != nil {
+		return report.Input{}, err
+	}
+	current := &phases[len(phases)-1].Experiment
+	filter, err := resolve(query.Filter, current, current.Phase)
+	if err != nil {
+		return report.Input{}, err
+	}
+	experiment := phases[filter.Phase-1].Experiment
+	experiment.Status = current.Status
+	experiment.Phase = filter.Phase
+	experiment.Primary = cmp.Or(query.Primary, experiment.Primary)
+	experiment.Margin = cmp.Or(query.Margin, experiment.Margin)
+	calls, err := r.store.Tally(ctx, current.ID, filter)
+	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, By: query.By}, err
+}
+
+// resolve gives the filter a phase that exists.
+func resolve(filter arms.Filter, experiment *arms.Experiment, fallback int) (arms.Filter, error) {
+	filter.Phase = cmp.Or(filter.Phase, fallback)
+	if filter.Phase > experiment.Phase {
+		problem := fmt.Sprintf("%s is in phase %d, so it has no phase %d", experiment.Name, experiment.Phase, filter.Phase)
+		return filter, &arms.FieldError{Field: "phase", Problem: problem}
+	}
+	return filter, nil
+}
+
+func (r *Reporter) catchUp(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
+	defer cancel()
+	_ = r.recorder.Flush(ctx) // an outage shows in the read that follows
+}
