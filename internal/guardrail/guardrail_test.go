@@ -1,0 +1,156 @@
+package guardrail_test
+
+import (
+	"cmp"
+	"io"
+	"log/slog"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/config"
+	"github.com/tailgate-ab/tailgate/internal/guardrail"
+	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+
+// fleet is several servers' watchers on one database and one webhook.
+type fleet struct {
+	t          *testing.T
+	watchers   []*guardrail.Watcher
+	experiment *arms.Experiment
+
+	mu       sync.Mutex
+	down     bool
+	messages []string
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func newFleet(t *testing.T, guardrails string) *fleet {
+	f := &fleet{t: t}
+	hook := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if f.down {
+			w.WriteHeader(http.StatusServiceUnavailable)
+			return
+		}
+		f.messages = append(f.messages, gjson.GetBytes(must(io.ReadAll(r.Body)), "text").Str)
+	}))
+	t.Cleanup(hook.Close)
+	db := must(store.Open(t.Context(), pgtest.URL(t)))
+	t.Cleanup(db.Close)
+	for range 3 {
+		experiments := must(catalog.Open(t.Context(), db, nil))
+		f.watchers = append(f.watchers, &guardrail.Watcher{
+			Catalog: experiments, Store: db, Reporter: reporter.New(experiments, db, nil), Log: slog.New(slog.DiscardHandler),
+			Webhook: &guardrail.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},
+		})
+	}
+	wanted := must(config.ParseExperiment("{name: bot, guardrails: [" + guardrails + "], arms: [{name: control}, {name: <!channel>}]}"))
+	f.experiment = &must(f.watchers[0].Catalog.Put(t.Context(), wanted)).Experiment
+	return f
+}
+
+// record stores 2,000 calls, of which the variant's are changed.
+func (f *fleet) record(change func(i int, call *arms.Call)) {
+	var batch store.Batch
+	for i := range 2000 {
+		call := arms.Call{ID: arms.NewCallID(), StartedAt: time.Now(), Phase: 1, Arm: f.experiment.Arms[i%2].Name, Ending: arms.OK, Noted: true, Total: arms.Some(1000 + float64(i/2%100))}
+		if i%2 == 1 {
+			change(i/2, &call)
+		}
+		batch.Calls = append(batch.Calls, call)
+	}
+	if err := f.watchers[0].Store.Write(f.t.Context(), f.experiment.ID, &batch); err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+// check lets all watchers look at once, twice, and checks the state and the number of messages so far.
+func (f *fleet) check(state arms.State, messages int) {
+	f.t.Helper()
+	for range 2 {
+		var checks sync.WaitGroup
+		for _, w := range f.watchers {
+			checks.Go(func() {
+				if err := cmp.Or(w.Catalog.Refresh(f.t.Context()), w.Check(f.t.Context())); err != nil && !f.down {
+					f.t.Error(err)
+				}
+			})
+		}
+		checks.Wait()
+	}
+	if got := f.watchers[0].Catalog.Get("bot").State; got != state || len(f.messages) != messages {
+		f.t.Fatalf("%s with the messages %q; want %s with %d", got, f.messages, state, messages)
+	}
+}
+
+func timeOutATenth(i int, call *arms.Call) {
+	if i%10 == 0 {
+		call.Ending, call.Total = arms.Timeout, arms.Some(9000.0)
+	}
+}
+
+func TestABrokenGuardrailPausesAndAlertsOnceAcrossServers(t *testing.T) {
+	f := newFleet(t, "unfinished <= +1pp, total.p95 <= +10%")
+	f.check(arms.StateRunning, 0)
+	f.record(timeOutATenth)
+	f.check(arms.StatePaused, 1)
+	for _, want := range []string{"paused bot", "&lt;!channel&gt;", "https://tailgate.example/experiments/bot"} {
+		if !strings.Contains(f.messages[0], want) {
+			t.Errorf("want %q in %q", want, f.messages[0])
+		}
+	}
+
+	applied := *f.experiment
+	applied.Status = arms.Status{}
+	must(f.watchers[1].Catalog.Put(t.Context(), &applied))
+	f.check(arms.StatePaused, 1)
+
+	must(f.watchers[1].Catalog.SetState(t.Context(), "bot", arms.StateRunning, ""))
+	f.check(arms.StateRunning, 1)
+	f.record(timeOutATenth)
+	f.check(arms.StatePaused, 2)
+}
+
+func TestAnArmWithinItsGuardrailRuns(t *testing.T) {
+	f := newFleet(t, "total.p50 <= +10%")
+	f.record(func(_ int, call *arms.Call) { call.Total.Value *= 1.05 })
+	f.check(arms.StateRunning, 0)
+}
+
+func TestAMismatchAlertsOnceAndPausesNothing(t *testing.T) {
+	f := newFleet(t, "")
+	f.record(timeOutATenth)
+	f.check(arms.StateRunning, 1)
+	if !strings.Contains(f.messages[0], "mismatch (timeouts)") {
+		t.Errorf("message: %s", f.messages[0])
+	}
+}
+
+func TestAPauseDoesNotWaitForTheWebhook(t *testing.T) {
+	f := newFleet(t, "total.p50 <= +10%")
+	f.record(func(_ int, call *arms.Call) { call.Total.Value *= 2 })
+	f.down = true
+	f.check(arms.StatePaused, 0)
+	f.down = false
+	f.check(arms.StatePaused, 1)
+}

@@ -1,0 +1,65 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"sync"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/internal/guardrail"
+)
+
+// chore is work that every server repeats in the background.
+type chore struct {
+	name         string
+	every, limit time.Duration
+	do           func(context.Context) error
+}
+
+func (s *Server) startChores(ctx context.Context) {
+	o := s.options
+	watcher := &guardrail.Watcher{Catalog: s.catalog, Reporter: s.reporter, Store: s.store, Log: o.Log}
+	if alerts := o.Config.Alerts; alerts.Webhook != "" || alerts.WebhookEnv != "" {
+		watcher.Webhook = &guardrail.Webhook{URL: cmp.Or(alerts.Webhook, o.Getenv(alerts.WebhookEnv)), PublicURL: alerts.PublicURL}
+	}
+	maintain := func(ctx context.Context) error { return s.store.Maintain(ctx, time.Duration(o.Config.Retention)) }
+
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var running sync.WaitGroup
+	for _, c := range []chore{
+		{"reading experiments", 500 * time.Millisecond, 5 * time.Second, s.refresh},
+		{"closing overdue calls", time.Second, time.Minute, maintain},
+		{"checking guardrails", 2 * time.Second, time.Minute, watcher.Check},
+	} {
+		running.Go(func() { s.repeat(ctx, c) })
+	}
+	s.onStop(func() error { cancel(); running.Wait(); return nil })
+}
+
+func (s *Server) refresh(ctx context.Context) error {
+	err := s.catalog.Refresh(ctx)
+	s.databaseUp.Store(err == nil)
+	return err
+}
+
+// repeat logs when a chore begins to fail and when it recovers, not each failure.
+func (s *Server) repeat(ctx context.Context, c chore) {
+	pause := time.NewTimer(c.every)
+	defer pause.Stop()
+	for failing := false; ; pause.Reset(c.every) {
+		select {
+		case <-ctx.Done():
+			return
+		case <-pause.C:
+		}
+		limited, cancel := context.WithTimeout(ctx, c.limit)
+		err := c.do(limited)
+		cancel()
+		if err != nil && !failing && ctx.Err() == nil {
+			s.options.Log.Error(c.name+" failed; it will be tried again", "error", err)
+		} else if err == nil && failing {
+			s.options.Log.Info(c.name + " works again")
+		}
+		failing = err != nil
+	}
+}

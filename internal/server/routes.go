@@ -1,0 +1,74 @@
+package server
+
+import (
+	"net/http"
+	"strings"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/api"
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/api/proxy"
+	"github.com/tailgate-ab/tailgate/internal/ingest"
+	"github.com/tailgate-ab/tailgate/web"
+)
+
+// A client has readLimit to send its request, and the whole exchange has
+// replyLimit. The proxy, imports and exports set deadlines of their own.
+const (
+	readLimit  = 2 * time.Minute
+	replyLimit = 5 * time.Minute
+)
+
+func (s *Server) routes() *echo.Echo {
+	o, e, metrics := s.options, echo.New(), newMetrics(s)
+	e.HTTPErrorHandler = s.refuse
+	e.Use(s.guard.RefuseOtherSites, withDeadlines)
+
+	calls := proxy.New(proxy.Config{
+		Experiment: s.catalog.Get, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
+		ObserveDelay: metrics.observeDelay, ObserveCall: metrics.observeCall,
+	})
+	e.Any("/x/:experiment/*", calls.Handle, s.guard.Require(access.Call))
+	api.Mount(e, api.Deps{
+		Version: o.Version, Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log,
+		Ingest: ingest.New(s.catalog, s.store, s.recorder), Metrics: metrics.handler, DatabaseUp: s.databaseUp.Load,
+	})
+	web.Mount(e, web.Deps{Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log})
+	return e
+}
+
+func withDeadlines(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if !access.IsProxied(c.Request()) {
+			connection, now := http.NewResponseController(c.Response()), time.Now()
+			_ = connection.SetReadDeadline(now.Add(readLimit))
+			_ = connection.SetWriteDeadline(now.Add(replyLimit))
+			c.Response().Header().Set(echo.HeaderXContentTypeOptions, "nosniff")
+		}
+		return next(c)
+	}
+}
+
+// refuse answers with an error in the shape that the path's clients expect.
+func (s *Server) refuse(err error, c echo.Context) {
+	if c.Response().Committed {
+		return
+	}
+	request := c.Request()
+	problem := api.Problem(request.Context(), s.options.Log, err)
+	// The unread body of a refused request must not hold the connection.
+	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(time.Second))
+	switch path := request.URL.Path; {
+	case access.IsProxied(request):
+		_ = proxy.Refuse(c, problem.Status, problem.Detail)
+	case path == api.TracesPath:
+		_ = api.RefuseTraces(c, problem.Status, problem.Detail)
+	case problem.Status == http.StatusNotFound && request.Method == http.MethodGet && !strings.HasPrefix(path, "/api/"):
+		_ = web.NotFound(c)
+	default:
+		c.Response().Header().Set(echo.HeaderContentType, "application/problem+json")
+		_ = c.JSON(problem.Status, problem)
+	}
+}
