@@ -1,0 +1,94 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http/httptest"
+	"os"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/internal/client"
+	"github.com/tailgate-ab/tailgate/internal/config"
+	"github.com/tailgate-ab/tailgate/internal/demo"
+	"github.com/tailgate-ab/tailgate/internal/server"
+)
+
+const anyPort = "127.0.0.1:0"
+
+func newDemoCommand(env *environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "demo",
+		Short: "See two simulated experiments, with no keys and no set-up",
+		Long: `Send simulated users' calls through a real server to a simulated provider, print the
+reports, and leave the UI up. Nothing leaves this machine, and nothing is kept.`,
+		Example: "  tailgate demo\n  tailgate demo --exit",
+		Args:    takes(),
+	}
+	exit := cmd.Flags().Bool("exit", false, "stop after printing the reports")
+	listen := cmd.Flags().String("listen", "", "the `address` to listen on (default "+defaultListen+", or any free port)")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if *exit && *listen == "" {
+			*listen = anyPort
+		}
+		return env.runDemo(cmd.Context(), *listen, *exit)
+	}
+	return cmd
+}
+
+func (env *environment) runDemo(ctx context.Context, listen string, exit bool) error {
+	provider := httptest.NewServer(demo.Provider())
+	defer provider.Close()
+	file, err := demo.Config(provider.URL)
+	if err != nil {
+		return err
+	}
+	dataDir, err := os.MkdirTemp("", "tailgate-demo-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dataDir)
+
+	fmt.Fprintln(env.stderr, "The users and the provider are simulated. The proxy, Postgres and the statistics are real.")
+	options := server.Options{
+		Config: file, Listen: cmp.Or(listen, defaultListen), DataDir: dataDir, Grace: time.Second, Version: version(), Getenv: env.getenv,
+		Log: slog.New(slog.NewTextHandler(env.stderr, &slog.HandlerOptions{Level: slog.LevelError})),
+	}
+	running, err := server.Start(ctx, options)
+	if listen == "" && errors.Is(err, server.ErrCannotListen) {
+		options.Listen = anyPort
+		running, err = server.Start(ctx, options)
+	}
+	if err != nil {
+		return err
+	}
+	if err := env.showDemo(ctx, file, running.URL()); err != nil || exit {
+		return errors.Join(err, running.Stop())
+	}
+	fmt.Fprintf(env.stderr, "Open %s/experiments/code-review to see the trap. Ctrl-C stops the demo.\n", running.URL())
+	return running.Wait(ctx)
+}
+
+func (env *environment) showDemo(ctx context.Context, file *config.Config, serverURL string) error {
+	token := env.getenv(access.Admin.Variable())
+	bar := env.progress(demo.Calls, "Sending calls")
+	if err := demo.Send(ctx, file, serverURL, token, func() { _ = bar.Add(1) }); err != nil {
+		return fmt.Errorf("the demo stopped: %w", err)
+	}
+	for i := range file.Experiments {
+		r, err := client.New(serverURL, token).Report(ctx, file.Experiments[i].Name, nil)
+		if err != nil {
+			return err
+		}
+		if err := env.writeReport(r, "text"); err != nil {
+			return err
+		}
+		fmt.Fprintln(env.stdout)
+	}
+	return nil
+}

@@ -1,0 +1,78 @@
+package main
+
+import (
+	"fmt"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// release is set by the linker for a release build.
+var release string
+
+func newRootCommand(env *environment) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "tailgate",
+		Short: "A/B latency experiments for LLM calls, with the timeouts counted",
+		Example: `  tailgate demo
+  tailgate serve --config tailgate.yaml
+  tailgate compare calls.csv`,
+		Version:       version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetIn(env.stdin)
+	root.SetOut(env.stdout)
+	root.SetErr(env.stderr)
+	root.SetFlagErrorFunc(usageError)
+	addGroup(root, "Run:", newDemoCommand(env), newServeCommand(env), newShardCommand(env))
+	addGroup(root, "Manage:", newApplyCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env))
+	addGroup(root, "Judge:", newReportCommand(env), newCompareCommand(env))
+	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env))
+	addCompletion(root)
+	return root
+}
+
+func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
+	root.AddGroup(&cobra.Group{ID: title, Title: title})
+	for _, command := range commands {
+		command.GroupID = title
+		root.AddCommand(command)
+	}
+}
+
+func addCompletion(root *cobra.Command) {
+	root.InitDefaultCompletionCmd()
+	completion, _, _ := root.Find([]string{"completion"})
+	completion.Example = "  source <(tailgate completion bash)"
+	for _, shell := range completion.Commands() {
+		shell.Example = "  tailgate completion " + shell.Name()
+	}
+}
+
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && release == "" {
+		return info.Main.Version
+	}
+	return release
+}
+
+func usageError(cmd *cobra.Command, err error) error {
+	return fmt.Errorf("%w\nUsage: %s\nSee '%s --help'", err, cmd.UseLine(), cmd.CommandPath())
+}
+
+// takes checks a command's arguments against their names. A last name that ends
+// in "..." stands for one or more.
+func takes(names ...string) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		repeats := len(names) > 0 && strings.HasSuffix(names[len(names)-1], "...")
+		switch {
+		case len(args) < len(names):
+			return usageError(cmd, fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "...")))
+		case len(args) > len(names) && !repeats:
+			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
+		}
+		return nil
+	}
+}

@@ -1,0 +1,52 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+func newPauseCommand(env *environment) *cobra.Command {
+	return newStateCommand(env, arms.StatePaused, &cobra.Command{
+		Use: "pause EXPERIMENT", Short: "Give everyone the control arm, and stop counting calls",
+		Example: "  tailgate pause support-bot",
+	})
+}
+
+func newResumeCommand(env *environment) *cobra.Command {
+	return newStateCommand(env, arms.StateRunning, &cobra.Command{
+		Use: "resume EXPERIMENT", Short: "Split traffic again after a pause or a finish",
+		Example: "  tailgate resume support-bot",
+	})
+}
+
+func newFinishCommand(env *environment) *cobra.Command {
+	cmd := newStateCommand(env, arms.StateFinished, &cobra.Command{
+		Use: "finish EXPERIMENT --winner ARM", Short: "Give everyone the winning arm",
+		Example: "  tailgate finish support-bot --winner concise",
+	})
+	cmd.Flags().String("winner", "", "the `arm` that everyone gets")
+	_ = cmd.MarkFlagRequired("winner")
+	return cmd
+}
+
+func newStateCommand(env *environment, state arms.State, cmd *cobra.Command) *cobra.Command {
+	connect := addServer(cmd, env)
+	cmd.Args = takes("EXPERIMENT")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		winner, _ := cmd.Flags().GetString("winner") // only finish has one
+		saved, err := connect().SetState(cmd.Context(), args[0], state, winner)
+		if err != nil {
+			return err
+		}
+		serves := fmt.Sprintf("traffic is split, in phase %d", saved.Phase)
+		if arm := saved.FixedArm(); arm != nil {
+			serves = "everyone gets " + arm.Name
+		}
+		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, serves)
+		return err
+	}
+	return cmd
+}

@@ -1,0 +1,24 @@
+// Package demo holds two simulated experiments: one with an honest winner, and
+// one in which finished calls alone would crown the arm that times out. Only the
+// provider and the users are simulated; their calls go through a real server.
+package demo
+
+import (
+	_ "embed"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/config"
+)
+
+//go:embed experiments.yaml
+var experiments []byte
+
+// Config returns the experiments, served by a Provider at that address.
+func Config(providerURL string) (*config.Config, error) {
+	file, err := config.Read("experiments.yaml", func(string) ([]byte, error) { return experiments, nil })
+	if err != nil {
+		return nil, err
+	}
+	file.Providers = arms.Providers{"simulated": {URL: providerURL + "/v1", Auth: "none"}}
+	return file, nil
+}
