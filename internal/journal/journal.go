@@ -48,7 +48,8 @@ type Journal struct {
 
 	mu       sync.Mutex
 	segments []*Segment
-	active   *os.File // the last segment, unless it is sealed
+	unseen   []*Segment // those that Seal has yet to return
+	active   *os.File   // the last segment, unless it is sealed
 	sequence uint64
 	closed   bool
 }
@@ -90,6 +91,7 @@ func (j *Journal) load() error {
 		j.bytes.Add(info.Size())
 		j.sequence = max(j.sequence, sequence)
 	}
+	j.unseen = slices.Clone(j.segments)
 	return nil
 }
 
@@ -129,7 +131,7 @@ func (j *Journal) begin() error {
 	if err != nil {
 		return err
 	}
-	j.active, j.segments = file, append(j.segments, s)
+	j.active, j.segments, j.unseen = file, append(j.segments, s), append(j.unseen, s)
 	j.sequence++
 	return nil
 }
@@ -141,12 +143,14 @@ func (j *Journal) seal() {
 	}
 }
 
-// Seal ends the segment being written, and returns all segments, oldest first.
-func (j *Journal) Seal() []*Segment {
+// Seal ends the segment being written, and returns those that it has not
+// returned before, oldest first.
+func (j *Journal) Seal() (sealed []*Segment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.seal()
-	return slices.Clone(j.segments)
+	sealed, j.unseen = j.unseen, nil
+	return sealed
 }
 
 // Read returns a sealed segment, in buffer if it fits. What has been deleted or

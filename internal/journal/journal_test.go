@@ -48,12 +48,13 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// expect reads and releases all that the journal holds.
 func expect(t *testing.T, j *Journal, want ...string) {
 	t.Helper()
 	var all []byte
 	for _, segment := range j.Seal() {
 		data, err := j.Read(segment, nil)
-		must(t, err)
+		must(t, errors.Join(err, j.Release(segment)))
 		all = append(all, data...)
 	}
 	if got, damaged := parse(all); !slices.Equal(got, want) || damaged > 0 {
@@ -74,8 +75,8 @@ func TestUnreleasedRecordsComeBackInOrder(t *testing.T) {
 	must(t, j.Close())
 
 	j = mustOpen(t, dir)
-	if got, want := j.Bytes(), int64(len(frames(want...))); got != want || len(j.Seal()) != 2 {
-		t.Errorf("%d bytes in %d segments, want %d in 2", got, len(j.Seal()), want)
+	if got, want := j.Bytes(), int64(len(frames(want...))); got != want || len(j.segments) != 2 {
+		t.Errorf("%d bytes in %d segments, want %d in 2", got, len(j.segments), want)
 	}
 	must(t, j.Append(frames("after"), unlimited))
 	expect(t, j, append(want, "after")...)
@@ -89,7 +90,6 @@ func TestAFullJournalTakesNothingUntilReleased(t *testing.T) {
 		t.Fatalf("got %v, want ErrFull", err)
 	}
 	expect(t, j, "a")
-	must(t, j.Release(j.Seal()[0]))
 	must(t, j.Append(frames("b", "c"), limit))
 	expect(t, j, "b", "c")
 }

@@ -44,17 +44,6 @@ func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Outcom
 
 func isEmpty(b *store.Batch) bool { return size(b) == 0 && b.Dropped == 0 }
 
-// reset empties the batches. Only a busy experiment keeps its memory.
-func (bs batches) reset() {
-	for experiment, b := range bs {
-		if len(b.Calls) <= cap(b.Calls)/4 {
-			delete(bs, experiment)
-		}
-		clear(b.Calls)
-		*b = store.Batch{Calls: b.Calls[:0]}
-	}
-}
-
 // halve splits a batch of two or more parts, keeping their order.
 func halve(b *store.Batch) (first, second *store.Batch) {
 	left := (size(b) + 1) / 2

@@ -3,26 +3,27 @@ package recorder
 import (
 	"context"
 	"crypto/rand"
-	"math"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/journal"
+	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-// courier empties the journal into the store, a segment at a time, so its
-// memory does not depend on how far behind it is.
+// courier reads the journal a segment at a time, and hands its records to the lanes.
 type courier struct {
 	*Recorder
+	lanes   *lanes
 	batches batches
 	buffer  []byte
-	owed    int64 // this round's part of pending
+	owed    int64 // the part of pending that this round has yet to hand over
 }
 
 // run delivers in rounds until ctx ends, which is the only cause of an error in here.
-func (c *courier) run(ctx context.Context, inherited []*journal.Segment) {
-	c.batches = batches{}
-	if c.recoverLost(ctx, inherited) != nil || c.deliver(ctx, inherited) != nil {
+func (r *Recorder) run(ctx context.Context, inherited []*journal.Segment) {
+	c := &courier{Recorder: r, lanes: newLanes(r.store), batches: batches{}}
+	defer c.lanes.wait()
+	if c.recoverLost(ctx, inherited) != nil || c.deliver(ctx, inherited, func() {}) != nil {
 		return
 	}
 	ticker := time.NewTicker(c.period)
@@ -35,10 +36,9 @@ func (c *courier) run(ctx context.Context, inherited []*journal.Segment) {
 		case <-c.wake:
 		}
 		segments, done := c.beginRound()
-		if c.deliver(ctx, segments) != nil {
+		if c.deliver(ctx, segments, func() { close(done) }) != nil {
 			return
 		}
-		close(done)
 	}
 }
 
@@ -88,6 +88,8 @@ func (c *courier) beginRound() (segments []*journal.Segment, done chan struct{})
 		if f.changed {
 			b := c.batches.of(f.experiment)
 			b.Open, f.changed = append(b.Open, f.call), false
+			c.added++
+			c.pending.Add(1)
 		}
 	}
 	c.noteDrops()
@@ -112,12 +114,13 @@ func (c *courier) carryFlights() {
 		c.frames = frameCall(c.frames, flightStart, f.experiment, &f.call)
 	}
 	if len(c.frames) > 0 {
-		_ = c.journal.Append(c.frames, c.dropNoteBytes())
+		_ = c.journal.Append(c.frames, c.journalBytes)
 	}
 }
 
-// deliver stores what is batched already, and then the segments.
-func (c *courier) deliver(ctx context.Context, segments []*journal.Segment) error {
+// deliver hands over what is batched already, and then the segments. Once all
+// that is stored, done is called.
+func (c *courier) deliver(ctx context.Context, segments []*journal.Segment, done func()) error {
 	// A segment's name is the key of its drops, so drops from elsewhere cannot join it.
 	if len(segments) == 0 || c.batches.haveDrops() {
 		if err := c.send(ctx, rand.Text()); err != nil {
@@ -130,8 +133,8 @@ func (c *courier) deliver(ctx context.Context, segments []*journal.Segment) erro
 		}
 	}
 	c.pending.Add(-c.owed) // what damage took
-	c.owed = 0
-	return nil
+	c.owed, c.buffer = 0, nil
+	return c.lanes.then(ctx, done)
 }
 
 func (c *courier) deliverSegment(ctx context.Context, segment *journal.Segment) error {
@@ -147,18 +150,30 @@ func (c *courier) deliverSegment(ctx context.Context, segment *journal.Segment) 
 			b.Dropped += damaged
 		}
 	}
-	var records int64
-	for _, b := range c.batches {
-		records += int64(size(b))
-	}
 	if err := c.send(ctx, segment.Name); err != nil {
 		return err
 	}
-	records = min(records, c.owed)
-	c.owed -= records
-	c.pending.Add(-records)
-	if err := c.journal.Release(segment); err != nil {
-		c.log.Error("cannot delete a stored segment of the journal", "error", err)
+	return c.lanes.then(ctx, func() {
+		if err := c.journal.Release(segment); err != nil {
+			c.log.Error("cannot delete a stored segment of the journal", "error", err)
+		}
+	})
+}
+
+// send hands the batches over. The key makes their drops count once, however often they are sent.
+func (c *courier) send(ctx context.Context, key string) error {
+	for experiment, b := range c.batches {
+		if isEmpty(b) {
+			delete(c.batches, experiment)
+			continue
+		}
+		const mostRoom = 1 << 15 // the next batch is likely to be of the same size
+		c.batches[experiment] = &store.Batch{Calls: make([]arms.Call, 0, min(len(b.Calls)*9/8, mostRoom))}
+		b.Key = key
+		c.owed -= int64(size(b))
+		if err := c.lanes.add(ctx, experiment, b); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -184,5 +199,5 @@ func (c *courier) read(ctx context.Context, segment *journal.Segment, visit func
 		}
 	}
 	perByte := intact / max(float64(len(c.buffer))-damagedBytes, 1)
-	return int64(max(stretches, math.Round(damagedBytes*perByte))), ctx.Err()
+	return int64(max(stretches, damagedBytes*perByte)), ctx.Err()
 }

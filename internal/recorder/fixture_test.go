@@ -40,7 +40,6 @@ type fakeStore struct {
 	opened   []arms.Call
 	outcomes []arms.Outcome
 	drops    map[string]int64
-	largest  int
 }
 
 func newFakeStore() *fakeStore {
@@ -48,6 +47,11 @@ func newFakeStore() *fakeStore {
 }
 
 func down(context.Context, int64, *store.Batch) error { return errDown }
+
+func hung(ctx context.Context, _ int64, _ *store.Batch) error {
+	<-ctx.Done()
+	return ctx.Err()
+}
 
 func (s *fakeStore) fail(fault func(context.Context, int64, *store.Batch) error) {
 	s.mu.Lock()
@@ -80,7 +84,6 @@ func (s *fakeStore) keep(id int64, b *store.Batch) {
 	if key := fmt.Sprint(id, b.Key); s.drops[key] == 0 {
 		s.drops[key] = b.Dropped
 	}
-	s.largest = max(s.largest, size(b))
 }
 
 func (s *fakeStore) dropped() (n int64) {

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/sync/semaphore"
+
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/journal"
 	"github.com/tailgate-ab/tailgate/internal/store"
@@ -48,6 +50,7 @@ type Recorder struct {
 	db      Store
 	log     *slog.Logger
 
+	writers *semaphore.Weighted
 	wake    chan struct{}
 	stop    context.CancelFunc
 	stopped <-chan struct{}
@@ -80,12 +83,12 @@ func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error)
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Recorder{
-		settings: s, journal: j, db: db, log: log,
+		settings: s, journal: j, db: db, log: log, writers: semaphore.NewWeighted(parallelWrites),
 		wake: make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
 		flights: map[*Flight]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
 	}
 	inherited := j.Seal()
-	r.workers.Go(func() { (&courier{Recorder: r}).run(ctx, inherited) })
+	r.workers.Go(func() { r.run(ctx, inherited) })
 	r.workers.Go(r.keepSynced)
 	return r, nil
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -82,17 +83,23 @@ func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 	})
 }
 
+func heapBytes() int64 {
+	var memory runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&memory)
+	return int64(memory.HeapAlloc)
+}
+
 func TestCallsWaitOutADatabaseFault(t *testing.T) {
-	hung := func(ctx context.Context, _ int64, _ *store.Batch) error { <-ctx.Done(); return ctx.Err() }
 	for name, fault := range map[string]func(context.Context, int64, *store.Batch) error{"down": down, "hung": hung} {
 		t.Run(name, func(t *testing.T) {
 			scenario(t, func(t *testing.T, dir string, db *fakeStore) {
-				const calls = 50_000
+				const calls = 200_000
 				db.fail(fault)
 				r := mustOpen(t, dir, db, defaults)
 				proxy(r, experiment, "first")
 				pass(time.Second)
-				began := time.Now()
+				began, before := time.Now(), heapBytes()
 				proxy(r, experiment, numbered(calls-1)...)
 				if waited := time.Since(began); waited > 0 || r.Stats().Pending != calls {
 					t.Errorf("calls waited %v, with %+v", waited, r.Stats())
@@ -102,14 +109,41 @@ func TestCallsWaitOutADatabaseFault(t *testing.T) {
 				if err := r.Flush(ctx); !errors.Is(err, context.DeadlineExceeded) {
 					t.Errorf("Flush gave %v", err)
 				}
+				if held := heapBytes() - before; held > 50<<20 {
+					t.Errorf("waiting takes %d MiB", held>>20) // all the calls would take over 100
+				}
 				db.fail(nil)
-				flush(t, r)
-				if len(db.calls) != calls || db.largest > calls/2 {
-					t.Errorf("stored %d calls, %d of them at once", len(db.calls), db.largest)
+				if flush(t, r); len(db.calls) != calls {
+					t.Errorf("stored %d calls", len(db.calls))
 				}
 			})
 		})
 	}
+}
+
+func TestAnExperimentThatIsStuckHoldsUpNoOther(t *testing.T) {
+	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
+		const importing = experiment + 1
+		db.fail(func(ctx context.Context, id int64, b *store.Batch) error {
+			if id == importing {
+				return hung(ctx, id, b)
+			}
+			return nil
+		})
+		r := mustOpen(t, dir, db, defaults)
+		for i, id := range numbered(300) {
+			proxy(r, importing, "waiting "+id)
+			proxy(r, experiment, id)
+			if pass(time.Second); len(db.calls) != i+1 {
+				t.Fatalf("after %d seconds %d calls are stored", i+1, len(db.calls))
+			}
+		}
+		crash(r)
+		db.fail(nil)
+		if flush(t, mustOpen(t, dir, db, defaults)); len(db.calls) != 600 {
+			t.Errorf("%d calls are stored, want 600", len(db.calls))
+		}
+	})
 }
 
 func TestCloseKeepsWhatItCannotStore(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/cespare/xxhash/v2"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
@@ -17,17 +16,11 @@ const parallelWrites = 4
 
 var errPanic = errors.New("the store panicked")
 
-// send stores the batches and empties them. The key makes their drops count
-// once, however often they are sent.
-func (c *courier) send(ctx context.Context, key string) error {
-	var group errgroup.Group
-	group.SetLimit(parallelWrites)
-	for experiment, b := range c.batches {
-		b.Key = key
-		group.Go(func() error { return c.sendBatch(ctx, experiment, b) })
+// store returns when the batch is dealt with, or ctx has ended.
+func (r *Recorder) store(ctx context.Context, experiment int64, b *store.Batch) {
+	if records := size(b); r.sendBatch(ctx, experiment, b) == nil {
+		r.pending.Add(-int64(records))
 	}
-	defer c.batches.reset()
-	return group.Wait()
 }
 
 // sendBatch halves a batch that the store refuses until the records at fault
@@ -65,6 +58,10 @@ func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Bat
 
 // write survives a panic, which the same record would cause again after every restart.
 func (r *Recorder) write(ctx context.Context, experiment int64, b *store.Batch) (err error) {
+	if err := r.writers.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer r.writers.Release(1)
 	defer func() {
 		if cause := recover(); cause != nil {
 			err = fmt.Errorf("%w: %v\n%s", errPanic, cause, debug.Stack())
