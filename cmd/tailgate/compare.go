@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/internal/gate"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+)
+
+type compareFlags struct {
+	files  fileFlags
+	view   reportFlags
+	stored storedFlags
+	gate   gateFlags
+}
+
+func newCompareCommand(env *environment) *cobra.Command {
+	var f compareFlags
+	cmd := &cobra.Command{
+		Use:   "compare FILE...",
+		Short: "Compare the arms in latency logs, with no server",
+		Long:  "Compare the arms in latency logs, with no server. With a --rule, the exit code is the verdict.\n\n" + filesHelp,
+		Example: `  tailgate compare calls.csv
+  tailgate compare before.jsonl after.jsonl --rule 'ttft.p95 <= +10%'
+  tailgate compare log.csv --column arm=prompt_id --column total=latency:s --by region`,
+		Args: takes("FILE..."),
+		RunE: func(cmd *cobra.Command, files []string) error { return f.run(cmd.Context(), env, files) },
+	}
+	f.files.addTo(cmd)
+	f.view.addTo(cmd, "junit")
+	f.stored.addTo(cmd, "the last in the files")
+	f.gate.addTo(cmd)
+	return cmd
+}
+
+func (f *compareFlags) run(ctx context.Context, env *environment, files []string) error {
+	if f.view.format == "junit" && f.gate.rules == nil {
+		return errors.New("--format junit needs a --rule")
+	}
+	in, err := f.input(ctx, env, files)
+	if err != nil {
+		return err
+	}
+	r := report.Build(in)
+	if f.gate.rules != nil {
+		return env.writeVerdict(r, gate.Evaluate(r, f.gate.rules, f.gate.options()), f.view.format)
+	}
+	if len(in.Tally.Arms) == 0 {
+		return errors.New("there are no calls to compare")
+	}
+	return env.writeReport(r, f.view.format)
+}
+
+func (f *compareFlags) input(ctx context.Context, env *environment, files []string) (report.Input, error) {
+	fold, err := f.newFold()
+	if err != nil {
+		return report.Input{}, err
+	}
+	contents, err := f.files.read(ctx, env, files, f.view.where, fold.add)
+	if err != nil {
+		return report.Input{}, err
+	}
+	fmt.Fprint(env.stderr, contents.Account)
+	if others := fold.offered - fold.kept; others > 0 {
+		fmt.Fprintf(env.stderr, "Left out %s of other phases, times or sources; see --phase, --since, --until and --source.\n", phrase.Counted(others, "call"))
+	}
+	seen := contents.Arms[fold.phase]
+	if fold.phase > 0 {
+		seen = slices.Concat(seen, contents.Arms[0])
+	}
+	experiment, err := f.files.experiment("files", seen)
+	if err != nil {
+		return report.Input{}, err
+	}
+	if len(experiment.Arms) == 1 && fold.kept > 0 {
+		fmt.Fprintln(env.stderr, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.")
+	}
+	experiment.Phase, experiment.Primary, experiment.Margin = fold.phase, f.view.primary, cmp.Or(f.view.margin, experiment.Margin)
+	in := fold.input(experiment)
+	in.Filter.Tags = f.files.Where
+	return in, nil
+}
+
+// newFold reads the flags as a server reads the same ones.
+func (f *compareFlags) newFold() (*fileFold, error) {
+	query, err := reporter.ParseQuery(url.Values{
+		"phase": {f.stored.phase}, "since": {f.stored.since}, "until": {f.stored.until}, "source": {f.stored.source},
+		"by": {f.view.by}, "primary": {f.view.primary.String()},
+	})
+	if err != nil {
+		return nil, fmt.Errorf("--%w", err)
+	}
+	if query.Filter.Phase < 0 {
+		return nil, errors.New("--phase: a comparison covers one phase, since arms or shares differ between phases")
+	}
+	if query.By != "" {
+		f.files.Tags = []string{query.By}
+	}
+	return newFileFold(query.Filter, query.By), nil
+}
