@@ -1,0 +1,145 @@
+package web_test
+
+import (
+	"net/http"
+	"net/url"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/config"
+	"github.com/tailgate-ab/tailgate/internal/servertest"
+)
+
+func configured(t testing.TB, yaml string) *arms.Experiment {
+	t.Helper()
+	file, err := config.Read(config.DefaultPath, func(string) ([]byte, error) { return []byte(yaml), nil })
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &file.Experiments[0]
+}
+
+const everySetting = `
+experiments:
+  - name: full
+    description: "\nTwo lines,\r\nand a break before them. "
+    provider: openai
+    match: {model: gpt-5}
+    interface: blocking
+    primary: ttft.p99
+    timeout: 90s
+    first_token_timeout: 1500ms
+    idle_timeout: 20s
+    margin: 7.5%
+    assignment: external
+    observational: true
+    seed: " spaced "
+    guardrails: ["unfinished <= +1pp", "total.p99 <= 8s"]
+    arms:
+      - {name: control, weight: 1.5, system: ""}
+      - name: passage
+        weight: 0
+        system_replace: {find: "a\r\nb\nc", with: ""}
+        system_append: "\n\n</textarea>"
+        model: gpt-5-mini
+        provider: ollama
+        params: {seed: 12345678901234567890, stop: null}
+        vars: {top_k: [1, "<b>"]}
+        price: {input: 0.25, output: 2, cached: 0.025}
+`
+
+const editFull = "/experiments/full/edit"
+
+func startFull(t *testing.T) (*servertest.Server, *visitor) {
+	server := servertest.Start(t, servertest.Options{Config: everySetting})
+	return server, visit(t, server)
+}
+
+func TestAnEditKeepsEveryOtherSettingAndAPause(t *testing.T) {
+	server, v := startFull(t)
+	fields := v.get(editFull).fields()
+	v.post("/experiments/full/state", url.Values{"state": {"paused"}}).want(t, http.StatusOK, "paused", "Everyone gets control")
+	want := saved(t, server, "full")
+	want.Margin = 0.2
+
+	fields.Set("margin", "20%")
+	fields.Set("name", "another")
+	v.post(editFull, fields).want(t, http.StatusOK, "paused", "Paused")
+	if diff := cmp.Diff(want, saved(t, server, "full")); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestAnEditThatStartsAPhaseAsksFirst(t *testing.T) {
+	server, v := startFull(t)
+	fields := v.get(editFull).fields()
+	fields.Set("arms[1].model", "gpt-5-nano")
+	review := v.post(editFull, fields)
+	review.want(t, http.StatusOK, "review", "Saving starts phase 2", "passage: model", "gpt-5-nano")
+	if phase := saved(t, server, "full").Phase; phase != 1 {
+		t.Fatalf("phase = %d before the edit was confirmed", phase)
+	}
+	fields = review.fields()
+	fields.Set("confirm", "yes")
+	v.post(editFull, fields).want(t, http.StatusOK, "no-calls", "No calls in phase 2 yet")
+	v.get("/experiments/full?phase=1").want(t, http.StatusOK, "setup", "gpt-5-mini")
+}
+
+func TestAnEditDoesNotQuietlyUndoSomeoneElses(t *testing.T) {
+	server, v := startFull(t)
+	mine, theirs := v.get(editFull).fields(), saved(t, server, "full")
+	theirs.Margin = 0.3
+	put(t, server, theirs)
+
+	mine.Set("description", "mine")
+	v.post(editFull, mine).want(t, http.StatusOK, "review", "Someone else has changed", "margin", "30%")
+	if margin := saved(t, server, "full").Margin; margin != theirs.Margin {
+		t.Errorf("margin = %s, want theirs kept", margin)
+	}
+}
+
+func TestAFaultIsShownAtItsFieldWithAllThatWasTyped(t *testing.T) {
+	_, v := startFull(t)
+	for field, typed := range map[string]string{
+		"name": "full", "timeout": "60", "margin": "0.1", "guardrails": "fast please", "provider": "nobody",
+		"arms[1].name": "control", "arms[1].weight": "half", "arms[1].params": "{temperature: 1}", "arms[0].price": "3",
+	} {
+		fields := v.get("/new").fields()
+		fields.Set("name", "fresh")
+		fields.Set("description", "A long description")
+		fields.Set(field, typed)
+		page := v.post("/new", fields)
+		page.want(t, http.StatusUnprocessableEntity, "main", "Nothing was saved", field+":")
+		if diff := cmp.Diff(fields, page.fields()); diff != "" {
+			t.Errorf("%s: %s", field, diff)
+		}
+	}
+}
+
+func TestArmsAreAddedAndRemovedWithoutSaving(t *testing.T) {
+	server, v := startFull(t)
+	fields := v.get(editFull).fields()
+	fields.Set("add", "arm")
+	fields = v.post(editFull, fields).fields()
+	fields.Set("arms[2].name", "third")
+	fields.Set("remove", "1")
+	fields = v.post(editFull, fields).fields()
+	if diff := cmp.Diff([]string{"control", "passage"}, saved(t, server, "full").ArmNames()); diff != "" {
+		t.Error(diff)
+	}
+	fields.Set("confirm", "yes")
+	v.post(editFull, fields)
+	if diff := cmp.Diff([]arms.Arm{{Name: "third", Weight: new(0.0)}}, saved(t, server, "full").Arms[1:]); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestDeletingNeedsTheNameTyped(t *testing.T) {
+	_, v := startFull(t)
+	v.post("/experiments/full/delete", url.Values{"name": {"ful"}}).want(t, http.StatusBadRequest, "main", "Nothing was deleted")
+	v.post("/experiments/full/delete", url.Values{"name": {"full"}}).want(t, http.StatusOK, "main", "Send your first call")
+	v.get("/experiments/full").want(t, http.StatusNotFound, "main", `There is no experiment "full"`)
+	v.get("/nowhere").want(t, http.StatusNotFound, "main", "There is no page")
+}

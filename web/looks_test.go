@@ -1,0 +1,121 @@
+package web_test
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/servertest"
+)
+
+var screenshots = flag.String("screenshots", "", "a `folder` to save a picture of every page in")
+
+// gallery walks through every page in every state that looks different.
+func gallery(t *testing.T, see func(b *browser, name string)) {
+	chromium(t)
+	server := servertest.Start(t, servertest.Options{Env: tokens})
+	b := openBrowser(t, server.URL)
+	show := func(name, path string) {
+		b.open(path)
+		// A refresh would only compete for the processor.
+		evaluate[bool](b, `document.querySelector("[data-live]")?.click(), true`)
+		see(b, name)
+	}
+	show("sign-in", "/")
+	b.fill("token", adminToken)
+	b.press("main button")
+	show("list-empty", "/")
+	show("new", "/new")
+	stock(t, server)
+	show("list", "/")
+	for _, name := range []string{"support-bot", "no-data", "little-data", "eight-arms", "unlogged"} {
+		show(name, "/experiments/"+name)
+	}
+	show("by-region", "/experiments/support-bot?by=region&since=2026-11-12")
+	b.click("[data-opens=finish]")
+	see(b, "dialog")
+	b.open("/experiments/support-bot/edit")
+	b.fill("arms[1].system_replace.with", "Answer in one sentence, and cite the manual.")
+	b.press("#save")
+	see(b, "edit")
+}
+
+func stock(t *testing.T, server *servertest.Server) {
+	bot := configured(t, supportBot)
+	put(t, server, bot)
+	trap.send(t, server, bot.Name)
+
+	bot.Name, bot.Description, bot.Interface = "no-data", "", arms.Streaming
+	put(t, server, bot)
+	bot.Name = "little-data"
+	put(t, server, bot)
+	trap.of(4).send(t, server, bot.Name)
+	if _, err := server.Client.SetState(t.Context(), bot.Name, arms.StatePaused, ""); err != nil {
+		t.Fatal(err)
+	}
+
+	bot.Name, bot.Interface, bot.Provider, bot.Timeout = "unlogged", arms.Blocking, "", bot.Timeout*4/10
+	put(t, server, bot)
+	traffic{users: 2500, unlogged: true, length: func(arm int, _ bool) float64 { return 0.6 + 0.6*float64(arm) }}.send(t, server, bot.Name)
+
+	put(t, server, withArms("eight-arms", 8))
+	ladder.send(t, server, "eight-arms")
+}
+
+// overflow lists what sticks out of the window, outside a box that scrolls.
+const overflow = `[...document.querySelectorAll("main *:not(.scroll *, pre *, .unseen, .unseen *)")]
+	.filter((element) => element.getBoundingClientRect().right > innerWidth + 1)
+	.slice(0, 3).map((element) => element.outerHTML.slice(0, 150))`
+
+func TestEveryPageFitsAPhoneAndADesktop(t *testing.T) {
+	gallery(t, func(b *browser, name string) {
+		for _, width := range []int64{phone, desktop} {
+			b.look(width, "light")
+			if wide := evaluate[[]string](b, overflow); len(wide) > 0 {
+				t.Errorf("%s is wider than %d px:\n%s", name, width, strings.Join(wide, "\n"))
+			}
+			if *screenshots != "" {
+				b.photograph(name, width)
+			}
+		}
+		b.expect(`[...document.querySelectorAll(".term")].every((term) => term.popoverTargetElement)`)
+	})
+}
+
+func (b *browser) photograph(name string, width int64) {
+	for _, scheme := range []string{"dark", "light"} {
+		b.look(width, scheme)
+		path := filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme))
+		if err := os.WriteFile(path, run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+}
+
+const audit = `axe.run({preload: false, resultTypes: ["violations"]}).then((result) => result.violations.map(
+	(fault) => fault.impact + " " + fault.id + ": " + fault.nodes[0].html.slice(0, 200) + "\n" + fault.nodes[0].failureSummary))`
+
+func TestAxeFindsNothing(t *testing.T) {
+	axe, err := os.ReadFile(os.Getenv("TAILGATE_AXE"))
+	if err != nil {
+		missing(t, "TAILGATE_AXE does not name axe-core's axe.min.js")
+	}
+	gallery(t, func(b *browser, name string) {
+		evaluate[bool](b, string(axe)+";true")
+		check := func(width int64, scheme string) {
+			b.look(width, scheme)
+			for _, fault := range evaluate[[]string](b, audit) {
+				t.Errorf("%s, %d px, %s: %s", name, width, scheme, fault)
+			}
+		}
+		check(phone, "dark")
+		evaluate[bool](b, `document.querySelectorAll("details:not(figure *)").forEach((details) => details.open = true), true`)
+		check(desktop, "light")
+	})
+}

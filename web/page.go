@@ -1,0 +1,84 @@
+package web
+
+import (
+	"bytes"
+	"embed"
+	"html/template"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/web/view"
+)
+
+//go:embed templates assets
+var files embed.FS
+
+var templates = template.Must(template.New("").Funcs(template.FuncMap{
+	"asset":   assetPath,
+	"capital": phrase.Capital,
+	"count":   phrase.Count,
+	"counted": phrase.Counted,
+	"moment":  phrase.Moment,
+	"share":   phrase.Share,
+	"series":  view.NewSeries,
+	"state":   view.StateBadge,
+	"tab":     newTab,
+}).ParseFS(files, "templates/*.html"))
+
+// policy lets a page load and reach only this server, and run no inline code.
+const policy = "default-src 'none'; style-src 'self'; script-src 'self'; img-src 'self'; connect-src 'self'; " +
+	"form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
+
+// frame is what every page has around its content.
+type frame struct {
+	Title    string
+	Admin    bool
+	SignedIn bool
+}
+
+func (s *site) frame(c echo.Context, title string) frame {
+	return frame{Title: title, Admin: s.Guard.Allows(c, access.Admin), SignedIn: !s.Guard.Open() && s.Guard.Allows(c, access.Read)}
+}
+
+// tab is one of a group of radio buttons that each show the panel after it.
+type tab struct {
+	Group, Title string
+	First        bool
+}
+
+func newTab(group string, index int, title string) tab { return tab{group, title, index == 0} }
+
+// show sends a page only once all of it is rendered, so a fault is never half a page.
+func show[Page any](c echo.Context, status int, name string, page Page) error {
+	var html bytes.Buffer
+	if err := templates.ExecuteTemplate(&html, name, page); err != nil {
+		return err
+	}
+	header := c.Response().Header()
+	header.Set(echo.HeaderContentSecurityPolicy, policy)
+	header.Set(echo.HeaderXContentTypeOptions, "nosniff")
+	header.Set(echo.HeaderReferrerPolicy, "same-origin")
+	header.Set(echo.HeaderCacheControl, "no-store")
+	return c.HTMLBlob(status, html.Bytes())
+}
+
+// posted returns the fields of a form of at most limit bytes.
+func posted(c echo.Context, limit int64) (url.Values, error) {
+	r := c.Request()
+	r.Body = http.MaxBytesReader(c.Response(), r.Body, limit)
+	if err := r.ParseForm(); err != nil {
+		return nil, echo.NewHTTPError(http.StatusBadRequest, "the form could not be read: "+err.Error())
+	}
+	return r.PostForm, nil
+}
+
+// The limits on a form: one with prompts, and any other.
+const (
+	longForm  = arms.MaxBodyBytes
+	shortForm = 64 << 10
+)

@@ -1,0 +1,109 @@
+package web
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"mime"
+	"net/http"
+	"net/url"
+
+	"github.com/labstack/echo/v4"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+	"github.com/tailgate-ab/tailgate/web/form"
+	"github.com/tailgate-ab/tailgate/web/view"
+)
+
+// listedCalls is how many of the slowest calls the page lists, and of those that timed out.
+const listedCalls = 10
+
+type reportPage struct {
+	frame
+	Experiment *arms.Experiment // as it is now, whatever phase is shown
+	Weights    *form.Form
+	Filters    filters
+	// Fault says why the filters gave no report.
+	Fault string
+
+	Report            *view.Report
+	Setup             []view.ArmSetup
+	Slowest, TimedOut []view.Call
+	BaseURL           string
+	Snippets          []view.Snippet
+}
+
+func (s *site) showReport(c echo.Context) error {
+	ctx := c.Request().Context()
+	phases, err := s.Reporter.Phases(ctx, c.Param("name"))
+	if err != nil {
+		return err
+	}
+	current, app := &phases[len(phases)-1].Experiment, s.app(c)
+	page := reportPage{
+		frame: s.frame(c, current.Name), Experiment: current, Weights: form.Of(current),
+		Filters: newFilters(current.Name, c.QueryParams(), phases),
+		BaseURL: app.BaseURL(current), Snippets: app.Snippets(current),
+	}
+	status := http.StatusOK
+	if err := s.fillReport(ctx, &page, c.QueryParams()); asFault(err) != nil {
+		status, page.Fault = http.StatusBadRequest, err.Error()
+	} else if err != nil {
+		return err
+	}
+	return show(c, status, "report.html", page)
+}
+
+func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Values) error {
+	query, err := reporter.ParseQuery(values)
+	if err != nil {
+		return err
+	}
+	name := page.Experiment.Name
+	r, err := s.Reporter.Report(ctx, name, query)
+	if err != nil {
+		return err
+	}
+	// A phase may have begun since the page read them.
+	phases, err := s.Reporter.Phases(ctx, name)
+	if err != nil {
+		return err
+	}
+	query.Filter.Phase = min(cmp.Or(r.Phase, 1), len(phases))
+	slowest, timedOut, err := s.Reporter.Slowest(ctx, name, query, listedCalls)
+	if err != nil {
+		return err
+	}
+	page.Report = view.Of(r)
+	page.Setup = view.Setup(&phases[query.Filter.Phase-1].Experiment)
+	page.Slowest, page.TimedOut = page.Report.Calls(slowest), page.Report.Calls(timedOut)
+	page.Filters.offer(r)
+	return nil
+}
+
+func (s *site) downloadReport(c echo.Context) error {
+	query, err := reporter.ParseQuery(c.QueryParams())
+	if err != nil {
+		return err
+	}
+	r, err := s.Reporter.Report(c.Request().Context(), c.Param("name"), query)
+	if err != nil {
+		return err
+	}
+	var html bytes.Buffer
+	if err := WriteStandalone(&html, r, nil); err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": r.Experiment + ".html"}))
+	return c.HTMLBlob(http.StatusOK, html.Bytes())
+}
+
+// app describes this server as the reader's app would reach it.
+func (s *site) app(c echo.Context) view.Server {
+	origin := url.URL{Scheme: "http", Host: c.Request().Host}
+	if c.Scheme() == "https" {
+		origin.Scheme = "https"
+	}
+	return view.Server{URL: origin.String(), NeedsToken: !s.Guard.Open(), Providers: s.Catalog.Providers()}
+}

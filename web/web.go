@@ -1,0 +1,58 @@
+// Package web serves the pages, and writes a report as one HTML file. Pages are
+// rendered whole on the server from files inside the binary.
+package web
+
+import (
+	"cmp"
+	"compress/gzip"
+	"log/slog"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v4/middleware"
+
+	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/reporter"
+)
+
+// Deps is what the pages read and change.
+type Deps struct {
+	Catalog  *catalog.Catalog
+	Reporter *reporter.Reporter
+	Guard    *access.Guard
+	Log      *slog.Logger // the default logger if nil
+}
+
+type site struct{ Deps }
+
+// Mount adds the pages to a server, each behind the role that it needs.
+func Mount(e *echo.Echo, deps Deps) {
+	deps.Log = cmp.Or(deps.Log, slog.Default())
+	s := &site{deps}
+	compress := middleware.GzipWithConfig(middleware.GzipConfig{Level: gzip.BestSpeed, MinLength: 1024})
+	anyone := []echo.MiddlewareFunc{s.showErrors, compress}
+	reader := []echo.MiddlewareFunc{s.showErrors, s.require(access.Read), compress}
+	admin := []echo.MiddlewareFunc{s.showErrors, s.require(access.Admin), compress}
+
+	e.GET("/assets/:file", serveAsset, anyone...)
+	e.GET(signInPath, s.showSignIn, anyone...)
+	e.POST(signInPath, s.signIn, anyone...)
+	e.POST("/sign-out", s.signOut, anyone...)
+
+	e.GET("/", s.showList, reader...)
+	e.GET("/experiments/:name", s.showReport, reader...)
+	e.GET("/experiments/:name/report.html", s.downloadReport, reader...)
+
+	e.GET("/new", s.showNew, admin...)
+	e.POST("/new", s.create, admin...)
+	e.GET("/experiments/:name/edit", s.showEdit, admin...)
+	e.POST("/experiments/:name/edit", s.edit, admin...)
+	e.POST("/experiments/:name/weights", s.reweigh, admin...)
+	e.POST("/experiments/:name/state", s.setState, admin...)
+	e.POST("/experiments/:name/delete", s.delete, admin...)
+}
+
+func reportPath(name string) string { return "/experiments/" + name }
+
+func goTo(c echo.Context, path string) error { return c.Redirect(http.StatusSeeOther, path) }
