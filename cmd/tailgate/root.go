@@ -28,7 +28,7 @@ func newRootCommand(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Run:", newDemoCommand(env), newServeCommand(env), newShardCommand(env))
 	addGroup(root, "Manage:", newApplyCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env))
-	addGroup(root, "Judge:", newReportCommand(env), newCompareCommand(env))
+	addGroup(root, "Judge:", newReportCommand(env), newGateCommand(env), newReplayCommand(env), newCompareCommand(env))
 	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env))
 	addCompletion(root)
 	return root

@@ -1,0 +1,176 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/internal/config"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/replay"
+)
+
+// replayCommand holds the flags of a replay.
+type replayCommand struct {
+	env      *environment
+	view     reportFlags
+	limits   gateFlags
+	settings replay.Settings
+	only     []string
+	timeout  arms.Duration
+
+	config, prompts, baseline, save string
+	cache, api, model               string
+}
+
+func newReplayCommand(env *environment) *cobra.Command {
+	c := &replayCommand{env: env}
+	cmd := &cobra.Command{
+		Use:   "replay EXPERIMENT --prompts FILE",
+		Short: "Send the same prompts through every arm, and reject slower ones",
+		Long: `Send the same prompts through every arm, and reject slower ones. It needs no server.
+
+The calls are real, and are paid for with the key in the provider's api_key_env. A
+replay states its budget first, and stops as soon as the verdict is certain. With
+no rule, the typical change in the primary metric must be within the margin.
+
+` + exitCodeHelp,
+		Example: `  tailgate replay support-bot --prompts prompts.jsonl
+  tailgate replay support-bot --prompts prompts.txt --model gpt-5 --rule 'total.typical <= +5%'
+  tailgate replay support-bot --prompts prompts.jsonl --baseline origin/main --format markdown`,
+		Args: takes("EXPERIMENT"),
+		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&c.prompts, "prompts", "", "a `FILE` with a prompt or a JSON request body on each line, or - for standard input")
+	flags.StringVar(&c.config, "config", config.DefaultPath, "the configuration `FILE`")
+	flags.StringVar(&c.baseline, "baseline", "", "compare each arm with its namesake at this `GIT_REF`, not with control")
+	flags.IntVar(&c.settings.Budget, "budget", replay.DefaultBudget, "the most `calls` to measure in each arm")
+	flags.IntVar(&c.settings.Concurrency, "concurrency", replay.DefaultConcurrency, "the most `calls` at once")
+	flags.StringVar(&c.model, "model", "", "the `model` for prompts that name none (default match.model)")
+	flags.StringVar(&c.save, "save", "", "write the measured calls to this `FILE`, as JSON Lines or, by its name, CSV")
+	flags.Func("timeout", "the longest `time` for one call, in place of the experiment's", func(text string) error { return c.timeout.UnmarshalText([]byte(text)) })
+	addChoice(cmd, &c.cache, "cache", "whether the provider's prompt cache may answer repeats", "cold", "warm")
+	addChoice(cmd, &c.api, "api", "the provider's API", "auto", string(dialect.Chat), string(dialect.Responses),
+		string(dialect.Completions), string(dialect.Anthropic), string(dialect.Gemini))
+	c.view.addTo(cmd, "junit")
+	c.limits.addTo(cmd)
+	addArms(cmd, &c.only)
+	_ = cmd.MarkFlagRequired("prompts") // it fails only for an unknown flag
+	return cmd
+}
+
+// replayJob says what a replay compares.
+type replayJob struct {
+	experiment *arms.Experiment
+	providers  arms.Providers
+	// comparisons are the experiment itself, or one for each arm that differs from its baseline.
+	comparisons []*arms.Experiment
+	unchanged   []string
+}
+
+func (c *replayCommand) run(ctx context.Context, name string) (err error) {
+	if c.settings.Where, err = arms.ParseTags(c.view.where, "="); err != nil {
+		return fmt.Errorf("--where: %w", err)
+	}
+	c.settings.Rules, c.settings.UndecidedPasses = c.limits.rules, c.limits.options().UndecidedPasses
+	c.settings.WarmCache, c.settings.By = c.cache == "warm", c.view.by
+	if err := c.settings.Check(); err != nil {
+		return err
+	}
+	job, err := c.load(name)
+	if err != nil {
+		return err
+	}
+	prompts, err := c.readPrompts(job.experiment)
+	if err != nil {
+		return err
+	}
+	return c.send(ctx, job, prompts)
+}
+
+func (c *replayCommand) load(name string) (*replayJob, error) {
+	file, err := config.Load(c.config)
+	if err == nil {
+		err = file.CheckProviders()
+	}
+	if err != nil {
+		return nil, err
+	}
+	e, err := file.Experiment(name)
+	if err != nil {
+		return nil, err
+	}
+	e.Primary, e.Margin, e.Timeout = cmp.Or(c.view.primary, e.Primary), cmp.Or(c.view.margin, e.Margin), cmp.Or(c.timeout, e.Timeout)
+	e.FirstTokenTimeout, e.IdleTimeout = min(e.FirstTokenTimeout, e.Timeout), min(e.IdleTimeout, e.Timeout)
+	if err := e.Check(); err != nil {
+		return nil, fmt.Errorf("--%w", err) // the file was checked, so a flag is at fault
+	}
+	if _, err := chosenArms(c.only, e.ArmNames()); err != nil {
+		return nil, err
+	}
+	job := &replayJob{experiment: e, providers: file.AllProviders()}
+	if c.baseline != "" {
+		if err := c.addBaselines(job); !errors.Is(err, replay.ErrNoBaseline) {
+			return job, err
+		}
+		fmt.Fprintf(c.env.stderr, "%s is new since %s, so its arms are compared with %s.\n", e.Name, phrase.Plain(c.baseline), phrase.Plain(e.Control().Name))
+	}
+	control := e.Control().Name
+	e.Arms = slices.DeleteFunc(e.Arms, func(arm arms.Arm) bool { return arm.Name != control && !c.chosen(arm.Name) })
+	job.comparisons = []*arms.Experiment{e}
+	return job, nil
+}
+
+func (c *replayCommand) chosen(arm string) bool {
+	return len(c.only) == 0 || slices.Contains(c.only, arm)
+}
+
+func (c *replayCommand) addBaselines(job *replayJob) error {
+	commit, err := replay.FindCommit(filepath.Dir(c.config), c.baseline)
+	if err != nil {
+		return fmt.Errorf("--baseline: %w", err)
+	}
+	baseline, err := replay.LoadBaseline(commit, c.config, job.experiment.Name)
+	if err != nil {
+		return err
+	}
+	maps.Copy(job.providers, baseline.Providers)
+	for _, arm := range job.experiment.Arms {
+		switch pair := baseline.Against(job.experiment, job.providers, &arm); {
+		case !c.chosen(arm.Name):
+		case pair == nil:
+			job.unchanged = append(job.unchanged, arm.Name)
+		default:
+			job.comparisons = append(job.comparisons, pair)
+		}
+	}
+	return nil
+}
+
+func (c *replayCommand) readPrompts(e *arms.Experiment) ([]replay.Prompt, error) {
+	name, source := "standard input", c.env.stdin
+	if c.prompts != "-" {
+		file, err := os.Open(c.prompts)
+		if err != nil {
+			return nil, fmt.Errorf("--prompts: %w", err)
+		}
+		defer file.Close()
+		name, source = c.prompts, file
+	}
+	all, err := replay.ReadPrompts(name, source)
+	prompts := replay.Select(all, e, c.settings.Where)
+	if left := len(all) - len(prompts); left > 0 {
+		fmt.Fprintf(c.env.stderr, "Left out %d of %s, which --where or the experiment's match.model does not select.\n", left, phrase.Counted(int64(len(all)), "prompt"))
+	}
+	return prompts, err
+}

@@ -1,0 +1,217 @@
+package gate
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+
+	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/tally"
+)
+
+// side describes an arm's calls. Their times lie evenly along a lognormal curve,
+// around 200 ms to the first token and 2 s in all.
+type side struct {
+	calls  int
+	change func(i int, c *arms.Call)
+}
+
+func slower(ttft, total float64) func(int, *arms.Call) {
+	return func(_ int, c *arms.Call) { c.TTFT.Value, c.Total.Value = c.TTFT.Value*ttft, c.Total.Value*total }
+}
+
+func erring(every int) func(int, *arms.Call) {
+	return func(i int, c *arms.Call) {
+		if i%every == 0 {
+			*c = arms.Call{Arm: c.Arm, Unit: c.Unit, Ending: arms.Error, Total: arms.Some(5.0)}
+		}
+	}
+}
+
+// reportOn returns the report as a client gets it. With rounds above 0, the arms share their units.
+func reportOn(t *testing.T, rounds int, sides ...side) *report.Report {
+	t.Helper()
+	e, folder := &arms.Experiment{Name: "test"}, tally.NewFolder()
+	folder.KeepPairs()
+	for s, side := range sides {
+		name := []string{"control", "b", "c"}[s]
+		e.Arms = append(e.Arms, arms.Arm{Name: name})
+		for n := range side.calls * max(rounds, 1) {
+			i := n % side.calls
+			size := math.Exp(0.2 * distuv.UnitNormal.Quantile((float64(i)+0.5)/float64(side.calls)))
+			c := arms.Call{Arm: name, Unit: fmt.Sprint(i), Ending: arms.OK, Streamed: true, TTFT: arms.Some(200 * size), Total: arms.Some(2000 * size)}
+			if rounds == 0 {
+				c.Unit += name
+			}
+			if side.change != nil {
+				side.change(i, &c)
+			}
+			c.ID, c.FirstAnswer, c.Noted = fmt.Sprint(name, n), c.TTFT, true
+			folder.Add(&c)
+		}
+	}
+	e.SetDefaults()
+	var received report.Report
+	data, err := json.Marshal(report.Build(report.Input{Experiment: e, Tally: folder.Tally(), Look: report.Once}))
+	if err == nil {
+		err = json.Unmarshal(data, &received)
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &received
+}
+
+func rulesOf(t *testing.T, list string) (rules []arms.Rule) {
+	t.Helper()
+	for _, text := range strings.FieldsFunc(list, func(r rune) bool { return r == ';' }) {
+		rule, err := arms.ParseRule(text)
+		if err != nil {
+			t.Fatal(err)
+		}
+		rules = append(rules, rule)
+	}
+	return rules
+}
+
+type verdictCase struct {
+	rules string
+	code  int
+	says  string
+}
+
+func expectVerdicts(t *testing.T, r *report.Report, opts Options, cases ...verdictCase) {
+	t.Helper()
+	for _, c := range cases {
+		if got := Evaluate(r, rulesOf(t, c.rules), opts); got.ExitCode() != c.code || !strings.Contains(got.Summary, c.says) {
+			t.Errorf("%q: exit %d, %q; want %d, %q", c.rules, got.ExitCode(), got.Summary, c.code, c.says)
+		}
+	}
+}
+
+var plenty = side{calls: 4000}
+
+func TestEachKindOfRuleHoldsBreaksOrWaits(t *testing.T) {
+	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, slower(1.05, 1.05)}), Options{},
+		verdictCase{"", 0, "Every rule is shown to hold"},
+		verdictCase{"ttft.p95 <= +2%", 1, "b breaks ttft.p95 <= +2% against control"},
+		verdictCase{"ttft.p95 <= +5%", 3, "more calls an arm"},
+		verdictCase{"total.p50 <= +200ms", 0, ""},
+		verdictCase{"total.p50 <= +50ms", 1, ""},
+		verdictCase{"total.p50 <= +100ms", 3, ""},
+		verdictCase{"total.p50 <= 2.2s", 0, ""},
+		verdictCase{"total.p50 <= 2.05s", 1, "b breaks total.p50 <= 2.05s: 2.1 s"},
+		verdictCase{"unfinished <= +1pp; unfinished <= 1%", 0, ""},
+		verdictCase{"unfinished <= 0.01%", 3, "more calls an arm"},
+		verdictCase{"ttft.p95 <= +5%; total.p50 <= 1s; output_tokens.p50 <= +1%", 1, "breaks total.p50"},
+	)
+}
+
+func TestANarrowRuleDoesNotExcuseTheRest(t *testing.T) {
+	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, slower(1, 1.3)}), Options{},
+		verdictCase{"", 1, "breaks total.p50 <= +10%"},
+		verdictCase{"ttft.p95 <= +10%", 1, "breaks total.p50 <= +10%"},
+		verdictCase{"total.p95 <= +50%", 0, ""},
+	)
+	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, slower(1.3, 1)}), Options{},
+		verdictCase{"ttft.p50 <= +50%", 1, ".p95 <= +10%"},
+		verdictCase{"ttft.p95 <= +50%", 0, ""},
+		verdictCase{"first_answer.p95 <= +50%", 0, ""},
+	)
+	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, erring(50)}), Options{},
+		verdictCase{"total.p50 <= +10%", 1, "breaks unfinished <= +0pp"},
+		verdictCase{"unfinished <= +5pp", 0, ""},
+	)
+}
+
+func TestFiftyCallsCannotPassARuleOnP99(t *testing.T) {
+	result := Evaluate(reportOn(t, 0, side{calls: 50}, side{calls: 50}), rulesOf(t, "total.p99 <= +10%"), Options{})
+	// 0.99^n falls below 2.5% at n = 368.
+	if f := result.Findings[0]; result.ExitCode() != 3 || f.High != nil || f.MoreCalls < 368-50 || f.MoreCalls > 500 || !strings.Contains(result.Summary, "needs at least") {
+		t.Errorf("exit %d, %+v", result.ExitCode(), f)
+	}
+}
+
+func TestTheCallsThatAGateAsksForSettleIt(t *testing.T) {
+	rules := rulesOf(t, "total.p50 <= +7%")
+	at := func(calls int) *Result {
+		return Evaluate(reportOn(t, 0, side{calls: calls}, side{calls, slower(1, 1.05)}), rules, Options{})
+	}
+	forecast := 300 + int(at(300).Findings[0].MoreCalls)
+	if half, more := at(forecast/2), at(forecast*2); half.Outcome != Undecided || more.Outcome != Pass {
+		t.Errorf("after a forecast of %d calls, half gave %s and double %s", forecast, half.Outcome, more.Outcome)
+	}
+}
+
+func TestNoDataNeverPasses(t *testing.T) {
+	for name, r := range map[string]*report.Report{
+		"no candidate calls": reportOn(t, 0, side{calls: 500}, side{}),
+		"a few of control's": reportOn(t, 0, side{calls: 3}, side{}),
+		"no calls":           reportOn(t, 0, side{}, side{}),
+		"only errors":        reportOn(t, 0, side{500, erring(1)}, side{500, erring(1)}),
+		"no report":          {},
+	} {
+		for _, rules := range []string{"", "total.p99 <= 1h", "unfinished <= +100pp", "unfinished <= 100%", "total.typical <= +10%"} {
+			if result := Evaluate(r, rulesOf(t, rules), Options{UndecidedPasses: true}); result.ExitCode() == 0 {
+				t.Errorf("%s passed %q: %s", name, rules, result.Summary)
+			}
+		}
+	}
+	expectVerdicts(t, reportOn(t, 0, plenty, plenty), Options{UndecidedPasses: true},
+		verdictCase{"output_tokens.p50 <= +20%", 3, "no call of b has output_tokens"},
+		verdictCase{"total.typical <= +10%", 3, "needs the same prompts"},
+		verdictCase{"total.p50 <= +0%", 0, "undecided counts as a pass"},
+	)
+	if Combine(nil, nil).ExitCode() == 0 {
+		t.Error("a gate of no arms passed")
+	}
+}
+
+func TestAnArmAloneTakesOnlyAbsoluteRules(t *testing.T) {
+	expectVerdicts(t, reportOn(t, 0, plenty), Options{UndecidedPasses: true},
+		verdictCase{"total.p99 <= 8s", 0, ""}, verdictCase{"total.p99 <= 2s", 1, ""}, verdictCase{"", 3, "no arm to compare"})
+}
+
+func TestUntrustworthyDataOverrulesABrokenRule(t *testing.T) {
+	expectVerdicts(t, reportOn(t, 0, plenty, side{3000, slower(2, 2)}), Options{}, verdictCase{"", 4, "cannot be trusted"})
+}
+
+func TestWhatTheReportWithholdsTheGateDoesToo(t *testing.T) {
+	r := reportOn(t, 0, plenty, plenty)
+	r.Comparisons[0].Withheld = "The clocks differ."
+	expectVerdicts(t, r, Options{UndecidedPasses: true}, verdictCase{"", 3, "The clocks differ."}, verdictCase{"total.p50 <= -20%", 1, ""})
+	r.Comparisons[0].Incomparable = true
+	expectVerdicts(t, r, Options{}, verdictCase{"total.p50 <= -20%", 3, "The clocks differ."})
+}
+
+func TestTypicalNeedsTwoRoundsAndACleanTail(t *testing.T) {
+	prompts, typical := side{calls: 200}, Options{Statistic: arms.Typical}
+	blowingUp := func(every int) side {
+		return side{200, func(i int, c *arms.Call) {
+			if slower(0.9, 0.9)(i, c); i%every == 0 {
+				slower(4, 4)(i, c)
+			}
+		}}
+	}
+	expectVerdicts(t, reportOn(t, 1, prompts, prompts), typical, verdictCase{"", 3, "has run twice. It needs at least 200 more calls"})
+	expectVerdicts(t, reportOn(t, 2, prompts, prompts), typical, verdictCase{"", 0, ""})
+	expectVerdicts(t, reportOn(t, 2, prompts, blowingUp(70)), typical, verdictCase{"", 3, "in the tail: in 6 of 400 pairs"})
+	expectVerdicts(t, reportOn(t, 2, prompts, blowingUp(25)), typical, verdictCase{"", 1, "in the tail: in 16 of 400 pairs"})
+	expectVerdicts(t, reportOn(t, 2, prompts, side{200, erring(25)}), typical, verdictCase{"total.typical <= +10%; unfinished <= +20pp", 0, ""})
+	expectVerdicts(t, reportOn(t, 2, prompts, side{200, slower(3, 1)}), typical, verdictCase{"ttft.typical <= +250%", 0, ""})
+}
+
+func TestGuardrailsAreOnlyTheirOwnRulesShownBroken(t *testing.T) {
+	r := reportOn(t, 0, plenty, side{4000, slower(1.5, 1)}, side{4000, slower(1, 1.5)})
+	broken := Broken(r, rulesOf(t, "ttft.p95 <= +20%; ttft.p50 <= +0%; itl.p50 <= 1ms"))
+	if len(broken) != 2 || slices.ContainsFunc(broken, func(f Finding) bool { return f.Arm != "b" }) {
+		t.Errorf("%+v", broken)
+	}
+	expectVerdicts(t, r, Options{Arms: []string{"c"}}, verdictCase{"total.p50 <= +60%", 0, ""})
+}

@@ -1,0 +1,94 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// What a replay puts up with while no call finishes.
+const (
+	mostFailures = 20
+	mostPauses   = 5
+	longestWait  = 2 * time.Minute // the official SDKs' own limit
+)
+
+// firstBackOff is the pause after a 429 that names none. It doubles each time.
+const firstBackOff = 500 * time.Millisecond
+
+// deferred reports whether the provider only asked for the call to come later.
+// That speaks of the replay's load and not of the arm, so it is not measured.
+func (r *Reply) deferred() bool {
+	return r.Call.Status.Value == http.StatusTooManyRequests && r.RetryAfter > 0
+}
+
+// brake holds all calls back while the provider asks for that, and gives up on
+// one that has stopped answering.
+type brake struct {
+	mu       sync.Mutex
+	until    time.Time
+	deferred map[string]int64 // by arm
+	drought  drought
+}
+
+// drought is what has happened since a call last finished.
+type drought struct {
+	failures, pauses int
+	waited           time.Duration
+}
+
+func (b *brake) wait(ctx context.Context) error {
+	for ctx.Err() == nil {
+		b.mu.Lock()
+		left := time.Until(b.until)
+		b.mu.Unlock()
+		if left <= 0 {
+			return nil
+		}
+		select {
+		case <-ctx.Done():
+		case <-time.After(left):
+		}
+	}
+	return ctx.Err()
+}
+
+// note takes in a reply, and returns the length of the pause that it starts, if any.
+func (b *brake) note(reply *Reply) (pause time.Duration, err error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	switch {
+	case reply.Call.Ending == arms.OK:
+		b.drought = drought{}
+		return 0, nil
+	case reply.deferred():
+		b.deferred[reply.Call.Arm]++
+	default:
+		b.drought.failures++
+	}
+	now, wait := time.Now(), reply.RetryAfter
+	if wait == 0 && reply.Call.Status.Value == http.StatusTooManyRequests {
+		wait = firstBackOff << b.drought.pauses
+	}
+	if wait > 0 && !now.Before(b.until) {
+		pause = wait
+		b.drought.pauses++
+		b.drought.waited += pause
+	}
+	if until := now.Add(wait); until.After(b.until) {
+		b.until = until
+	}
+	switch {
+	case reply.RetryAfter > longestWait:
+		return 0, fmt.Errorf("the provider asks to wait %s, over the limit of %s: %s", arms.Duration(reply.RetryAfter), arms.Duration(longestWait), reply.Problem)
+	case b.drought.pauses > mostPauses || b.drought.waited > longestWait:
+		return 0, fmt.Errorf("the provider still refuses %s after several waits (a lower --concurrency may help): %s", reply.Call.Arm, reply.Problem)
+	case b.drought.failures >= mostFailures:
+		return 0, fmt.Errorf("%d calls in a row failed, the last in %s: %s", mostFailures, reply.Call.Arm, reply.Problem)
+	}
+	return pause, nil
+}

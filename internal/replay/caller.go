@@ -1,0 +1,165 @@
+package replay
+
+import (
+	"context"
+	"fmt"
+	"math/rand/v2"
+	"net/http"
+	"net/netip"
+	"net/url"
+	"regexp"
+	"strings"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+)
+
+// App stands in for the application. Its calls take the same code as the proxy's.
+type App struct {
+	Client    *upstream.Client
+	Providers arms.Providers
+	Getenv    func(string) string
+	API       dialect.Dialect // empty: as the body or the provider suggests
+	Model     string          // for prompts that name none
+}
+
+// anthropicVersion is the last that takes every sampling parameter.
+const anthropicVersion = "2023-06-01"
+
+// Caller checks all that can be known without a call, and returns the way to make the plan's.
+func (a App) Caller(plan *Plan) (Caller, error) {
+	e := plan.experiment
+	if err := a.checkKeys(e); err != nil {
+		return nil, err
+	}
+	requests := make(map[*Prompt]*request, len(plan.prompts))
+	inOrder := make([]*request, len(plan.prompts))
+	for i := range plan.prompts {
+		prompt := &plan.prompts[i]
+		r, err := a.request(e, prompt)
+		if err != nil {
+			return nil, fmt.Errorf("%s: %w", prompt.Place, err)
+		}
+		r.place = prompt.Place
+		requests[prompt], inOrder[i] = &r, &r
+	}
+	for i := range e.Arms {
+		if err := a.checkArm(e, &e.Arms[i], inOrder); err != nil {
+			return nil, err
+		}
+	}
+	if !plan.settings.WarmCache {
+		placeMarkers(inOrder, e)
+	}
+	return func(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error) {
+		return a.send(ctx, e, arm, requests[prompt])
+	}, nil
+}
+
+func (a App) checkKeys(e *arms.Experiment) error {
+	for i := range e.Arms {
+		name := e.ProviderOf(&e.Arms[i])
+		if provider := a.Providers[name]; name != "" && provider.ForwardsKey() && !isLocal(provider.URL) {
+			return fmt.Errorf(`provider %q has no key, and a replay has no app to bring one: under "providers", give it its url and "api_key_env: NAME_OF_VARIABLE", or "auth: none"`, name)
+		}
+	}
+	return a.Client.Check(e)
+}
+
+func isLocal(address string) bool {
+	parsed, err := url.Parse(address)
+	if err != nil {
+		return false
+	}
+	ip, _ := netip.ParseAddr(parsed.Hostname()) // a name gives the zero address
+	return ip.IsLoopback() || parsed.Hostname() == "localhost"
+}
+
+// checkArm refuses an arm whose passage is in no prompt: it would be sent as
+// control is, and pass untested.
+func (a App) checkArm(e *arms.Experiment, arm *arms.Arm, requests []*request) error {
+	found := false
+	for _, r := range requests {
+		parsed, _, err := r.parse(r.body, arm, a.Providers[e.ProviderOf(arm)])
+		if err != nil {
+			return err
+		}
+		found = found || !parsed.Apply(arm, nil).PassageMissing
+	}
+	if !found {
+		return fmt.Errorf("no prompt's system message holds the passage that %s replaces, %.60q: replay whole request bodies, system message included",
+			arm.Name, arm.SystemReplace.Find)
+	}
+	return nil
+}
+
+func placeMarkers(requests []*request, e *arms.Experiment) {
+	var passages []string
+	for _, arm := range e.Arms {
+		if arm.SystemReplace != nil {
+			passages = append(passages, string(arm.SystemReplace.Find))
+		}
+	}
+	bodies := make([][]byte, len(requests))
+	for i, r := range requests {
+		bodies[i] = r.body
+	}
+	for i, spots := range markerSpots(bodies, passages) {
+		requests[i].spots = spots
+	}
+}
+
+func (a App) send(ctx context.Context, e *arms.Experiment, arm *arms.Arm, r *request) (_ Reply, err error) {
+	// The marker is never seeded: a job that is run again must not meet its own cache entries.
+	body, marker := r.body, fmt.Sprintf("[ref %012d]\n", rand.Int64N(1e12))
+	for _, spot := range r.spots {
+		if body, err = spot.mark(body, marker); err != nil {
+			return Reply{}, fmt.Errorf("%s: %w", r.place, err)
+		}
+	}
+	provider := a.Providers[e.ProviderOf(arm)]
+	parsed, from, err := r.parse(body, arm, provider)
+	if err != nil {
+		return Reply{}, err
+	}
+	call, err := a.Client.Prepare(e, arm, parsed, from)
+	if err != nil {
+		return Reply{}, fmt.Errorf("%s: %w", r.place, err)
+	}
+	result := call.Do(ctx, nil)
+	reply := Reply{Call: call.Record, RetryAfter: result.RetryAfter}
+	if reply.Call.Ending != arms.OK {
+		reply.Problem = phrase.Plain(withoutKey(result.Problem, a.Getenv(provider.APIKeyEnv)))
+	}
+	if status := reply.Call.Status.Value; status >= http.StatusBadRequest {
+		reply.Problem = fmt.Sprintf("HTTP %d: %s%s", status, reply.Problem, r.hint(status, arm, provider))
+	}
+	return reply, nil
+}
+
+// withoutKey hides a key that a provider quotes, even if the quotation is cut short.
+func withoutKey(message, key string) string {
+	const telling = 8
+	if key = strings.TrimSpace(key); len(key) < telling {
+		return message
+	}
+	start := strings.ToValidUTF8(key[:telling], "")
+	return regexp.MustCompile(regexp.QuoteMeta(start)+`\S*`).ReplaceAllLiteralString(message, "[key]")
+}
+
+func (r *request) hint(status int64, arm *arms.Arm, provider arms.Provider) string {
+	denied := status == http.StatusUnauthorized || status == http.StatusForbidden
+	switch {
+	case denied && provider.APIKeyEnv != "":
+		return " (the key was read from " + provider.APIKeyEnv + ")"
+	case denied:
+		return " (no key was sent: give the provider api_key_env)"
+	case invalid(status) && r.model == "" && arm.Model == "":
+		return " (the request names no model: give --model)"
+	case status == http.StatusNotFound:
+		return fmt.Sprintf(" (it was sent to the %s API: --api picks another)", r.dialect)
+	}
+	return ""
+}
