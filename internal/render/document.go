@@ -21,7 +21,7 @@ type Document interface {
 	io.WriterTo
 }
 
-// Table is a header and rows of cells, all of one length. A nil row separates groups of rows.
+// Table is a header and rows of cells, all of one length.
 type Table struct {
 	Header []string
 	// Align has an 'l' or an 'r' for each column; the last holds for any further columns.

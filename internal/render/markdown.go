@@ -56,9 +56,7 @@ func (m *markdown) Table(table Table) {
 	}
 	lines := []string{markdownRow(table.Header), rule}
 	for _, row := range table.Rows {
-		if row != nil {
-			lines = append(lines, markdownRow(row))
-		}
+		lines = append(lines, markdownRow(row))
 	}
 	m.block(lines...)
 }

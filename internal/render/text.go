@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -68,11 +69,14 @@ func (t *text) wrap(first, later, paragraph string) {
 	}
 }
 
+// words keeps a number and its unit together.
+var words = regexp.MustCompile(`\S*\d (?:ms|s|min|h|pp)\b\S*|\S+`)
+
 // wrapped breaks text into lines at spaces, and inside a word only when it is wider than a line.
 func wrapped(text string, width int) []string {
 	var lines []string
 	room := 0
-	for word := range strings.FieldsSeq(text) {
+	for _, word := range words.FindAllString(text, -1) {
 		if needed := 1 + uniseg.StringWidth(word); needed <= room {
 			lines[len(lines)-1] += " " + word
 			room -= needed
@@ -141,10 +145,8 @@ func sheets(widths []int) [][]int {
 func (t *text) row(table *Table, row []string, columns, widths []int) {
 	cells, height := make([][]string, len(widths)), 1
 	for _, column := range columns {
-		if row != nil {
-			cells[column] = wrapped(phrase.Plain(row[column]), widths[column])
-			height = max(height, len(cells[column]))
-		}
+		cells[column] = wrapped(phrase.Plain(row[column]), widths[column])
+		height = max(height, len(cells[column]))
 	}
 	for i := range height {
 		var line strings.Builder

@@ -23,13 +23,17 @@ func Metrics(r *report.Report) []arms.Metric {
 		}
 	}
 	return slices.DeleteFunc(slices.Clone(arms.Metrics), func(metric arms.Metric) bool {
-		return metric == twin || !slices.ContainsFunc(r.Arms, func(arm report.Arm) bool { return arm.Metrics[metric] != nil })
+		return metric == twin || !anyArm(r, func(arm *report.Arm) bool { return arm.Metrics[metric] != nil })
 	})
+}
+
+func anyArm(r *report.Report, test func(*report.Arm) bool) bool {
+	return slices.ContainsFunc(r.Arms, func(arm report.Arm) bool { return test(&arm) })
 }
 
 // answersAtOnce reports whether no arm reasons before it answers.
 func answersAtOnce(r *report.Report) bool {
-	return !slices.ContainsFunc(r.Arms, func(arm report.Arm) bool {
+	return !anyArm(r, func(arm *report.Arm) bool {
 		return !reflect.DeepEqual(arm.Metrics[arms.TTFT], arm.Metrics[arms.FirstAnswer])
 	})
 }
@@ -49,7 +53,8 @@ func Headlines(r *report.Report) []arms.Measure {
 	for _, metric := range Metrics(r) {
 		for _, statistic := range slices.Concat(arms.Percentiles, []arms.Statistic{arms.Typical}) {
 			measure := arms.Measure{Metric: metric, Statistic: statistic}
-			if measure == r.Primary || slices.Contains(headlineStatistics[metric], statistic) {
+			paired := r.Paired && statistic == arms.Typical && slices.Contains(headlineStatistics[metric], arms.P50)
+			if measure == r.Primary || paired || slices.Contains(headlineStatistics[metric], statistic) {
 				measures = append(measures, measure)
 			}
 		}
@@ -160,6 +165,7 @@ var profileFigures = []struct {
 	always bool // else only when some arm's is above zero
 }{
 	{"mean total time", func(p *report.Profile) *float64 { return p.MeanTotal }, phrase.Millis, true},
+	{"mean end-to-end", func(p *report.Profile) *float64 { return p.MeanE2E }, phrase.Millis, true},
 	{"input tokens", func(p *report.Profile) *float64 { return p.MeanInputTokens }, phrase.Tokens, true},
 	{"output tokens", func(p *report.Profile) *float64 { return p.MeanOutputTokens }, phrase.Tokens, true},
 	{"tokens a second", func(p *report.Profile) *float64 { return p.TokensPerSecond }, phrase.Number, true},

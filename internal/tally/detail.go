@@ -47,8 +47,6 @@ type Detail struct {
 // Of returns the sums of a quantity.
 func (d *Detail) Of(q Quantity) Series { return d.series[q] }
 
-func (d *Detail) add(c *arms.Call) { d.addCall(groupOf(c), c) }
-
 func (d *Detail) addCall(group int, c *arms.Call) {
 	group %= SeriesGroups
 	d.addTags(c.Tags)
