@@ -125,10 +125,10 @@ func (b BlowUps) pastAllowance() float64 {
 
 // Tolerable reports whether the arm's excess is within the allowance. Control's
 // count shows how often noise alone blows a call up, so one standard deviation
-// of that noise is allowed too: without it, equal arms on an erratic provider
+// of that noise is allowed on top: without it, equal arms on an erratic provider
 // would pass by the toss of a coin.
 func (b BlowUps) Tolerable() bool {
-	return b.pastAllowance() <= 0 || float64(b.Arm-b.Control) <= math.Sqrt(2*float64(b.Control))
+	return b.pastAllowance() <= math.Sqrt(2*float64(b.Control))
 }
 
 // Excessive reports whether a sign test at critical value z shows the arm's

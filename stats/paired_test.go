@@ -84,8 +84,8 @@ func TestBlowUpsAreJudgedAgainstAllowanceAndNoise(t *testing.T) {
 	}{
 		{BlowUps{2, 0, 200}, true, false},
 		{BlowUps{3, 0, 200}, false, false},
-		{BlowUps{24, 18, 200}, true, false},  // 6 is the root of 2*18
-		{BlowUps{25, 18, 200}, false, false}, // 25-18-2 is under 3 roots of 43
+		{BlowUps{26, 18, 200}, true, false},  // 26-18-2 is the root of 2*18
+		{BlowUps{27, 18, 200}, false, false}, // 27-18-2 is under 3 roots of 45
 		{BlowUps{13, 0, 200}, false, true},   // 13-2 is over 3 roots of 13
 	} {
 		if c.counts.Tolerable() != c.tolerable || c.counts.Excessive(3) != c.excessive {

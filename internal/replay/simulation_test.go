@@ -18,10 +18,10 @@ var simulatedRuns = flag.Int("runs", 0, "replays to simulate for each row of the
 // world is a provider's behaviour. A prompt's own time is lognormal with a median
 // of 2 s, and calls are cut off after 10 s.
 type world struct {
-	noise     float64 // of one call, on the log scale
-	usual     float64 // the candidate's time over control's
-	hardest   float64 // the same on the hardest tenth of the prompts
-	errorRate float64 // in both arms
+	noise   float64 // of one call, on the log scale
+	usual   float64 // the candidate's time over control's
+	hardest float64 // the same on the hardest tenth of the prompts
+	mishaps float64 // the share of calls in both arms that fail, and again that take four times as long
 	// steadyStart streams, with the first token at the same time in both arms.
 	steadyStart bool
 }
@@ -41,6 +41,9 @@ func (w world) caller(prompts int, random *rand.Rand) Caller {
 		} else if arm.Name != "control" {
 			total *= w.usual
 		}
+		if random.Float64() < w.mishaps {
+			total *= 4
+		}
 		c := arms.Call{Ending: arms.OK, Total: arms.Some(total), Timeout: arms.Some[float64](simulatedTimeout)}
 		if w.steadyStart {
 			c.Streamed, c.TTFT = true, arms.Some(100*math.Exp(w.noise*random.NormFloat64()))
@@ -49,7 +52,7 @@ func (w world) caller(prompts int, random *rand.Rand) Caller {
 		if total > simulatedTimeout {
 			c.Ending, c.Deadline, c.Total = arms.Timeout, arms.TotalDeadline, c.Timeout
 		}
-		if random.Float64() < w.errorRate {
+		if random.Float64() < w.mishaps {
 			c = arms.Call{Ending: arms.Error, Total: arms.Some(20.0)}
 		}
 		return Reply{Call: c}, nil
@@ -89,16 +92,16 @@ func TestSimulatedReplaysRejectSlowerArmsWithoutFlaking(t *testing.T) {
 		{"equal", world{noise: 0.25, usual: 1, hardest: 1}, bounds{0.95, 1}, bounds{0, 0.01}, true},
 		{"20% slower", world{noise: 0.25, usual: 1.2, hardest: 1.2}, bounds{0, 0.01}, bounds{0.9, 1}, true},
 		{"trap", world{noise: 0.25, usual: 0.9, hardest: 4}, bounds{0, 0.01}, bounds{0, 1}, true},
-		{"trap after the first token", world{noise: 0.25, usual: 0.9, hardest: 4, steadyStart: true}, bounds{0, 0.1}, bounds{0, 1}, false},
+		{"trap after the first token", world{noise: 0.25, usual: 0.9, hardest: 4, steadyStart: true}, bounds{0, 0.01}, bounds{0, 1}, false},
 		{"10% slower", world{noise: 0.25, usual: 1.1, hardest: 1.1}, bounds{0, 0.05}, bounds{0, 0.05}, false},
-		{"equal, 2% errors", world{noise: 0.25, usual: 1, hardest: 1, errorRate: 0.02}, bounds{0.9, 1}, bounds{0, 0.01}, false},
+		{"equal, 2% errors and 2% spikes", world{noise: 0.25, usual: 1, hardest: 1, mishaps: 0.02}, bounds{0.9, 1}, bounds{0, 0.01}, false},
 		{"equal, twice the noise", world{noise: 0.5, usual: 1, hardest: 1}, bounds{0, 1}, bounds{0, 0.01}, false},
 	}
 	// A few runs can show only a gross fault, so the quick check allows two strays.
 	runs, slack := *simulatedRuns, 0.0
 	if runs == 0 {
-		if runs = 40; testing.Short() {
-			runs = 8
+		if runs = 200; testing.Short() {
+			runs = 20
 		}
 		slack = 2 / float64(runs)
 	}
