@@ -50,6 +50,7 @@ CREATE TABLE calls (
     preview          boolean  NOT NULL DEFAULT false,
     noted            boolean  NOT NULL DEFAULT false,
     provisional      boolean  NOT NULL DEFAULT false, -- lost, until a late record replaces it
+    crowded          boolean  NOT NULL DEFAULT false, -- one of its tag values has no stored tally
     id               text     COLLATE "C" NOT NULL,
     arm              text     NOT NULL,
     unit             text,
@@ -73,6 +74,7 @@ CREATE INDEX calls_dated ON calls (experiment_id, started_at) WHERE started_at I
 CREATE INDEX calls_undated ON calls (experiment_id, batch) WHERE started_at IS NULL;
 CREATE INDEX calls_slowest ON calls (experiment_id, phase, coalesce(total_ms, first_answer_ms, ttft_ms, e2e_ms)) WHERE ending = 'ok';
 CREATE INDEX calls_timed_out ON calls (experiment_id, phase, started_at NULLS FIRST) WHERE ending = 'timeout';
+CREATE INDEX calls_rare_tags ON calls USING gin (tags jsonb_path_ops) WHERE crowded;
 
 CREATE TABLE open_calls (
     LIKE calls INCLUDING DEFAULTS,

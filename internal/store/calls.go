@@ -55,20 +55,33 @@ func (s *Store) scanCalls(ctx context.Context, id int64, filter arms.Filter, vis
 // Slowest returns up to n of the slowest finished calls, slowest first, and of
 // those that timed out, latest first. It leaves out calls that are not compared.
 func (s *Store) Slowest(ctx context.Context, id int64, filter arms.Filter, n int) (slowest, timedOut []arms.Call, err error) {
-	if filter, err = s.withPhase(ctx, id, filter); err == nil {
-		err = checkRetention(ctx, s.reports, id, &filter)
+	calls, err := s.selectInPhase(ctx, id, filter)
+	if err == nil {
+		slowest, err = s.firstCalls(ctx, calls, n, `ending = 'ok' ORDER BY coalesce(total_ms, first_answer_ms, ttft_ms, e2e_ms) DESC`)
 	}
 	if err == nil {
-		slowest, err = s.firstCalls(ctx, id, &filter, n, `ending = 'ok' ORDER BY coalesce(total_ms, first_answer_ms, ttft_ms, e2e_ms) DESC`)
-	}
-	if err == nil {
-		timedOut, err = s.firstCalls(ctx, id, &filter, n, `ending = 'timeout' ORDER BY started_at DESC NULLS LAST`)
+		timedOut, err = s.firstCalls(ctx, calls, n, `ending = 'timeout' ORDER BY started_at DESC NULLS LAST`)
 	}
 	return slowest, timedOut, failed("find the slowest calls", err)
 }
 
-func (s *Store) firstCalls(ctx context.Context, id int64, filter *arms.Filter, n int, order string) (first []arms.Call, err error) {
-	calls := selectCalls(id, filter).and(`NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND `+order+` LIMIT $%d`, n)
+func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter) (selection, error) {
+	filter, err := s.withPhase(ctx, id, filter)
+	if err == nil {
+		err = checkRetention(ctx, s.reports, id, &filter)
+	}
+	if err != nil || len(filter.Tags) == 0 || filter.Phase == arms.AllPhases {
+		return selectCalls(id, &filter), err
+	}
+	l, err := readLedger(ctx, s.reports, id, filter.Phase)
+	if err != nil {
+		return selection{}, err
+	}
+	return l.selectCalls(id, &filter), nil
+}
+
+func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order string) (first []arms.Call, err error) {
+	calls = calls.and(`NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND `+order+` LIMIT $%d`, n)
 	err = scanRows(ctx, s.reports, func(r *row) error {
 		first = append(first, r.Clone())
 		return nil

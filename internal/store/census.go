@@ -43,10 +43,10 @@ func (c *census) full() bool { return len(c.final)+len(c.held) >= maxSightings }
 
 // count notes a row's unit. A change of -1 takes back a row that is not final.
 func (c *census) count(l *ledger, r *row, change int64) {
-	segments := l.admit(r.Tags)
 	if !countsAsUnit(&r.Call) {
 		return
 	}
+	segments := l.segmentsOf(r.Tags)
 	if r.Unit == "" {
 		for position := range segments.all() {
 			l.Segments[position].Units[r.Arm] += change

@@ -53,6 +53,9 @@ type fold struct {
 }
 
 func (f *fold) add(r *row, after int64) {
+	if !r.Compared() {
+		return
+	}
 	for position := range f.ledger.segmentsOf(r.Tags).all() {
 		if f.tallies[position] == nil {
 			f.tallies[position] = newTally()

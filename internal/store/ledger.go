@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"iter"
@@ -78,17 +79,19 @@ func (s bitSet) all() iter.Seq[int] {
 	}
 }
 
-func newLedger(phase int) *ledger {
-	return &ledger{phase: phase, Segments: []segment{{Units: map[string]int64{}}}, byTag: map[string]map[string]int{}}
-}
-
 // readLedger returns the phase's ledger, which is empty if it has had no call.
 func readLedger(ctx context.Context, db querier, id int64, phase int) (*ledger, error) {
 	const query = `SELECT unfolded, ledger FROM ledgers WHERE experiment_id = $1 AND phase = $2`
-	l := newLedger(phase)
-	if err := db.QueryRow(ctx, query, id, phase).Scan(&l.unfolded, l); errors.Is(err, pgx.ErrNoRows) {
-		return newLedger(phase), found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
-	} else if err != nil {
+	l := &ledger{phase: phase, Segments: []segment{{Units: map[string]int64{}}}, byTag: map[string]map[string]int{}}
+	var data []byte
+	err := db.QueryRow(ctx, query, id, phase).Scan(&l.unfolded, &data)
+	if errors.Is(err, pgx.ErrNoRows) {
+		return l, found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
+	}
+	if err == nil {
+		err = json.Unmarshal(data, l)
+	}
+	if err != nil {
 		return nil, err
 	}
 	for position := 1; position < len(l.Segments); position++ {
@@ -127,25 +130,35 @@ func (l *ledger) segmentsOf(tags map[string]string) bitSet {
 	return set
 }
 
-// admit is segmentsOf for a new call: it first adds the segments that there is
-// room for. Room never comes back, so a segment has all its calls from the first.
-func (l *ledger) admit(tags map[string]string) bitSet {
-	set := bitSet(1)
+// admit adds the segments of a new call that there is room for, and reports whether
+// some had none. Room never comes back, so a segment has all its calls from the first.
+func (l *ledger) admit(tags map[string]string) (crowded bool) {
 	for tag, value := range tags {
-		values := l.byTag[tag]
-		position, known := values[value]
-		switch {
-		case known:
+		switch values := l.byTag[tag]; {
+		case values[value] > 0:
 		case len(values) < maxValuesOfTag && len(l.Segments) < maxSegments:
-			position = len(l.Segments)
 			l.Segments = append(l.Segments, segment{Tag: tag, Value: value, Units: map[string]int64{}})
-			l.index(position)
-		case len(values) > 0 && !slices.Contains(l.Crowded, tag):
-			l.Crowded = append(l.Crowded, tag)
+			l.index(len(l.Segments) - 1)
+		default:
+			crowded = true
+			if len(values) > 0 && !slices.Contains(l.Crowded, tag) {
+				l.Crowded = append(l.Crowded, tag)
+			}
 		}
-		set |= 1 << position
 	}
-	return set
+	return crowded
+}
+
+// selectCalls narrows the search for a value that has no segment to the rows that have such values.
+func (l *ledger) selectCalls(id int64, filter *arms.Filter) selection {
+	calls := selectCalls(id, filter)
+	for tag, value := range filter.Tags {
+		if l.byTag[tag][value] == 0 {
+			calls.where += " AND crowded"
+			break
+		}
+	}
+	return calls
 }
 
 // segmentFor returns the segment that holds just the filter's calls, if there is one.

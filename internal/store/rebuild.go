@@ -34,13 +34,15 @@ func (s *Store) Rebuild(ctx context.Context, id int64) error {
 
 // rebuild reads the phase's calls from source, so that it can write units between them.
 func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
-	old, err := w.ledger(ctx, phase)
+	l, err := w.ledger(ctx, phase)
 	if err != nil {
 		return err
 	}
-	l := newLedger(phase)
-	l.Dropped, l.Changed, l.Replaced = old.Dropped, w.batch, w.batch
-	w.ledgers[phase] = l
+	l.Changed, l.Replaced, l.unfolded = w.batch, w.batch, 0
+	clear(l.Folded[:])
+	for i := range l.Segments {
+		l.Segments[i].Units, l.Segments[i].Crossovers = map[string]int64{}, 0
+	}
 	count := func(r *row) error {
 		if w.census.count(l, r, +1); w.census.full() {
 			return w.census.flush(ctx, w)
@@ -51,9 +53,8 @@ func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
 	for _, s := range streams {
 		f := &fold{ledger: l}
 		err := scanChanged(ctx, source, calls, s, 0, func(r *row) error {
-			err := count(r) // first, because it adds the row's segments
 			f.add(r, 0)
-			return err
+			return count(r)
 		})
 		if err == nil {
 			err = w.saveFold(ctx, f, s)

@@ -17,6 +17,7 @@ type row struct {
 	batch      int64 // the last that changed it
 	// provisional marks a lost call that a late record may still replace.
 	provisional bool
+	crowded     bool // one of its tags has no segment
 	history     history
 }
 
@@ -69,6 +70,7 @@ func (r *row) columns() []column {
 		{"preview", (*boolean)(&r.Preview)},
 		{"noted", (*boolean)(&r.Noted)},
 		{"provisional", (*boolean)(&r.provisional)},
+		{"crowded", (*boolean)(&r.crowded)},
 		{"id", (*text)(&r.ID)},
 		{"arm", (*text)(&r.Arm)},
 		{"unit", (*text)(&r.Unit)},

@@ -67,7 +67,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err := migrations.Up(ctx, config.ConnConfig); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{scans: semaphore.NewWeighted(maxScans), views: newViewCache(viewCacheBytes)}
+	s := &Store{scans: semaphore.NewWeighted(maxScans), views: newViewCache(defaultLimits)}
 	for _, pool := range s.pools() {
 		if *pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy()); err != nil {
 			s.Close()
@@ -120,7 +120,7 @@ type querier interface {
 // snapshot runs read on the database as it stands at one moment.
 func snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
 	// Compiling a query takes longer than it saves here, where rows are only passed on.
-	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL jit = off`
+	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL citus.propagate_set_commands = 'local'; SET LOCAL jit = off`
 	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, read)
 }
 

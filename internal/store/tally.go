@@ -21,7 +21,8 @@ func (s *Store) Tally(ctx context.Context, id int64, filter arms.Filter) (*tally
 	return tallies[""], failed("read the tally", err)
 }
 
-// TallyBy is Tally for each value of a tag, with no timeline. Calls without the tag are left out.
+// TallyBy is Tally for each value of a tag, with no timeline and no counts of
+// tag values. Calls without the tag are left out.
 func (s *Store) TallyBy(ctx context.Context, id int64, filter arms.Filter, tag string) (map[string]*tally.Tally, error) {
 	filter, err := s.withPhase(ctx, id, filter)
 	var tallies map[string]*tally.Tally
@@ -30,6 +31,9 @@ func (s *Store) TallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 	}
 	for _, t := range tallies {
 		t.Timeline = nil
+		for _, arm := range t.Arms {
+			arm.Detail.Tags = tally.Named[tally.TagValues]{}
+		}
 	}
 	// A value may be left of a start whose record named another.
 	maps.DeleteFunc(tallies, func(_ string, t *tally.Tally) bool { return len(t.Arms) == 0 })

@@ -29,6 +29,7 @@ func (of *subject) segment(l *ledger) (position int, stored bool) {
 // It starts from a stored tally if it can, and else from nothing.
 type view struct {
 	subject
+	limits memoryLimits
 	loaded bool
 	stored bool // it started from a stored tally, and the ledger counts its units
 	layers [len(streams)]layer
@@ -68,7 +69,7 @@ func (v *view) catchUp(ctx context.Context, tx pgx.Tx, l *ledger) error {
 	position, stored := v.segment(l)
 	afresh := !v.loaded || stored != v.stored
 	v.loaded, v.stored = false, stored // a failure part of the way spoils it
-	calls := selectCalls(v.Experiment, &v.Filter)
+	calls := l.selectCalls(v.Experiment, &v.Filter)
 	if v.By != "" {
 		calls = calls.and("tags ? $%d", v.By)
 	}
@@ -101,20 +102,28 @@ func (v *view) restart(ctx context.Context, tx pgx.Tx, l *ledger, s stream, posi
 
 // adder returns a function that adds a row from a later batch to the layer.
 func (v *view) adder(to *layer) func(*row) error {
+	rows := 0
 	return func(r *row) error {
 		value, tagged := r.Tags[v.By]
-		if v.By != "" && !tagged {
+		if v.By != "" && !tagged || !r.Compared() {
 			return nil
 		}
+		if v.By != "" {
+			r.Tags = nil
+		}
 		if to.tallies[value] == nil {
-			if len(to.tallies) == arms.MaxTagValues {
-				return &Refusal{fmt.Sprintf("tag %q has more than %d values, too many to break a report down by", v.By, arms.MaxTagValues)}
-			}
 			to.tallies[value], to.units[value] = v.newTally(), &unitSet{}
 		}
 		addRow(to.tallies[value], r, to.through)
 		if !v.stored && !r.history.storedBy(to.through) {
 			to.units[value].add(&r.Call)
+		}
+		if len(to.tallies) > arms.MaxTagValues {
+			return &Refusal{fmt.Sprintf("tag %q has more than %d values, too many to break a report down by", v.By, arms.MaxTagValues)}
+		}
+		if rows++; rows%pageRows == 0 && v.size() > v.limits.one {
+			return &Refusal{fmt.Sprintf("this report would need more than %d MB of memory, for its many units or tag values: "+
+				"narrow it to a shorter time or by a tag", v.limits.one>>20)}
 		}
 		return nil
 	}
@@ -132,13 +141,19 @@ func (v *view) sum(l *ledger, layers ...*layer) map[string]*tally.Tally {
 	if v.By == "" {
 		sums[""] = newTally()
 	}
+	// A view too large to be kept gives its tallies away, and does not double in size.
+	if v.loaded = v.size() <= v.limits.all; !v.loaded {
+		maps.Copy(sums, layers[0].tallies)
+	}
 	units := map[string][]*unitSet{}
 	for _, layer := range layers {
 		for value, t := range layer.tallies {
 			if sums[value] == nil {
 				sums[value] = v.newTally()
 			}
-			merge(sums[value], t)
+			if sums[value] != t {
+				merge(sums[value], t)
+			}
 			units[value] = append(units[value], layer.units[value])
 		}
 	}

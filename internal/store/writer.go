@@ -11,7 +11,7 @@ import (
 // writing begins a transaction that reads what others committed while it waited
 // for a lock, and whose own locks a frozen or vanished server cannot keep. It only
 // looks rows up by index, whatever stale statistics say of a growing table.
-var writing = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED;
+var writing = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL citus.propagate_set_commands = 'local';
 	SET LOCAL idle_in_transaction_session_timeout = '2min'; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`}
 
 // locking says what to do when someone else is changing the experiment.
@@ -101,6 +101,7 @@ func (w *writer) stage(ctx context.Context, old, next *row) error {
 		return err
 	}
 	next.experiment, next.batch, next.Phase = w.id, w.batch, l.phase
+	next.crowded = l.admit(next.Tags)
 	w.inserts[next.table()] = append(w.inserts[next.table()], next)
 	if next.table() == "calls" {
 		l.Changed = w.batch

@@ -1,0 +1,142 @@
+package store
+
+import (
+	"flag"
+	"fmt"
+	"iter"
+	"math"
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+var benchCalls = flag.Int("calls", 1_000_000, "how many calls the benchmarks store")
+
+// chatCalls yields calls like the proxy's, ten to a unit, with a tag of five values.
+func chatCalls(n, units int) iter.Seq2[*arms.Call, error] {
+	return func(yield func(*arms.Call, error) bool) {
+		r, start := rand.New(rand.NewPCG(1, 2)), time.Now()
+		regions, tags := []string{"eu", "us", "in", "br", "jp"}, map[string]string{}
+		spread := func(median float64) float64 { return math.Round(median*math.Exp(r.NormFloat64()/2)*1000) / 1000 }
+		for i := range n {
+			unit, ttft, tokens := r.IntN(units), spread(400), spread(200)
+			tags["region"] = regions[r.IntN(len(regions))]
+			call := arms.Call{
+				ID: arms.NewCallID(), StartedAt: start.Add(time.Duration(i-n) * 100 * time.Millisecond), Phase: 1,
+				Arm: "ab"[unit%2:][:1], Unit: fmt.Sprint("user", unit), Ending: arms.OK, Streamed: true, Noted: true,
+				TTFT: arms.Some(ttft), FirstAnswer: arms.Some(ttft), ITL: arms.Some(spread(10)), Stall: arms.Some(spread(60)),
+				Total: arms.Some(ttft + 10*tokens), InputTokens: arms.Some(int64(spread(900))), OutputTokens: arms.Some(int64(tokens)),
+				FinishReason: "stop", Source: arms.FromProxy, Model: "gpt-5", Status: arms.Some[int64](200),
+				Timeout: arms.Some(60_000.0), InFlight: arms.Some(r.Int64N(40)), Tags: tags,
+			}
+			if i%100 == 0 {
+				call.Ending, call.Deadline = arms.Timeout, arms.TotalDeadline
+			}
+			if !yield(&call, nil) {
+				return
+			}
+		}
+	}
+}
+
+func collectCalls(calls iter.Seq2[*arms.Call, error]) (all []arms.Call) {
+	for call := range calls {
+		all = append(all, call.Clone())
+	}
+	return all
+}
+
+// BenchmarkWrite stores and folds 10,000 calls, as a busy server does each second.
+func BenchmarkWrite(b *testing.B) {
+	f := newFixture(b)
+	b.ReportAllocs()
+	for i := 1; b.Loop(); i++ {
+		b.StopTimer()
+		batch := Batch{Calls: collectCalls(chatCalls(10_000, 100_000))}
+		b.StartTimer()
+		f.write(batch)
+		if i%4 == 0 {
+			must(b, f.foldNow())
+		}
+	}
+}
+
+func BenchmarkImport(b *testing.B) {
+	b.Run("import", func(b *testing.B) {
+		f := newFixture(b)
+		for b.Loop() {
+			_, err := f.Import(b.Context(), f.id, chatCalls(*benchCalls, *benchCalls/10))
+			must(b, err)
+		}
+	})
+	b.Run("bare COPY", func(b *testing.B) {
+		f := newFixture(b)
+		for b.Loop() {
+			b.StopTimer()
+			var rows []*row
+			for call := range chatCalls(*benchCalls, *benchCalls/10) {
+				rows = append(rows, &row{Call: call.Clone(), experiment: f.id, batch: 1})
+			}
+			b.StartTimer()
+			must(b, change(b.Context(), f.bulk, f.id, waitForLock, func(w *writer) error { return copyRows(b.Context(), w.tx, "calls", rows) }))
+		}
+	})
+}
+
+func BenchmarkRead(b *testing.B) {
+	f := newFixture(b)
+	_, err := f.Import(b.Context(), f.id, chatCalls(*benchCalls, *benchCalls/10))
+	must(b, err)
+	_, err = f.live.Exec(b.Context(), `VACUUM ANALYZE calls`)
+	must(b, err)
+	measure := func(name string, read func()) {
+		b.Run(name, func(b *testing.B) {
+			for read(); b.Loop(); {
+				read()
+			}
+		})
+	}
+	lastFifth := time.Now().Add(-time.Duration(*benchCalls/5) * 100 * time.Millisecond)
+	for _, view := range []struct {
+		name   string
+		filter arms.Filter
+	}{{"phase", arms.Filter{}}, {"tag", region("eu")}, {"absent tag", region("mars")}, {"window", arms.Filter{Since: lastFifth}}} {
+		measure(view.name+"/first", func() {
+			f.views = newViewCache(defaultLimits)
+			f.tally(view.filter)
+		})
+		measure(view.name+"/again", func() { f.tally(view.filter) })
+		measure(view.name+"/slowest", func() {
+			_, _, err := f.Slowest(b.Context(), f.id, view.filter, 10)
+			must(b, err)
+		})
+		measure(view.name+"/percentile_disc", func() {
+			calls := selectCalls(f.id, &arms.Filter{Phase: 1, Since: view.filter.Since, Tags: view.filter.Tags})
+			const of = `percentile_disc('{0.5, 0.9, 0.95, 0.99}'::float8[]) WITHIN GROUP (ORDER BY `
+			_, err := f.live.Exec(b.Context(), `SELECT `+of+`ttft_ms), `+of+`total_ms), `+of+`itl_ms), `+of+`output_tokens) FROM calls`+calls.where+` GROUP BY arm`, calls.args...)
+			must(b, err)
+		})
+	}
+	measure("export", func() {
+		for _, err := range f.Calls(b.Context(), f.id, allPhases) {
+			must(b, err)
+		}
+	})
+}
+
+// BenchmarkList reads the tallies of 500 small experiments, as the list page does.
+func BenchmarkList(b *testing.B) {
+	f := newFixture(b)
+	experiments := make([]*fixture, 500)
+	for i := range experiments {
+		experiments[i] = f.anotherExperiment(fmt.Sprint("experiment", i))
+		experiments[i].importCalls(collectCalls(chatCalls(200, 20))...)
+	}
+	for b.Loop() {
+		for _, experiment := range experiments {
+			experiment.tally(arms.Filter{Phase: 1})
+		}
+	}
+}
