@@ -1,0 +1,169 @@
+//go:build unix
+
+package e2e
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/scripted"
+)
+
+// ledger is a provider and its clients, who each keep their own books. Every
+// call has a number, which is both its prompt and its unit.
+type ledger struct {
+	dir    string
+	server atomic.Pointer[process]
+	client http.Client
+	sent   atomic.Int64
+
+	mu       sync.Mutex
+	reached  map[string]int  // by the provider's count
+	streamed map[string]bool // to the very end, by the client's
+}
+
+// newLedger starts a server whose provider gives each call the reply for its number.
+func newLedger(t *testing.T, reply func(number int) scripted.Reply, flags ...string) *ledger {
+	l := &ledger{dir: t.TempDir(), reached: map[string]int{}, streamed: map[string]bool{}}
+	l.client.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
+	provider := httptest.NewServer(scripted.New(func(request scripted.Request) scripted.Reply {
+		l.mu.Lock()
+		l.reached[request.Prompt]++
+		l.mu.Unlock()
+		number, _ := strconv.Atoi(request.Prompt)
+		return reply(number)
+	}))
+	t.Cleanup(provider.Close)
+	writeFile(t, l.dir, "tailgate.yaml", fmt.Sprintf(`
+providers:
+  scripted: {url: %q}
+experiments:
+  - name: faults
+    provider: scripted
+    arms: [{name: control}, {name: concise, system_append: Be brief.}]
+`, provider.URL))
+	l.server.Store(serve(t, l.dir, nil, flags...))
+	return l
+}
+
+// call makes the next call and reports whether it was answered in full. Every third is not streamed.
+func (l *ledger) call(ctx context.Context) bool {
+	number := l.sent.Add(1)
+	unit, stream := strconv.FormatInt(number, 10), number%3 != 0
+	body := fmt.Sprintf(`{"model":"m","stream":%t,"messages":[{"role":"user","content":%q}]}`, stream, unit)
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, l.server.Load().url+"/x/faults/v1/chat/completions", strings.NewReader(body))
+	request.Header = http.Header{"Content-Type": {"application/json"}, "Tailgate-Unit": {unit}}
+	response, err := l.client.Do(request)
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	answer, err := io.ReadAll(response.Body)
+	whole := err == nil && bytes.Contains(answer, []byte(`"stop"`))
+	if whole && stream {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.streamed[unit] = true
+	}
+	return whole
+}
+
+// load keeps so many clients calling until stop, which lets their calls finish.
+func (l *ledger) load(t *testing.T, clients int) (answered, failed *atomic.Int64, stop func()) {
+	answered, failed = new(atomic.Int64), new(atomic.Int64)
+	var stopped atomic.Bool
+	var running sync.WaitGroup
+	for range clients {
+		running.Go(func() {
+			for !stopped.Load() {
+				if l.call(t.Context()) {
+					answered.Add(1)
+				} else {
+					failed.Add(1)
+					time.Sleep(20 * time.Millisecond) // do not spin on a dead server
+				}
+			}
+		})
+	}
+	stop = func() { stopped.Store(true); running.Wait() }
+	t.Cleanup(stop)
+	return answered, failed, stop
+}
+
+func (l *ledger) arrivals() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.reached)
+}
+
+// reconcile holds the stored calls against both books, and counts them by ending.
+func (l *ledger) reconcile(t *testing.T) map[arms.Ending]int {
+	t.Helper()
+	server := l.server.Load()
+	waitUntil(t, "the journal is stored", func() bool {
+		return server.run(t, "report", "faults").code == 0 && l.metric(t, "tailgate_calls_in_flight")+l.metric(t, "tailgate_journal_depth") == 0
+	})
+	stored, endings := map[string]arms.Ending{}, map[arms.Ending]int{}
+	for line := range strings.Lines(server.run(t, "export", "faults").expect(t, 0).stdout) {
+		var call arms.Call
+		if err := json.Unmarshal([]byte(line), &call); err != nil {
+			t.Fatal(err)
+		}
+		if stored[call.Unit] != "" {
+			t.Errorf("call %s is stored twice", call.Unit)
+		}
+		stored[call.Unit] = call.Ending
+		endings[call.Ending]++
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for unit, times := range l.reached {
+		if times != 1 || stored[unit] == "" || l.streamed[unit] && stored[unit] != arms.OK {
+			t.Errorf("call %s reached the provider %d times and is stored as %q; answered in full: %t", unit, times, stored[unit], l.streamed[unit])
+		}
+	}
+	for unit, ending := range stored {
+		if l.reached[unit] == 0 && ending == arms.OK {
+			t.Errorf("call %s is stored as ok, and never reached the provider", unit)
+		}
+	}
+	t.Logf("the provider saw %d calls, and %d are stored: %v", len(l.reached), len(stored), endings)
+	return endings
+}
+
+// metric reads one of the server's metrics that has no labels.
+func (l *ledger) metric(t *testing.T, name string) (value float64) {
+	t.Helper()
+	response, err := l.client.Get(l.server.Load().url + "/metrics")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	text, _ := io.ReadAll(response.Body)
+	_, rest, _ := strings.Cut(string(text), "\n"+name+" ")
+	if _, err := fmt.Sscan(rest, &value); err != nil {
+		t.Fatalf("metric %s: %v", name, err)
+	}
+	return value
+}
+
+func waitUntil(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
+}
