@@ -148,14 +148,3 @@ func (e *Edit) addSystem(text string) {
 }
 
 func (e *Edit) insert(at int, text []byte) { e.object.Splice(rawjson.Span{Start: at, End: at}, text) }
-
-// PrefixUserPrompt returns the body with text put before the last user message.
-// It reports false if that message has no text.
-func (r *Request) PrefixUserPrompt(text string) ([]byte, bool) {
-	blocks := r.appendBlocks(nil, r.lastUser)
-	if len(blocks) == 0 {
-		return r.body, false
-	}
-	at := blocks[0].text.Start + 1
-	return slices.Concat(r.body[:at], rawjson.Escape(text), r.body[at:]), true
-}

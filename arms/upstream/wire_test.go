@@ -1,0 +1,130 @@
+package upstream
+
+import (
+	"compress/gzip"
+	"compress/zlib"
+	"crypto/tls"
+	"crypto/x509"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"testing"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+type compressor interface {
+	io.WriteCloser
+	Flush() error
+}
+
+func TestACompressedStreamIsReadAsItComes(t *testing.T) {
+	for encoding, compress := range map[string]func(io.Writer) compressor{
+		"gzip":    func(w io.Writer) compressor { return gzip.NewWriter(w) },
+		"deflate": func(w io.Writer) compressor { return zlib.NewWriter(w) },
+		"zstd":    func(w io.Writer) compressor { z, _ := zstd.NewWriter(w); return z },
+	} {
+		seen := make(chan string, 10)
+		b := served(t, func(w http.ResponseWriter, _ *http.Request) {
+			w.Header().Set("Content-Encoding", encoding)
+			w.Header().Set("Content-Type", "text/event-stream")
+			z := compress(w)
+			defer z.Close()
+			_, _ = io.WriteString(z, word)
+			_ = z.Flush()
+			sendEvents(w)
+			for <-seen != word {
+				continue
+			}
+			_, _ = io.WriteString(z, finish+usage37+done)
+		})
+		o := b.follow(t.Context(), chatPath, streamBody, &outcome{onWrite: func(part []byte) error { seen <- string(part); return nil }})
+		if o.Ending != arms.OK || !o.OutputTokens.Known || o.body.String() != word+finish+done || o.header.Get("Content-Encoding") != "" {
+			t.Errorf("%s: ending %s, and the caller got %v %q", encoding, o.Ending, o.header, &o.body)
+		}
+	}
+}
+
+func TestAnUnknownEncodingIsPassedOnUnread(t *testing.T) {
+	b := served(t, func(w http.ResponseWriter, _ *http.Request) {
+		w.Header().Set("Content-Encoding", "br")
+		sendEvents(w, "opaque")
+	})
+	if o := b.call(chatPath, streamBody); o.Ending != arms.OK || o.TTFT.Known || o.body.String() != "opaque" || o.header.Get("Content-Encoding") != "br" {
+		t.Errorf("ending %s, and the caller got %v %q", o.Ending, o.header, &o.body)
+	}
+}
+
+func TestLongRepliesArriveWholeWithOrWithoutMemoryToReadThem(t *testing.T) {
+	long := strings.Repeat("x", 3<<20)
+	for memory, read := range map[int64]bool{MaxBuffered: true, 1 << 20: false} {
+		for kind, reply := range map[string]string{
+			"text/event-stream": role + `data: {"choices":[{"delta":{"content":"` + long + `"}}],"usage":{"completion_tokens":1}}` + "\n\n" + finish + done,
+			"application/json":  `{"text":"` + long + `",` + answered[1:],
+		} {
+			b, provider := played(t, at(0, reply))
+			b.Memory, provider.kind = NewMemory(memory), kind
+			o := b.call(chatPath, usageBody)
+			if o.Ending != arms.OK || o.OutputTokens.Known != read || o.body.String() != reply || b.Memory.free.Load() != memory {
+				t.Errorf("%s in %d bytes: ending %s, %s tokens, %d of %d bytes, %d free", kind, memory, o.Ending, show(o.OutputTokens), o.body.Len(), len(reply), b.Memory.free.Load())
+			}
+		}
+	}
+}
+
+func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
+	body := `{"stream":true,"stream_options":{"include_usage":true},"x":"` + strings.Repeat("x", 1<<20) + `"}`
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if got, _ := io.ReadAll(r.Body); r.ProtoMajor == 2 && string(got) == body {
+			sendEvents(w, word, finish, done)
+		}
+	}))
+	server.EnableHTTP2, server.Config.ErrorLog = true, log.New(io.Discard, "", 0)
+	server.StartTLS()
+	defer server.Close()
+
+	b := newBench(t, arms.Providers{"own": {URL: server.URL}}, nil)
+	if o := b.call(chatPath, body); o.Ending != arms.Error || !strings.Contains(o.Problem, "is not trusted") {
+		t.Errorf("an unknown authority: %s, %s", o.Ending, o.Problem)
+	}
+	b = newBench(t, arms.Providers{"own": {URL: server.URL}}, nil)
+	roots := x509.NewCertPool()
+	roots.AddCert(server.Certificate())
+	b.providers["own"].transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+	if o := b.call(chatPath, body); o.Ending != arms.OK || !o.TTFT.Known {
+		t.Errorf("ending %s: %s", o.Ending, o.Problem)
+	}
+}
+
+func TestProxyVariablesAreHonoured(t *testing.T) {
+	asked := make(chan string, 1)
+	forward := serve(t, func(w http.ResponseWriter, r *http.Request) {
+		asked <- r.Method + " " + r.RequestURI
+		sendJSON(w, http.StatusForbidden, "")
+	})
+	for _, c := range []struct{ variable, url, want string }{
+		{"http_proxy", "http://provider.invalid", "POST http://provider.invalid" + chatPath},
+		{"HTTPS_PROXY", "https://provider.invalid", "CONNECT provider.invalid:443"},
+	} {
+		newBench(t, arms.Providers{"own": {URL: c.url}}, map[string]string{c.variable: forward}).call(chatPath, wholeBody)
+		if got := <-asked; got != c.want {
+			t.Errorf("%s: the proxy got %s, want %s", c.variable, got, c.want)
+		}
+	}
+}
+
+func TestAProviderThatHangsUpGivesAnErrorWithNoKeyInIt(t *testing.T) {
+	b := served(t, func(w http.ResponseWriter, r *http.Request) {
+		connection, _, _ := http.NewResponseController(w).Hijack()
+		defer connection.Close()
+		_, _ = io.WriteString(connection, r.URL.RawQuery+"\r\n\r\n")
+	})
+	b.from.Query = "key=caller-key"
+	if o := b.call(chatPath, wholeBody); o.Ending != arms.Error || o.Failure.Status != http.StatusBadGateway || strings.Contains(o.Failure.Message+o.Problem, "caller-key") {
+		t.Errorf("ending %s: %v", o.Ending, o.Failure)
+	}
+}
