@@ -84,10 +84,11 @@ func (c *courier) beginRound() (segments []*journal.Segment, done chan struct{})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	done, c.nextRound = c.nextRound, make(chan struct{})
+	now := time.Now()
 	for f := range c.flights {
-		if f.changed {
+		if f.refresh(now) {
 			b := c.batches.of(f.experiment)
-			b.Open, f.changed = append(b.Open, f.call), false
+			b.Open = append(b.Open, f.call)
 			c.added++
 			c.pending.Add(1)
 		}

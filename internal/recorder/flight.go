@@ -1,19 +1,24 @@
 package recorder
 
-import "github.com/tailgate-ab/tailgate/arms"
+import (
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
 
 // Flight is a call that has started and not ended.
 type Flight struct {
 	recorder   *Recorder
 	experiment int64
 	call       arms.Call
+	began      time.Time
 	changed    bool // since it was last stored
 }
 
 // Start notes a call before it leaves. It copies c, whose tags must not change
 // afterwards. If the journal has no room, the call's end may still find some.
 func (r *Recorder) Start(experimentID int64, c *arms.Call) *Flight {
-	f := &Flight{recorder: r, experiment: experimentID, call: *c, changed: true}
+	f := &Flight{recorder: r, experiment: experimentID, call: *c, began: time.Now(), changed: true}
 	f.call.Ending, f.call.Noted = arms.Running, true
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -32,6 +37,18 @@ func (f *Flight) Token(ttft, firstAnswer arms.Maybe[float64]) {
 	if f.call.TTFT != ttft || f.call.FirstAnswer != firstAnswer {
 		f.call.TTFT, f.call.FirstAnswer, f.changed = ttft, firstAnswer, true
 	}
+}
+
+// refresh reports whether the call is worth storing again. The time that it has
+// run counts as a change once it has grown by a tenth. The store cannot work that
+// out from the clock, which would go on after this server had died.
+func (f *Flight) refresh(now time.Time) bool {
+	ran := arms.Milliseconds(now.Sub(f.began))
+	if !f.changed && ran.Value <= 1.1*f.call.Total.Value {
+		return false
+	}
+	f.call.Total, f.changed = ran, false
+	return true
 }
 
 // End records the call as it ended, and marks it Noted. It keeps no reference to c.

@@ -72,13 +72,18 @@ func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 		if len(db.opened) != 1 || db.opened[0].Ending != arms.Running {
 			t.Fatalf("after a second the store has %+v", db.opened)
 		}
+		pass(10*time.Minute - time.Second)
+		writes := len(db.opened)
+		if ran := db.opened[writes-1].Total.Value; writes > 60 || ran < 600_000/1.1 || ran > 600_000 {
+			t.Errorf("in ten minutes it was stored %d times, last as %g ms long", writes, ran)
+		}
 		for _, id := range numbered(10) {
 			proxy(r, experiment, id)
 			flight.Token(arms.Some(1500.0), arms.Maybe[float64]{})
 			pass(time.Second)
 		}
-		if len(db.opened) != 2 || db.opened[1].TTFT != arms.Some(1500.0) || r.Stats().InFlight != 1 {
-			t.Errorf("the store got %+v", db.opened)
+		if later := db.opened[writes:]; len(later) != 1 || later[0].TTFT != arms.Some(1500.0) || r.Stats().InFlight != 1 {
+			t.Errorf("after its first token the store got %+v", later)
 		}
 	})
 }
