@@ -8,8 +8,6 @@ import (
 const (
 	// BlowUpFactor is how many times longer than its partner a call must take to blow up.
 	BlowUpFactor = 2.5
-	// FewestPairedUnits is the fewest units that give the typical ratio an interval.
-	FewestPairedUnits = 5
 	// blowUpAllowance is the share of pairs by which an arm's blow-ups may exceed control's.
 	blowUpAllowance = 0.01
 )
@@ -79,7 +77,7 @@ func meanLogRatio(pairs []Pair) (float64, bool) {
 // Limits returns the ratio's limits for the normal critical value z, which it
 // turns into Student's t at the same tail probability.
 func (t Typical) Limits(z float64) (low, high float64, ok bool) {
-	if t.Units < FewestPairedUnits {
+	if t.Units < FewestGroups {
 		return 0, 0, false
 	}
 	reach := Student(z, t.Units-1) * t.StdErr

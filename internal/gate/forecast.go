@@ -28,7 +28,7 @@ func (s *subject) forecast(f *Finding) string {
 	case f.MoreCalls > 0:
 		return needs("at least", f.MoreCalls)
 	case typical && f.High == nil:
-		f.MoreCalls = roundsToPass * max(stats.FewestPairedUnits-s.comparison.Pairing.Units, 1)
+		f.MoreCalls = roundsToPass * max(stats.FewestGroups-s.comparison.Pairing.Units, 1)
 		return needs("at least", f.MoreCalls) + " They must be on other prompts."
 	case f.Value == nil:
 		return "Too many calls were cut short before this percentile, so more calls may not help: raise the timeout, or limit a lower percentile."

@@ -143,6 +143,14 @@ func (r *Result) Certain() bool {
 	return r.Outcome == Fail || r.Outcome == Pass && !slices.ContainsFunc(r.Findings, func(f Finding) bool { return f.leaning })
 }
 
+// MoreCalls is about how many more calls an arm the furthest undecided rule needs.
+func (r *Result) MoreCalls() (most int64) {
+	for _, f := range r.counted() {
+		most = max(most, f.MoreCalls)
+	}
+	return most
+}
+
 // ExitCode is 0 for a pass, 1 for a broken rule, 3 for too little evidence or
 // none, and 4 for data that cannot be trusted.
 func (r *Result) ExitCode() int {

@@ -184,10 +184,10 @@ func TestUntrustworthyDataOverrulesABrokenRule(t *testing.T) {
 
 func TestWhatTheReportWithholdsTheGateDoesToo(t *testing.T) {
 	r := reportOn(t, 0, plenty, plenty)
-	r.Comparisons[0].Withheld = "The clocks differ."
-	expectVerdicts(t, r, Options{UndecidedPasses: true}, verdictCase{"", 3, "The clocks differ."}, verdictCase{"total.p50 <= -20%", 1, ""})
+	r.Comparisons[0].Withheld = "the clocks differ"
+	expectVerdicts(t, r, Options{UndecidedPasses: true}, verdictCase{"", 3, "the clocks differ"}, verdictCase{"total.p50 <= -20%", 1, ""})
 	r.Comparisons[0].Incomparable = true
-	expectVerdicts(t, r, Options{}, verdictCase{"total.p50 <= -20%", 3, "The clocks differ."})
+	expectVerdicts(t, r, Options{}, verdictCase{"total.p50 <= -20%", 3, "the clocks differ"})
 }
 
 func TestTypicalNeedsTwoRoundsAndACleanTail(t *testing.T) {

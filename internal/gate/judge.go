@@ -29,7 +29,7 @@ func (s *subject) judge(rule arms.Rule, implied bool) Finding {
 		s.judgeTail(&f)
 	}
 	if s.withholds(&f) {
-		f.Outcome, f.MoreCalls, f.Text = NoData, 0, fmt.Sprintf("%s cannot be judged for %s. %s", rule, f.Arm, s.comparison.Withheld)
+		f.Outcome, f.MoreCalls, f.Text = NoData, 0, fmt.Sprintf("%s cannot be judged for %s: %s.", rule, f.Arm, s.comparison.Withheld)
 	}
 	return f
 }

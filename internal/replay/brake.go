@@ -12,9 +12,9 @@ import (
 
 // What a replay puts up with while no call finishes.
 const (
-	mostFailures = 20
-	mostPauses   = 5
-	longestWait  = 2 * time.Minute // the official SDKs' own limit
+	spareFailures = 20 // beyond those of the prompts that were under way together
+	mostPauses    = 5
+	longestWait   = 2 * time.Minute // the official SDKs' own limit
 )
 
 // firstBackOff is the pause after a 429 that names none. It doubles each time.
@@ -29,10 +29,17 @@ func (r *Reply) deferred() bool {
 // brake holds all calls back while the provider asks for that, and gives up on
 // one that has stopped answering.
 type brake struct {
+	mostFailures int
+
 	mu       sync.Mutex
+	running  int
 	until    time.Time
 	deferred map[string]int64 // by arm
 	drought  drought
+}
+
+func newBrake(p *Plan) *brake {
+	return &brake{mostFailures: spareFailures + p.settings.Concurrency*len(p.experiment.Arms), deferred: map[string]int64{}}
 }
 
 // drought is what has happened since a call last finished.
@@ -41,10 +48,14 @@ type drought struct {
 	waited           time.Duration
 }
 
+// wait returns when a call may leave. The call's reply must go to note.
 func (b *brake) wait(ctx context.Context) error {
 	for ctx.Err() == nil {
 		b.mu.Lock()
 		left := time.Until(b.until)
+		if left <= 0 {
+			b.running++
+		}
 		b.mu.Unlock()
 		if left <= 0 {
 			return nil
@@ -61,6 +72,7 @@ func (b *brake) wait(ctx context.Context) error {
 func (b *brake) note(reply *Reply) (pause time.Duration, err error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	b.running--
 	switch {
 	case reply.Call.Ending == arms.OK:
 		b.drought = drought{}
@@ -72,7 +84,7 @@ func (b *brake) note(reply *Reply) (pause time.Duration, err error) {
 	}
 	now, wait := time.Now(), reply.RetryAfter
 	if wait == 0 && reply.Call.Status.Value == http.StatusTooManyRequests {
-		wait = firstBackOff << b.drought.pauses
+		wait = firstBackOff << min(b.drought.pauses, mostPauses)
 	}
 	if wait > 0 && !now.Before(b.until) {
 		pause = wait
@@ -85,10 +97,10 @@ func (b *brake) note(reply *Reply) (pause time.Duration, err error) {
 	switch {
 	case reply.RetryAfter > longestWait:
 		return 0, fmt.Errorf("the provider asks to wait %s, over the limit of %s: %s", arms.Duration(reply.RetryAfter), arms.Duration(longestWait), reply.Problem)
-	case b.drought.pauses > mostPauses || b.drought.waited > longestWait:
+	case b.drought.waited > longestWait, b.drought.pauses > mostPauses && b.running == 0: // running calls may be the cause
 		return 0, fmt.Errorf("the provider still refuses %s after several waits (a lower --concurrency may help): %s", reply.Call.Arm, reply.Problem)
-	case b.drought.failures >= mostFailures:
-		return 0, fmt.Errorf("%d calls in a row failed, the last in %s: %s", mostFailures, reply.Call.Arm, reply.Problem)
+	case b.drought.failures >= b.mostFailures:
+		return 0, fmt.Errorf("%d calls in a row failed, the last in %s: %s", b.mostFailures, reply.Call.Arm, reply.Problem)
 	}
 	return pause, nil
 }

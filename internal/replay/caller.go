@@ -89,7 +89,7 @@ func (a App) checkArm(e *arms.Experiment, arm *arms.Arm, requests []*request) er
 		found = found || !parsed.Apply(arm, nil).PassageMissing
 	}
 	if !found {
-		return fmt.Errorf("no prompt's system message holds the passage that %s replaces, %.60q: replay whole request bodies, system message included",
+		return fmt.Errorf("no prompt's system message holds the passage that %s replaces, %.60q: replay whole request bodies, or rows with a system field",
 			arm.Name, arm.SystemReplace.Find)
 	}
 	return nil

@@ -67,6 +67,8 @@ func TestPromptsReachEveryAPIWithTheArmApplied(t *testing.T) {
 		{dialect.Responses, `# say "hi"`, "/v1/responses"},
 		{dialect.Anthropic, `# say "hi"`, "/v1/messages"},
 		{dialect.Gemini, `# say "hi"`, "/v1beta/models/small:streamGenerateContent?alt=sse"},
+		{dialect.Anthropic, `{"system":"Be kind.","prompt":"# say \"hi\""}`, "/v1/messages"},
+		{dialect.Gemini, `{"system":"Be kind.","prompt":"# say \"hi\""}`, "/v1beta/models/small:streamGenerateContent?alt=sse"},
 		{"", `{"messages":[{"role":"user","content":"# say \"hi\""}]}`, "/v1/chat/completions"},
 		{"", `{"model":"m","input":"# say \"hi\""}`, "/v1/responses"},
 		{"", `{"system":"Be kind.","max_tokens":9,"messages":[{"role":"user","content":[{"type":"text","text":"# say \"hi\""}]}]}`, "/v1/messages"},
@@ -86,6 +88,7 @@ func TestPromptsReachEveryAPIWithTheArmApplied(t *testing.T) {
 			t.Fatalf("%s: %+v, %v", c.line, reply, err)
 		}
 		if got.Path != c.path || got.Model != "small" || !strings.HasSuffix(got.System, "Be brief.") ||
+			strings.Contains(got.System, "Be kind.") != strings.Contains(c.line, "Be kind.") ||
 			!strings.HasSuffix(got.Prompt, ` say "hi"`) || !strings.Contains(fmt.Sprint(got.Header), testKey) {
 			t.Errorf("%s reached the provider as %s %s", c.line, got.Path, got.Body)
 		}

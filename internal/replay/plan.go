@@ -17,7 +17,7 @@ const (
 
 const (
 	fewestRounds   = 2 // a pass needs that many
-	smallestBudget = fewestRounds * stats.FewestPairedUnits
+	smallestBudget = fewestRounds * stats.FewestGroups
 	largestBudget  = 100_000
 	mostConcurrent = 256
 	// enoughPrompts is the fewest with which an equal arm is known to pass reliably.
@@ -61,8 +61,8 @@ type Plan struct {
 func NewPlan(e *arms.Experiment, prompts []Prompt, settings Settings) (*Plan, error) {
 	relative := func(rule arms.Rule) bool { return rule.Bound != arms.Absolute }
 	switch {
-	case len(prompts) < stats.FewestPairedUnits:
-		return nil, fmt.Errorf("a verdict needs at least %d prompts, and is reliable from %d: there are %d", stats.FewestPairedUnits, enoughPrompts, len(prompts))
+	case len(prompts) < stats.FewestGroups:
+		return nil, fmt.Errorf("a verdict needs at least %d prompts, and is reliable from %d: there are %d", stats.FewestGroups, enoughPrompts, len(prompts))
 	case len(e.Arms) == 1 && (len(settings.Rules) == 0 || slices.ContainsFunc(settings.Rules, relative)):
 		return nil, fmt.Errorf("%s has nothing to be compared with: add an arm, use --baseline, or give only absolute rules", e.Control().Name)
 	}
@@ -78,7 +78,9 @@ func NewPlan(e *arms.Experiment, prompts []Prompt, settings Settings) (*Plan, er
 }
 
 // Calls returns the most calls that the replay will measure, over all arms.
-func (p *Plan) Calls() int64 { return int64(p.rounds * len(p.prompts) * len(p.experiment.Arms)) }
+func (p *Plan) Calls() int64 { return p.callsEach() * int64(len(p.experiment.Arms)) }
+
+func (p *Plan) callsEach() int64 { return int64(p.rounds * len(p.prompts)) }
 
 // String states what the replay may spend.
 func (p *Plan) String() string {
@@ -88,9 +90,9 @@ func (p *Plan) String() string {
 	}
 	count := int64(len(p.experiment.Arms))
 	warmUp := int64(p.warmUpPrompts()) * count
-	text := fmt.Sprintf("Replaying %s through %s, %d at a time, %s.\nBudget: up to %s an arm in %s, after %s to warm up: at most %s in all.",
-		prompts, phrase.Plain(phrase.List(p.experiment.ArmNames())), p.settings.Concurrency, p.cacheText(),
-		phrase.Counted(p.Calls()/count, "call"), phrase.Counted(int64(p.rounds), "round"),
+	text := fmt.Sprintf("Replaying %s through %s, %d at a time, with a timeout of %s.\nBudget: up to %s an arm in %s, after %s to warm up: at most %s in all.",
+		prompts, phrase.Plain(phrase.List(p.experiment.ArmNames())), p.settings.Concurrency, p.experiment.Timeout,
+		phrase.Counted(p.callsEach(), "call"), phrase.Counted(int64(p.rounds), "round"),
 		phrase.Count(warmUp/count), phrase.Counted(p.Calls()+warmUp, "call"))
 	if len(p.prompts) < enoughPrompts {
 		text += fmt.Sprintf("\nWith fewer than %d prompts, even an equal arm may stay undecided.", enoughPrompts)

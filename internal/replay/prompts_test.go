@@ -66,6 +66,14 @@ func TestRequestBodiesAreKeptWhole(t *testing.T) {
 	}
 }
 
+func TestARowKeepsItsSystemPrompt(t *testing.T) {
+	for name, content := range map[string]string{"p.csv": "System,prompt\nBe kind.,Hi", "p.jsonl": `{"system": "Be kind.", "prompt": "Hi"}`} {
+		if got := read(t, name, content)[0]; got.System != "Be kind." || got.Text != "Hi" {
+			t.Errorf("%s: %+v", name, got)
+		}
+	}
+}
+
 func TestABadPromptNamesItsFileAndLine(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"p.txt", " \n\n", "p.txt holds no prompts"},
@@ -77,11 +85,12 @@ func TestABadPromptNamesItsFileAndLine(t *testing.T) {
 		{"p.json", "[\n\"a\",\n{\"x\": 1}\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n17\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n]", "p.json: not a JSON array"},
+		{"p.txt", strings.Repeat("a\n", maxPrompts+1), "over the limit of 1,000,000 prompts"},
 		{"p.csv", "id;prompt\n1;x\n", "p.csv: the first row must name a column"},
 		{"p.csv", "prompt\nfine\none, two\n", "line 3"},
 	} {
 		if _, err := ReadPrompts(c.name, strings.NewReader(c.content)); err == nil || !strings.Contains(err.Error(), c.want) {
-			t.Errorf("%q gave %v, want %q", c.content, err, c.want)
+			t.Errorf("%.60q gave %v, want %q", c.content, err, c.want)
 		}
 	}
 }

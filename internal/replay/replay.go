@@ -45,7 +45,7 @@ type run struct {
 	*Plan
 	caller   Caller
 	observer Observer
-	brake    brake
+	brake    *brake
 
 	mu       sync.Mutex
 	folder   *tally.Folder
@@ -57,7 +57,7 @@ type run struct {
 // prompt weighs the same in every arm.
 func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate.Result, error) {
 	r := &run{Plan: p, caller: caller, observer: observer, folder: pairingFolder(),
-		brake: brake{deferred: map[string]int64{}}, segments: map[string]*tally.Folder{}, troubled: map[string]bool{}}
+		brake: newBrake(p), segments: map[string]*tally.Folder{}, troubled: map[string]bool{}}
 	if err := r.warmUp(ctx); err != nil {
 		return nil, err
 	}
@@ -70,6 +70,7 @@ func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate
 		if round == p.rounds || result.Certain() || unmeasurable(result) {
 			judged := result.Reports[0]
 			judged.Notes = slices.Concat(judged.Notes, r.notes(round))
+			r.adviseOnBudget(result)
 			return result, nil
 		}
 	}
@@ -169,10 +170,16 @@ func (r *run) look() *gate.Result {
 		segments[value] = folder.Tally()
 	}
 	judged := report.Build(report.Input{
-		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: int64(r.rounds * len(r.prompts)),
+		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: r.callsEach(),
 		Filter: arms.Filter{Tags: r.settings.Where}, By: r.settings.By, Segments: segments,
 	})
 	return gate.Evaluate(judged, r.settings.Rules, gate.Options{UndecidedPasses: r.settings.UndecidedPasses, Statistic: arms.Typical})
+}
+
+func (r *run) adviseOnBudget(result *gate.Result) {
+	if more := result.MoreCalls(); result.Outcome == gate.Undecided && more > 0 {
+		r.observer.Notice(fmt.Sprintf("The budget is spent with no verdict: try --budget %d.", min(r.callsEach()+more+int64(len(r.prompts)), largestBudget)))
+	}
 }
 
 // notes tells the reader what the calls alone do not show.
@@ -182,7 +189,7 @@ func (r *run) notes(rounds int) []report.Note {
 	for _, arm := range r.experiment.ArmNames() {
 		if n := r.brake.deferred[arm]; n > 0 {
 			notes = append(notes, report.Note{Code: "replay_rate_limited", Arm: arm,
-				Text: fmt.Sprintf("The provider rate-limited %s %s. Those calls were sent again, and the waits are not counted.", arm, phrase.Counted(n, "time"))})
+				Text: fmt.Sprintf("The provider rate-limited %s of %s. Each was sent again, and the wait is not counted.", phrase.Counted(n, "call"), arm)})
 		}
 	}
 	return notes

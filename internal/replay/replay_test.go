@@ -188,7 +188,7 @@ func TestRetryAfterHoldsEveryCallBackAndIsNotMeasured(t *testing.T) {
 			}
 			return took(1000)
 		})
-		if err != nil || result.Outcome != gate.Pass || !hasNote(result, "replay_rate_limited", "1 time") {
+		if err != nil || result.Outcome != gate.Pass || !hasNote(result, "replay_rate_limited", "1 call of") {
 			t.Fatalf("%+v, %v", result, err)
 		}
 		if slices.ContainsFunc(recorded, func(c arms.Call) bool { return c.Ending != arms.OK }) || len(recorded) != 80 {
@@ -208,7 +208,7 @@ func TestAProviderThatStopsAnsweringEndsTheReplay(t *testing.T) {
 		"always busy":      {0, http.StatusTooManyRequests, time.Second, "still refuses"},
 		"back in a minute": {0, http.StatusTooManyRequests, time.Minute, "still refuses"},
 		"back tomorrow":    {0, http.StatusTooManyRequests, 24 * time.Hour, "asks to wait 24h"},
-		"quota spent":      {50, http.StatusPaymentRequired, 0, "20 calls in a row failed"},
+		"quota spent":      {50, http.StatusPaymentRequired, 0, "28 calls in a row failed"},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var calls atomic.Int64
@@ -222,11 +222,45 @@ func TestAProviderThatStopsAnsweringEndsTheReplay(t *testing.T) {
 			if err == nil || !strings.Contains(err.Error(), c.want) || !strings.Contains(err.Error(), "no luck") {
 				t.Errorf("%s: %v", name, err)
 			}
-			if calls.Load() > c.good+30 || time.Since(start) > longestWait {
+			if calls.Load() > c.good+40 || time.Since(start) > longestWait {
 				t.Errorf("%s: it took %d calls and %s to give up", name, calls.Load(), time.Since(start))
 			}
 		})
 	}
+}
+
+func TestAProviderThatTakesFewerCallsAtOnceIsWaitedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var running atomic.Int64
+		result, _, err := replayed(t.Context(), experimentOf("control", "b"), 20, Settings{}, func(context.Context, *arms.Arm, *Prompt) (Reply, error) {
+			if running.Add(1) > 2 {
+				running.Add(-1)
+				return refused(http.StatusTooManyRequests, time.Second)
+			}
+			defer running.Add(-1)
+			time.Sleep(20 * time.Second)
+			return took(20_000)
+		})
+		if err != nil || result.Outcome != gate.Pass {
+			t.Errorf("%+v, %v", result, err)
+		}
+	})
+}
+
+func TestTimeoutsThatEndTogetherFailTheArmAndNotTheReplay(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		result, _, err := replayed(t.Context(), experimentOf("control", "b"), 250, Settings{Concurrency: 64}, func(_ context.Context, arm *arms.Arm, p *Prompt) (Reply, error) {
+			if arm.Name == "b" && p.Number%5 == 0 {
+				time.Sleep(time.Minute)
+				return Reply{Call: arms.Call{Ending: arms.Timeout, Total: arms.Some(60e3)}}, nil
+			}
+			time.Sleep(time.Second)
+			return took(1000)
+		})
+		if err != nil || result.Outcome != gate.Fail {
+			t.Errorf("%+v, %v", result, err)
+		}
+	})
 }
 
 func TestAnArmThatIsQuickBecauseItFailsIsRejected(t *testing.T) {

@@ -27,20 +27,35 @@ type request struct {
 	spots   []spot // where markers go
 }
 
-// plainBodies has, for each API, a body around one user message.
-var plainBodies = map[dialect.Dialect]string{
-	dialect.Chat:        `{"messages":[{"role":"user","content":TEXT}]}`,
-	dialect.Completions: `{"prompt":TEXT,"max_tokens":1024}`,
-	dialect.Responses:   `{"input":TEXT}`,
-	dialect.Anthropic:   `{"messages":[{"role":"user","content":TEXT}],"max_tokens":1024}`,
-	dialect.Gemini:      `{"contents":[{"role":"user","parts":[{"text":TEXT}]}]}`,
+// apis has each API's path, and a body around one user message.
+var apis = map[dialect.Dialect]struct{ path, body string }{
+	dialect.Chat:        {"/chat/completions", `{"messages":[{"role":"user","content":%s}]}`},
+	dialect.Completions: {"/completions", `{"prompt":%s,"max_tokens":1024}`},
+	dialect.Responses:   {"/responses", `{"input":%s}`},
+	dialect.Anthropic:   {"/v1/messages", `{"messages":[{"role":"user","content":%s}],"max_tokens":1024}`},
+	dialect.Gemini:      {":generateContent", `{"contents":[{"role":"user","parts":[{"text":%s}]}]}`},
+}
+
+func plainBody(api dialect.Dialect, prompt *Prompt) ([]byte, error) {
+	text, _ := json.Marshal(prompt.Text) // a string always encodes
+	body := fmt.Appendf(nil, apis[api].body, text)
+	if prompt.System == "" {
+		return body, nil
+	}
+	parsed, err := dialect.Parse(dialect.Recognise(http.MethodPost, apis[api].path), body)
+	if err != nil {
+		return nil, err
+	}
+	edit := parsed.Apply(&arms.Arm{System: new(arms.Text(prompt.System))}, nil)
+	return edit.AppendBody(nil), nil
 }
 
 func (a App) request(e *arms.Experiment, prompt *Prompt) (r request, err error) {
 	r = request{body: prompt.Body, dialect: cmp.Or(prompt.API, a.API, guessDialect(prompt.Body, a.Providers[e.ProviderOf(e.Control())]))}
 	if prompt.Body == nil {
-		text, _ := json.Marshal(prompt.Text) // a string always encodes
-		r.body = []byte(strings.Replace(plainBodies[r.dialect], "TEXT", string(text), 1))
+		if r.body, err = plainBody(r.dialect, prompt); err != nil {
+			return r, err
+		}
 	}
 	model, stream := gjson.GetBytes(r.body, "model"), gjson.GetBytes(r.body, "stream")
 	r.model = cmp.Or(model.Str, a.Model, e.Match.Model)
@@ -79,10 +94,6 @@ func guessDialect(body []byte, provider arms.Provider) dialect.Dialect {
 	return dialect.Chat
 }
 
-var openAIPaths = map[dialect.Dialect]string{
-	dialect.Chat: "/chat/completions", dialect.Completions: "/completions", dialect.Responses: "/responses",
-}
-
 // parse reads a body as the proxy would on receiving it.
 func (r *request) parse(body []byte, arm *arms.Arm, provider arms.Provider) (parsed *dialect.Request, from upstream.Caller, err error) {
 	path, err := r.path(arm, provider)
@@ -101,20 +112,20 @@ func (r *request) parse(body []byte, arm *arms.Arm, provider arms.Provider) (par
 
 // path returns what the API's own SDK would add to the provider's base URL.
 func (r *request) path(arm *arms.Arm, provider arms.Provider) (string, error) {
+	path := apis[r.dialect].path
 	switch model := cmp.Or(r.model, arm.Model); {
 	case r.dialect == dialect.Anthropic:
-		return "/v1/messages", nil
+		return path, nil
 	case r.dialect == dialect.Gemini && model == "":
 		return "", errors.New("neither the prompt nor the arm names a model: give --model")
 	case r.dialect == dialect.Gemini:
-		method := ":generateContent"
 		if r.stream {
-			method = ":streamGenerateContent?alt=sse"
+			path = ":streamGenerateContent?alt=sse"
 		}
-		return "/v1beta/models/" + url.PathEscape(strings.TrimPrefix(model, "models/")) + method, nil
+		return "/v1beta/models/" + url.PathEscape(strings.TrimPrefix(model, "models/")) + path, nil
 	}
 	if base, err := url.Parse(provider.URL); err == nil && strings.Trim(base.Path, "/") == "" {
-		return "/v1" + openAIPaths[r.dialect], nil
+		return "/v1" + path, nil
 	}
-	return openAIPaths[r.dialect], nil
+	return path, nil
 }

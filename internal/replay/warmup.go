@@ -15,7 +15,7 @@ func (p *Plan) warmUpPrompts() int {
 	if p.settings.WarmCache {
 		return len(p.prompts)
 	}
-	return stats.FewestPairedUnits
+	return stats.FewestGroups
 }
 
 // warmUp ends the replay if control finishes no call, or if the provider calls

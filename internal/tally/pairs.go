@@ -31,41 +31,15 @@ type pairedCall struct {
 
 func pairedCallOf(c *arms.Call, unit uint32) pairedCall {
 	kept := pairedCall{unit: unit, finished: c.Ending == arms.OK}
-	kept.set(ttftMetric, c.TTFT)
-	kept.set(answerMetric, c.FirstAnswer)
-	kept.set(inputMetric, tokens(c.InputTokens))
-	if kept.finished {
-		kept.set(itlMetric, c.ITL)
-		kept.set(stallMetric, c.Stall)
-		kept.set(totalMetric, c.Total)
-		kept.set(e2eMetric, c.E2E)
-		kept.set(outputMetric, tokens(c.OutputTokens))
-		if c.TTFT.Known && watched(c) { // it may have reasoned until its token cap
-			kept.censor(answerMetric, c.Total)
+	for metric, reading := range readCall(c) {
+		if reading.Known && reading.Value > 0 {
+			kept.logs[metric] = uint16(min(max((math.Log(reading.Value)+logOffset)*logSteps+0.5, 1), math.MaxUint16))
 		}
-	} else if cutShort(c) {
-		kept.censor(totalMetric, leastTotal(c))
-		kept.censor(e2eMetric, c.E2E.Or(leastTotal(c)))
-		if c.Streamed || !watched(c) {
-			kept.censor(ttftMetric, timeRun(c))
-			kept.censor(answerMetric, timeRun(c))
+		if reading.kind.censored() {
+			kept.censored |= 1 << metric
 		}
 	}
 	return kept
-}
-
-func (c *pairedCall) set(metric int, value arms.Maybe[float64]) {
-	if value.Known && value.Value > 0 {
-		c.logs[metric] = uint16(min(max((math.Log(value.Value)+logOffset)*logSteps+0.5, 1), math.MaxUint16))
-	}
-}
-
-// censor gives a metric that the call did not reach the time that it is known to exceed.
-func (c *pairedCall) censor(metric int, least arms.Maybe[float64]) {
-	if c.logs[metric] == 0 {
-		c.set(metric, least)
-		c.censored |= 1 << metric
-	}
 }
 
 func (c *pairedCall) timing(metric int) stats.Timing {
