@@ -56,6 +56,26 @@ func intervalCell(interval report.Interval, format func(float64) string) Cell {
 	return Cell{Text: phrase.Optional(interval.Value, format)}.noted("", phrase.Range(interval.Low, interval.High, format))
 }
 
+// PutBack gives the percentiles of an arm that lost calls unrecorded, as they
+// were recorded and with those calls put back. It is nil for any other report.
+func (r *Report) PutBack() *Table {
+	missing := r.SRM.Missing
+	if missing == nil {
+		return nil
+	}
+	t := r.table(r.metricTitle(missing.Metric) + " with about " + phrase.Roughly(missing.Calls) + " missing calls put back")
+	for _, statistic := range arms.Percentiles {
+		r.addColumn(&t, Column{Label: string(statistic)}, func(arm entry) Cell {
+			recorded := render.Value(missing.Metric, arm.Metrics[missing.Metric][statistic])
+			if arm.Name != r.SRM.Arm {
+				return Cell{Text: recorded}
+			}
+			return Cell{Text: render.Value(missing.Metric, missing.Restored[statistic])}.noted("as recorded: ", recorded)
+		})
+	}
+	return &t
+}
+
 // Check is one test for a mismatch.
 type Check struct {
 	Title, Term, P string
