@@ -17,8 +17,8 @@ func TestPairsShowASlowdownThatThePercentileCannot(t *testing.T) {
 	for call := range 100 {
 		prompt := call % 50
 		own := 1000 * math.Exp(float64(prompt)/25)
-		// Half the prompts are 10% slower and half 30%: the geometric mean is 1.196.
-		for arm, factor := range map[string]float64{"control": 1, "b": 1.1 + 0.2*float64(prompt%2)} {
+		// Half the prompts are no slower and half 30%: the geometric mean is 1.14.
+		for arm, factor := range map[string]float64{"control": 1, "b": 1 + 0.3*float64(prompt%2)} {
 			folder.Add(&arms.Call{Arm: arm, Unit: fmt.Sprint(prompt), Ending: arms.OK, Total: arms.Some(own * factor)})
 		}
 	}
@@ -30,8 +30,8 @@ func TestPairsShowASlowdownThatThePercentileCannot(t *testing.T) {
 	if p := c.Pairing; p.Units != 50 || p.Pairs != 100 || p.Rounds != 2 || p.BlowUps[arms.Total] != (BlowUps{Pairs: 100, Verdict: Same}) {
 		t.Errorf("%+v", p)
 	}
-	// The standard error is log(1.3/1.1)/2/7, and t with 49 degrees of freedom 2.01.
-	if got, want := r.typicalText(), "Pair by pair, the typical change in total time is +20% (+17% to +22%) in b."; got != want {
+	// The standard error is log(1.3)/2/7, and t with 49 degrees of freedom 2.01.
+	if got, want := r.typicalText(), "Pair by pair, the typical change in total time is +14% (+9.8% to +18%) in b."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
