@@ -51,7 +51,7 @@ func main() {
 	names := flag.String("sections", "proxy,reports,import,compare,wide", "what to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "each figure is the median of so many rounds")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the targets are set for 1")
-	flag.StringVar(&b.binary, "binary", "", "the tailgate to measure (default: build this module's)")
+	flag.StringVar(&b.binary, "binary", "", "the `path` of the tailgate to measure (default: build this module's)")
 	flag.StringVar(&b.python, "python", "/usr/bin/python3", "a Python that has pandas")
 	flag.Parse()
 
@@ -80,6 +80,8 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		if _, err := execute(exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/tailgate-ab/tailgate/cmd/tailgate")); err != nil {
 			return err
 		}
+	} else if b.binary, err = filepath.Abs(b.binary); err != nil {
+		return err
 	}
 	provider := startProvider()
 	defer provider.Close()
