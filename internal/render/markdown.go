@@ -73,7 +73,7 @@ var (
 	markup = regexp.MustCompile("[\\\\`*_\\[\\]<|~&$#]")
 	// A backslash does not stop GitHub from linking addresses, people, issues and
 	// emoji, but a word joiner, which has no width, does.
-	linked      = regexp.MustCompile(`(?i)(@|#|\bwww|\bgh-|:)([\w./+-])`)
+	linked      = regexp.MustCompile(`(?i)(@|#|www|\bgh-|:)([\w./+-])`)
 	blockOpener = regexp.MustCompile(`^(\d*)([-+>]|[.)] |[.)]$)`)
 )
 

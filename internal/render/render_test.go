@@ -243,6 +243,26 @@ func TestTwentyArmsWithAnyNamesFitTheTerminal(t *testing.T) {
 	}
 }
 
+func TestFirstAnswerIsShownOnceAndAsTTFTUnlessAModelReasons(t *testing.T) {
+	decidedByAnswer := func(in *report.Input) {
+		in.Experiment.Primary = arms.Measure{Metric: arms.FirstAnswer, Statistic: arms.P99}
+	}
+	reasons := func(a *answer) { a.FirstAnswer = arms.Some(2000.0) }
+	for want, change := range map[string]func(*answer){
+		"TTFT p50, TTFT p95, TTFT p99, total":                                             nil,
+		"TTFT p50, TTFT p95, first answer p50, first answer p95, first answer p99, total": reasons,
+	} {
+		r := scenario{arms: two, calls: 50, change: change, edit: decidedByAnswer}.report()
+		var labels []string
+		for _, measure := range render.Headlines(r) {
+			labels = append(labels, render.MeasureLabel(r, measure))
+		}
+		if got := strings.Join(labels, ", "); !strings.HasPrefix(got, want) {
+			t.Errorf("headlines are %s, want them to start with %s", got, want)
+		}
+	}
+}
+
 func TestALongBreakdownSaysWhatItLeavesOut(t *testing.T) {
 	r := scenario{arms: two, calls: 30, edit: func(in *report.Input) {
 		for in.By = "region"; len(in.Segments) < 80; {

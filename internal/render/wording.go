@@ -34,7 +34,8 @@ func anyArm(r *report.Report, test func(*report.Arm) bool) bool {
 // answersAtOnce reports whether no arm reasons before it answers.
 func answersAtOnce(r *report.Report) bool {
 	return !anyArm(r, func(arm *report.Arm) bool {
-		return !reflect.DeepEqual(arm.Metrics[arms.TTFT], arm.Metrics[arms.FirstAnswer])
+		answer := arm.Metrics[arms.FirstAnswer]
+		return answer != nil && !reflect.DeepEqual(arm.Metrics[arms.TTFT], answer)
 	})
 }
 

@@ -65,7 +65,7 @@ func (b *Breakdown) describe(r *Report) string {
 	for i, comparison := range r.Comparisons {
 		for _, verdict := range []Verdict{Slower, Failing, Faster} {
 			if values := b.valuesWhere(func(s *Segment) bool { return s.Arms[i+1].Verdict == verdict }); values != "" {
-				sentences = append(sentences, fmt.Sprintf("Where %s is %s, %s is %s.", b.Tag, values, comparison.Arm, verdict))
+				sentences = append(sentences, fmt.Sprintf("Where %s is %s, %s is %s.", b.Tag, values, comparison.Arm, r.inTermsOfPrimary(string(verdict))))
 			}
 		}
 	}
@@ -78,7 +78,20 @@ func (b *Breakdown) describe(r *Report) string {
 	if len(b.Segments) > 1 {
 		sentences = append(sentences, "Intervals are widened to hold for every value at once.")
 	}
+	if untagged := b.untagged(r); untagged > 0 {
+		sentences = append(sentences, fmt.Sprintf("This leaves out %s without the tag.", phrase.Counted(untagged, "call")))
+	}
 	return strings.Join(sentences, " ")
+}
+
+func (b *Breakdown) untagged(r *Report) (calls int64) {
+	for i := range r.Arms {
+		calls += r.Arms[i].Calls
+	}
+	for i := range b.Segments {
+		calls -= b.Segments[i].Calls
+	}
+	return calls
 }
 
 // valuesWhere names the largest few segments that pass the test.
@@ -97,7 +110,7 @@ func (b *Breakdown) valuesWhere(test func(*Segment) bool) string {
 }
 
 // Label returns the segment's value as it is shown.
-func (s *Segment) Label() string { return cmp.Or(s.Value, "(none)") }
+func (s *Segment) Label() string { return cmp.Or(s.Value, "(empty)") }
 
 func tagsOf(sides map[string]side) []Tag {
 	byName := map[string]*tally.TagValues{}

@@ -58,10 +58,14 @@ func TestABreakdownNamesTheSegmentsThatDiffer(t *testing.T) {
 	}
 }
 
-func TestABreakdownByAnAbsentTagSaysSo(t *testing.T) {
+func TestABreakdownSaysWhenCallsLackItsTag(t *testing.T) {
 	in := newChatApp(1, 1, nil).run(10).input()
 	in.By = "plan"
 	if text := Build(in).Breakdown.Text; !strings.Contains(text, "No call has the tag plan") {
+		t.Errorf("text = %q", text)
+	}
+	in.Segments = map[string]*tally.Tally{"pro": newChatApp(1, 1, nil).run(4).folder.Tally()}
+	if text := Build(in).Breakdown.Text; !strings.Contains(text, "leaves out 12 calls without the tag") {
 		t.Errorf("text = %q", text)
 	}
 }

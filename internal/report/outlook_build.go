@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
 	"sort"
 
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -46,7 +47,9 @@ func outlookOf(r *Report, in Input, comparison *Comparison, arm *Arm) *Outlook {
 	for i := range r.Arms {
 		f.calls += float64(r.Arms[i].Calls)
 	}
-	if span := r.LastCall.Sub(r.FirstCall); span.Seconds() >= 1 {
+	// Arms that ran one after the other give no rate of traffic.
+	apart := slices.ContainsFunc(r.Notes, func(note Note) bool { return note.Code == "no_overlap" })
+	if span := r.LastCall.Sub(r.FirstCall); span.Seconds() >= 1 && !apart {
 		f.perDay = new(f.calls / span.Hours() * 24)
 	}
 	gap, ok := comparison.Metrics[r.Primary.Metric][r.Primary.Statistic]

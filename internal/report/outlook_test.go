@@ -46,8 +46,8 @@ func TestAVerdictComesAboutWhenTheOutlookSaid(t *testing.T) {
 			likely.count(math.Abs(math.Log2(needed/(soFar+float64(outlook.Likely.Calls)))) <= 1)
 			atMost.count(needed <= 1.1*(soFar+float64(outlook.AtMost.Calls))) // looks are a tenth apart
 		}
-		likely.within(t, world.name+": the calls needed in all are within a factor of two of the likely figure", 0.45, 1)
-		atMost.within(t, world.name+": a verdict comes by the larger figure", 0.8, 1)
+		likely.within(t, world.name+": the calls needed in all are within a factor of two of the likely figure", 0.6, 1)
+		atMost.within(t, world.name+": a verdict comes by the larger figure", 0.9, 1)
 	}
 }
 
@@ -71,6 +71,10 @@ func TestDaysFollowFromTheRateOfCalls(t *testing.T) {
 	undated := newChatApp(1, 1, func(c *chat) { c.StartedAt = arms.Call{}.StartedAt }).run(200).outlook(arms.P50)
 	if undated.Likely.Calls != outlook.Likely.Calls || undated.Likely.Days != nil || undated.Horizons != nil || strings.Contains(undated.Text, "(") {
 		t.Errorf("without dates: %+v", undated)
+	}
+	monthLater := inVariant(func(c *chat) { c.StartedAt = c.StartedAt.AddDate(0, 1, 0) })
+	if apart := newChatApp(1, 1, monthLater).run(200).outlook(arms.P50); apart.CallsPerDay != nil {
+		t.Errorf("arms that ran a month apart give %g calls a day", *apart.CallsPerDay)
 	}
 }
 

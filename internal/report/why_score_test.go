@@ -17,7 +17,7 @@ func TestScoreBoundsMatchArithmetic(t *testing.T) {
 			}
 		})
 		gap := app.run(200).report(Once).Comparisons[0].Why.Score
-		want := [3]float64{5.5 - 4.5, 5.5 - 5.5, 5.5 - 3.5}
+		want := [3]float64{5.5 - 4.5, 0, 5.5 - 3.5} // the fuller arm has a mean of 4.5, or 5.5 and 3.5 when trimmed
 		if loser == "control" {
 			want = [3]float64{-want[0], -want[2], -want[1]}
 		}

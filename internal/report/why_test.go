@@ -265,3 +265,13 @@ func TestIntervalsOfExplanationsAllowForRepeatUsers(t *testing.T) {
 	slope.within(t, "the interval of the prompt slope misses", 0.005, 0.08)
 	found.within(t, "equal arms get a split finding", 0, 0.08)
 }
+
+func BenchmarkExplain(b *testing.B) {
+	in := newChatApp(1, 4, func(c *chat) {
+		c.Score, c.InFlight, c.Stages = arms.Some(c.hardness), arms.Some(c.random.Int64N(9)), map[string]float64{"retrieval": c.wait}
+	}).run(100_000).input()
+	r := Build(in)
+	for b.Loop() {
+		explain(r, in)
+	}
+}

@@ -169,5 +169,5 @@ func (d *Detail) merge(other *Detail) {
 	}
 	d.Scores.merge(&other.Scores)
 	d.Stages.merge(&other.Stages, arms.MaxStages, (*Series).merge)
-	d.Tags.merge(&other.Tags, MaxTagNames, (*TagValues).Merge)
+	d.Tags.merge(&other.Tags, maxTagNames, (*TagValues).Merge)
 }

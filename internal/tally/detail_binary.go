@@ -42,7 +42,7 @@ func (d *Detail) decode(b []byte) ([]byte, error) {
 		d.Scores.addBin(scoreBin{in.sum(), in.sum(), in.sum(), in.sum()})
 	}
 	d.Stages.decode(in, arms.MaxStages, (*Series).decode)
-	d.Tags.decode(in, MaxTagNames, (*TagValues).decode)
+	d.Tags.decode(in, maxTagNames, (*TagValues).decode)
 	return in.rest, in.err
 }
 

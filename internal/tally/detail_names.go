@@ -8,8 +8,8 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// MaxTagNames is how many different tags an arm lists. Others can still be filtered by.
-const MaxTagNames = 64
+// maxTagNames is how many different tags an arm lists. Others can still be filtered by.
+const maxTagNames = 64
 
 // Named holds a value for each of a limited number of names. Past the limit it
 // keeps those that sort first, whatever order they came in.
@@ -79,7 +79,7 @@ type TagValues struct {
 
 func (d *Detail) addTags(tags map[string]string) {
 	for name, value := range tags {
-		if values := d.Tags.keep(name, MaxTagNames); values != nil {
+		if values := d.Tags.keep(name, maxTagNames); values != nil {
 			values.add(value, 1)
 		}
 	}

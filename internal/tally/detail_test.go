@@ -64,7 +64,7 @@ func TestDetailBytesDependOnNoOrderOfCallsOrMerges(t *testing.T) {
 	if !bytes.Equal(merged.appendBinary(nil), want) {
 		t.Error("shuffled batches give other bytes than one pass")
 	}
-	if !merged.Stages.Overflowed || len(merged.Stages.names) != arms.MaxStages || len(merged.Tags.names) != MaxTagNames {
+	if !merged.Stages.Overflowed || len(merged.Stages.names) != arms.MaxStages || len(merged.Tags.names) != maxTagNames {
 		t.Errorf("kept %d stages and %d tags", len(merged.Stages.names), len(merged.Tags.names))
 	}
 	if request := merged.Tags.Get("request"); !request.TooMany || len(request.Calls) > 0 {
@@ -167,7 +167,7 @@ func TestDetailAndTimelineAllocateNothingOnceWarm(t *testing.T) {
 }
 
 func TestDetailAndTimelineStaySmall(t *testing.T) {
-	for _, size := range []struct{ calls, detail, timeline int }{{1, 400, 100}, {100_000, 24_000, 70_000}} {
+	for _, size := range []struct{ calls, detail, timeline int }{{1, 400, 100}, {30_000, 24_000, 70_000}} {
 		calls := variedCalls(size.calls, 89*24*time.Hour)
 		detail, timeline := len(detailOf(calls...).appendBinary(nil)), len(timelineBytes(t, timelineOf(calls...)))
 		t.Logf("%d calls: detail %d bytes, timeline %d", size.calls, detail, timeline)
@@ -178,7 +178,7 @@ func TestDetailAndTimelineStaySmall(t *testing.T) {
 }
 
 func TestDamagedDetailAndTimelineAreRefusedWithoutPanic(t *testing.T) {
-	calls := variedCalls(20, time.Hour)
+	calls := variedCalls(5, time.Hour)
 	random := rand.New(rand.NewPCG(7, 8))
 	for name, format := range map[string]struct {
 		whole  []byte

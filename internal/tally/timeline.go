@@ -9,8 +9,8 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// MaxBuckets bounds a timeline. As its span grows, its buckets get longer.
-const MaxBuckets = 90
+// maxBuckets bounds a timeline. As its span grows, its buckets get longer.
+const maxBuckets = 90
 
 // steps are the lengths of a bucket in seconds; past a day they double. Each
 // divides the next, so that buckets join exactly.
@@ -56,7 +56,7 @@ func (t *Timeline) bucket(arm string, second int64) *Bucket {
 		t.first, t.last = second/t.step, second/t.step
 	}
 	number := second / t.step
-	for max(t.last, number)-min(t.first, number) >= MaxBuckets {
+	for max(t.last, number)-min(t.first, number) >= maxBuckets {
 		t.coarsen()
 		number = second / t.step
 	}

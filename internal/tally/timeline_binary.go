@@ -38,7 +38,7 @@ func (t *Timeline) UnmarshalBinary(data []byte) error {
 	step := t.step
 	for range in.count(len(in.rest)) {
 		arm := in.name()
-		for range in.count(MaxBuckets) {
+		for range in.count(maxBuckets) {
 			t.bucket(arm, int64(in.number(uint64(lastSecond/step)))*step).decode(in)
 		}
 	}
@@ -54,7 +54,7 @@ func (b *Bucket) appendBinary(out []byte) []byte {
 	}
 	for i := range b.Latency {
 		s := &b.Latency[i]
-		out = appendCount(appendSums(out, s.Shortest, s.Longest), s.hung)
+		out = appendCount(appendSums(out, s.shortest, s.Longest), s.hung)
 		out = s.censored.appendBinary(s.finished.appendBinary(out))
 	}
 	return out
@@ -66,7 +66,7 @@ func (b *Bucket) decode(in *cursor) {
 	}
 	for i := range b.Latency {
 		s := &b.Latency[i]
-		s.Shortest, s.Longest, s.hung = in.sum(), in.sum(), int64(in.number(math.MaxInt64))
+		s.shortest, s.Longest, s.hung = in.sum(), in.sum(), int64(in.number(math.MaxInt64))
 		s.finished.decode(in)
 		s.censored.decode(in)
 	}

@@ -18,8 +18,8 @@ const (
 type Sketch struct {
 	finished, censored window
 	hung               int64 // taken to outlast every other call
-	// Shortest and Longest are exact, and count unfinished calls at the time they ran.
-	Shortest, Longest float64
+	// Both are exact, and count unfinished calls at the time they ran.
+	shortest, Longest float64
 }
 
 // window holds the counts from its first bin in use to its last.
@@ -60,8 +60,8 @@ func (s *Sketch) Empty() bool {
 }
 
 func (s *Sketch) cover(shortest, longest float64) {
-	if s.Empty() || shortest < s.Shortest {
-		s.Shortest = shortest
+	if s.Empty() || shortest < s.shortest {
+		s.shortest = shortest
 	}
 	if longest > s.Longest {
 		s.Longest = longest
@@ -86,7 +86,7 @@ func (s *Sketch) add(ms arms.Maybe[float64], k kind) {
 
 func (s *Sketch) merge(other *Sketch) {
 	if !other.Empty() {
-		s.cover(other.Shortest, other.Longest)
+		s.cover(other.shortest, other.Longest)
 		s.finished.merge(&other.finished)
 		s.censored.merge(&other.censored)
 		s.hung += other.hung
@@ -103,7 +103,7 @@ func (s *Sketch) Percentile(level float64) (float64, bool) {
 		if calls > 0 && done+rise >= level-1e-9 {
 			// The bin's calls are taken to lie evenly within it.
 			rank := math.Ceil((level-done)/rise*calls - 1e-6)
-			from, to := max(sketchEdge(bin), s.Shortest), min(sketchEdge(bin+1), s.Longest)
+			from, to := max(sketchEdge(bin), s.shortest), min(sketchEdge(bin+1), s.Longest)
 			return min(from+(to-from)*(rank-0.5)/calls, s.Longest), true
 		}
 		done += rise

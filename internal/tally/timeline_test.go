@@ -45,7 +45,7 @@ func TestATimelineFitsItsBucketsToItsSpanAndLosesNoCall(t *testing.T) {
 				}
 			}
 		}
-		if timeline.Step() != step || calls != 1000 || buckets < 18 || buckets > MaxBuckets {
+		if timeline.Step() != step || calls != 1000 || buckets < 18 || buckets > maxBuckets {
 			t.Errorf("over %v: %d calls in %d buckets of %v, want 1000 in buckets of %v", span, calls, buckets, timeline.Step(), step)
 		}
 	}
