@@ -51,14 +51,20 @@ func (r Rate) Estimate(z float64) Estimate {
 	return Estimate{Value: share, Worst: share, Low: min(max(centre-reach, 0), share), High: max(min(centre+reach, 1), share)}
 }
 
-// Over returns by how many standard errors the rate exceeds the other. Each
-// variance is also at least binomial at the pooled rate, or a small arm with no
-// hits would look certain.
+// Over returns by how many standard errors the rate exceeds the other.
 func (r Rate) Over(other Rate) float64 {
 	if r.Calls == 0 || other.Calls == 0 || r.Share() == other.Share() {
 		return 0
 	}
-	pooled := (r.Hits + other.Hits) / (r.Calls + other.Calls)
-	variance := max(r.variance, r.binomial(pooled)) + max(other.variance, other.binomial(pooled))
-	return (r.Share() - other.Share()) / math.Sqrt(variance)
+	return (r.Share() - other.Share()) / math.Sqrt(r.varianceAgainst(other)+other.varianceAgainst(r))
+}
+
+// varianceAgainst takes the clustered variance at no more than the rate midway
+// to the other, as the arcsine transform would: at its own rate, an arm that
+// fails more would raise its own bar. It is at least binomial at both its own
+// rate and the pooled one, or a small arm with no hits would look certain.
+func (r Rate) varianceAgainst(other Rate) float64 {
+	own, midway := r.binomial(r.Share()), r.binomial((r.Share()+other.Share())/2)
+	pooled := r.binomial((r.Hits + other.Hits) / (r.Calls + other.Calls))
+	return max(r.variance*min(1, midway/own), own, pooled)
 }

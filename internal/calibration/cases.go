@@ -61,14 +61,14 @@ func hardCoverage(traced *world) (cases []Case) {
 func falseWinners() []Case {
 	winner := called(report.Faster, report.Slower)
 	cases := []Case{
-		{"p95, 800 repeat users, ever in 40 looks", 0, 0.05, world{units: 800}, 40, misses(1)},
-		{"The same, with users who keep returning", 0, 0.05, world{units: 800, returning: true}, 40, misses(1)},
+		{"p95, 800 repeat users an arm, ever in 40 looks", 0, 0.05, world{units: 1600}, 40, misses(1)},
+		{"The same, with users who keep returning", 0, 0.05, world{units: 1600, returning: true}, 40, misses(1)},
 	}
 	for _, fault := range []struct {
 		name string
 		world
 	}{
-		{"One arm has 10% late errors", world{units: 800, fate: only(1, atRandom(0.1, arms.Error))}},
+		{"One arm has 10% late errors, 400 repeat users an arm", world{units: 800, fate: only(1, atRandom(0.1, arms.Error))}},
 		{"One arm rejects its hardest 4%", world{units: 800, fate: only(1, slowest(0.04, arms.Error))}},
 		{"Control rejects its hardest 4%", world{units: 800, fate: only(0, slowest(0.04, arms.Error))}},
 		{"Each arm has a single user", world{units: 2, inTurn: true, returning: true, calls: callsEach(1000)}},
@@ -79,11 +79,12 @@ func falseWinners() []Case {
 }
 
 func power() []Case {
-	trapped := world{units: 300, fate: trap(), noted: true}
+	trapped := world{units: 600, fate: trap(), noted: true}
 	return []Case{
 		{"20% slower at p50, 1,000 independent calls an arm, live", 0.8, 1, world{units: 2000, inTurn: true, calls: callsEach(1), ratio: 1.2, statistic: arms.P50}, 1, called(report.Slower)},
-		{"The trap is called slower: a file", 0.95, 1, trapped, 0, called(report.Slower)},
+		{"The trap, 300 repeat users an arm, is called slower: a file", 0.95, 1, trapped, 0, called(report.Slower)},
 		{"The trap is called slower or failing: live", 0.95, 1, trapped, 1, called(report.Slower, report.Failing)},
+		{"The trap on half the users is called slower or failing: live", 0, 1, world{units: 300, fate: trap(), noted: true}, 1, called(report.Slower, report.Failing)},
 		{"The trap is called faster: a file", 0, 0, trapped, 0, called(report.Faster)},
 		{"The trap is called faster: ever in 20 looks", 0, 0, trapped, 20, called(report.Faster)},
 	}

@@ -62,15 +62,15 @@ func (a *analysis) verdictsText() string {
 			}
 		}
 		if len(names) > 0 {
-			parts = append(parts, phrase.List(names)+either(len(names) == 1, " is ", " are ")+a.inTermsOfPrimary(group.text))
+			parts = append(parts, phrase.List(names)+either(len(names) == 1, " is ", " are ")+a.report.inTermsOfPrimary(group.text))
 		}
 	}
 	return fmt.Sprintf("Against %s on %s, %s.", a.control().name, phrase.MeasureLabel(a.report.Primary), strings.Join(parts, "; "))
 }
 
 // inTermsOfPrimary words a verdict for a primary measure that may count tokens.
-func (a *analysis) inTermsOfPrimary(verdict string) string {
-	if a.report.Primary.Metric.IsTime() {
+func (r *Report) inTermsOfPrimary(verdict string) string {
+	if r.Primary.Metric.IsTime() {
 		return verdict
 	}
 	return strings.NewReplacer("faster", "shorter", "slower", "longer").Replace(verdict)
@@ -106,7 +106,7 @@ func (a *analysis) verdictText(c *Comparison, s *subject) string {
 	case c.Verdict == Same:
 		return fmt.Sprintf("%s is the same as %s, to within %s: %s.", s.name, control.name, a.report.Margin, a.gapText(gap, s))
 	}
-	text := fmt.Sprintf("%s is %s than %s: %s.", s.name, a.inTermsOfPrimary(string(c.Verdict)), control.name, a.gapText(gap, s))
+	text := fmt.Sprintf("%s is %s than %s: %s.", s.name, a.report.inTermsOfPrimary(string(c.Verdict)), control.name, a.gapText(gap, s))
 	if c.Failing {
 		text += " It also " + unfinished + "."
 	}

@@ -1,0 +1,139 @@
+package report_test
+
+import (
+	"fmt"
+	"testing"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
+)
+
+// About a tenth of a trial's calls take longer than this.
+const slowestTenth = 3800
+
+func TestTheTrapIsSlowerAndSaysWhatFinishedCallsWouldClaim(t *testing.T) {
+	r := newTrial().send("control", 2000, timeoutAt(10_000)).send("variant", 2000, over(slowestTenth, times(4)), times(0.9), timeoutAt(10_000)).build(report.Live)
+	wantOutcome(t, r, report.Slower, report.Timeouts)
+	wantText(t, r.Summary, "variant is slower than control: total time p95 is more than 10 s against 4.", "It also leaves")
+	wantText(t, r.SRM.Finding, "variant leaves", "timed out), against")
+	wantText(t, r.SRM.Effect, "Finished calls alone would have called variant 3", "% faster than control at total time p95")
+	if funnel := r.Arms[1].Funnel; !r.Comparisons[0].Failing || funnel.Started != 2000 || funnel.Finished != 2000-r.Arms[1].Endings.Timeout {
+		t.Errorf("failing %t, funnel %+v", r.Comparisons[0].Failing, funnel)
+	}
+}
+
+func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
+	for _, look := range []report.Look{report.Live, report.Once} {
+		r := newTrial().send("control", 600).send("variant", 600, times(0.7), every(3, taking(5), ending(arms.Error))).build(look)
+		wantOutcome(t, r, report.Failing, report.Errors)
+		wantText(t, r.Summary, "variant is failing: it leaves 33.3% of its calls unfinished, against 0% in control.")
+		for statistic, gap := range r.Comparisons[0].Metrics[arms.Total] {
+			if gap.Verdict == report.Faster {
+				t.Errorf("total %s is called faster", statistic)
+			}
+		}
+	}
+}
+
+func TestAFailingControlLeadsTheSummary(t *testing.T) {
+	r := newTrial().send("control", 3000, over(slowestTenth, ending(arms.Error))).send("variant", 3000).build(report.Live)
+	wantOutcome(t, r, report.Undecided, report.Errors)
+	if want := "The control, control, is failing"; r.Summary[:len(want)] != want || r.SRM.Arm != "control" {
+		t.Errorf("suspect %s, summary %q", r.SRM.Arm, r.Summary)
+	}
+}
+
+func TestLostCallsAreDiagnosedAsTimeouts(t *testing.T) {
+	r := newTrial().send("control", 2000).send("variant", 2000, over(slowestTenth, ending(arms.Lost))).build(report.Live)
+	wantOutcome(t, r, report.Failing, report.Timeouts)
+	wantText(t, r.SRM.Advice, "lost calls started and no end was reported")
+}
+
+func TestRetriesOfTimeoutsAreNoCountMismatch(t *testing.T) {
+	for _, unit := range []bool{true, false} {
+		tr := newTrial()
+		anonymous := func(c *arms.Call, _ int) {
+			if c.Noted = false; !unit {
+				c.Unit = ""
+			}
+		}
+		retryTwice := func(c *arms.Call, _ int) {
+			for retry := *c; c.Ending == arms.Timeout && retry.Attempt < 2; tr.folder.Add(&retry) {
+				retry.Attempt++
+			}
+		}
+		r := tr.send("control", 5000, anonymous).send("variant", 5000, anonymous, timeoutAt(3000), retryTwice).build(report.Live)
+		for _, check := range r.SRM.Checks[:2] {
+			if check.Mismatch || check.Arms[1].Count != 5000 {
+				t.Errorf("with a unit %t: %+v", unit, check)
+			}
+		}
+		if arm := r.Arms[1]; (arm.Calls > 5000) != unit || r.SRM.Diagnosis != report.Timeouts {
+			t.Errorf("with a unit %t: %d calls compared, diagnosis %s", unit, arm.Calls, r.SRM.Diagnosis)
+		}
+	}
+}
+
+func TestEachPhaseOfARampIsHeldToItsOwnWeights(t *testing.T) {
+	first := newTrial().send("control", 1000)
+	first.Experiment.Arms[1].Weight = new(0.0)
+	r := first.build(report.Live)
+	wantOutcome(t, r, report.Undecided, report.Healthy)
+	wantText(t, r.Summary, "Only control has calls")
+	if r = newTrial().both(500).build(report.Live); r.SRM.Diagnosis != report.Healthy {
+		t.Errorf("the second phase: %s", r.SRM.Finding)
+	}
+	wantOutcome(t, first.both(500).build(report.Live), report.Undecided, report.Healthy)
+	wantOutcome(t, newTrial().send("control", 1000).both(500).build(report.Live), report.Untrustworthy, report.Assignment)
+}
+
+func TestUnloggedTimeoutsAreEstimatedAndPutBack(t *testing.T) {
+	r := newTrial().send("control", 10_000, unnoted).send("variant", 10_000, unnoted, over(slowestTenth, vanish)).build(report.Live)
+	wantOutcome(t, r, report.Untrustworthy, report.UnloggedTimeouts)
+	missing := r.SRM.Missing
+	if missing.Calls != 10_000-r.Arms[1].Calls || missing.Ceiling < 0.99*slowestTenth || missing.Ceiling > slowestTenth {
+		t.Errorf("%d calls missing above %g ms", missing.Calls, missing.Ceiling)
+	}
+	if p50, p95 := missing.Restored[arms.P50], missing.Restored[arms.P95]; *p50.Value < 1960 || *p50.Value > 2040 || *p50.FinishedOnly > 1920 || p95.Value != nil {
+		t.Errorf("p50 put back is %g from %g, want about 2000, and p95 beyond the ceiling", *p50.Value, *p50.FinishedOnly)
+	}
+	wantText(t, r.SRM.Effect, "With them put back", "p95 is more than 3.")
+}
+
+func TestACeilingInBothArmsWithholdsSame(t *testing.T) {
+	r := newTrial().both(10_000, unnoted, over(slowestTenth, vanish)).build(report.Once)
+	wantOutcome(t, r, report.Undecided, report.Healthy)
+	wantText(t, noteOn(r, "ceiling"), "ceiling of about 3.")
+	wantText(t, r.Comparisons[0].Withheld, "no timeouts recorded")
+	wantOutcome(t, newTrial().both(10_000, over(slowestTenth, vanish)).build(report.Once), report.Same, report.Healthy)
+	wantOutcome(t, newTrial().both(10_000, unnoted).build(report.Once), report.Same, report.Healthy)
+}
+
+func TestMoreCallsPerUnitIsAMismatchOnlyIfCallsCanBeMissing(t *testing.T) {
+	build := func(changes ...change) *report.Report {
+		each := func(calls int) []change {
+			return append(changes, func(c *arms.Call, i int) { c.Unit = fmt.Sprint(c.Arm, i/calls) })
+		}
+		return newTrial().send("control", 10_000, each(2)...).send("variant", 20_000, each(4)...).build(report.Live)
+	}
+	noted := build()
+	wantOutcome(t, noted, report.Same, report.Healthy)
+	wantText(t, noteOn(noted, "calls_per_unit"), "2 in control and 4 in variant")
+	wantOutcome(t, build(unnoted), report.Untrustworthy, report.Assignment)
+}
+
+func TestAMismatchIsTracedToItsTimeOrSegment(t *testing.T) {
+	late := func(_ *arms.Call, i int) bool { return i >= 7200 }
+	region := func(c *arms.Call, i int) { c.Tags = map[string]string{"region": []string{"eu", "us", "ap"}[i%3]} }
+	for want, fault := range map[string]change{
+		"It begins at about 2027-01-04 02:00 UTC: variant's share of calls goes from 50% to 33.3%.": when(late, every(2, vanish)),
+		"It begins at about 2027-01-04 02:00 UTC: variant's unfinished share goes from 0% to 10%.":  when(late, every(10, ending(arms.Error))),
+		"It lies where region is eu: variant has 33.3% of the calls there, and 50% elsewhere.":      every(6, vanish),
+		"": every(5, vanish),
+	} {
+		r := newTrial().send("control", 10_800, region).send("variant", 10_800, region, fault).build(report.Live)
+		if r.SRM.Diagnosis == report.Healthy || r.SRM.Onset != want {
+			t.Errorf("%s with the onset %q, want %q", r.SRM.Diagnosis, r.SRM.Onset, want)
+		}
+	}
+}
