@@ -8,11 +8,18 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
+// With fewer calls in a bucket its p95 is mostly noise, and with fewer buckets no change shows.
+const (
+	steadyBucketCalls = 50
+	fewestBuckets     = 12
+)
+
 // timelineOf lists the report's arms first, then any that only earlier phases had.
 func timelineOf(calls *tally.Timeline, reported []Arm, phases []arms.Phase) *Timeline {
 	if calls == nil || len(calls.Arms()) == 0 {
 		return nil
 	}
+	calls = calls.Steadied(steadyBucketCalls, fewestBuckets)
 	var names []string
 	measured := map[arms.Metric]bool{}
 	for i := range reported {
@@ -48,7 +55,7 @@ func timelinePoint(start time.Time, b *tally.Bucket, measured map[arms.Metric]bo
 	unfinished := b.Timeout + b.Abandoned + b.Error + b.Lost
 	point := TimelinePoint{
 		Start:      start,
-		Calls:      b.OK + unfinished + b.Running,
+		Calls:      b.Calls(),
 		Endings:    Endings{OK: b.OK, Timeout: b.Timeout, Abandoned: b.Abandoned, Error: b.Error, Lost: b.Lost},
 		Unfinished: finite(float64(unfinished) / float64(b.OK+unfinished)),
 		Metrics:    map[arms.Metric]TimelineLatency{},

@@ -57,7 +57,7 @@ func (t *Timeline) bucket(arm string, second int64) *Bucket {
 	}
 	number := second / t.step
 	for max(t.last, number)-min(t.first, number) >= maxBuckets {
-		t.coarsen()
+		*t = *t.coarser()
 		number = second / t.step
 	}
 	t.first, t.last = min(t.first, number), max(t.last, number)
@@ -74,11 +74,28 @@ func (t *Timeline) bucket(arm string, second int64) *Bucket {
 	return bucket
 }
 
-func (t *Timeline) coarsen() {
+func (t *Timeline) coarser() *Timeline {
 	coarser := NewTimeline()
 	coarser.step = nextStep(t.step)
 	coarser.Merge(t)
-	*t = *coarser
+	return coarser
+}
+
+// Steadied returns the timeline with its buckets joined until those in use
+// average the given calls for an arm, or any more would leave too few buckets.
+func (t *Timeline) Steadied(calls, fewestBuckets int64) *Timeline {
+	var short int64
+	for _, buckets := range t.arms {
+		for _, bucket := range buckets {
+			short += calls - bucket.Calls()
+		}
+	}
+	if short > 0 {
+		if coarser := t.coarser(); coarser.last-coarser.first+1 >= max(fewestBuckets, 2) {
+			return coarser.Steadied(calls, fewestBuckets)
+		}
+	}
+	return t
 }
 
 // Merge adds the calls of the other timeline, which may be nil.
@@ -87,7 +104,7 @@ func (t *Timeline) Merge(other *Timeline) {
 		return
 	}
 	for t.step < other.step {
-		t.coarsen()
+		*t = *t.coarser()
 	}
 	for arm, buckets := range other.arms {
 		for number, bucket := range buckets {
@@ -123,6 +140,9 @@ func (t *Timeline) Buckets(arm string) iter.Seq2[time.Time, *Bucket] {
 		}
 	}
 }
+
+// Calls counts the bucket's calls, running ones included.
+func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error + b.Lost + b.Running }
 
 func (b *Bucket) counts() [6]*int64 {
 	return [...]*int64{&b.OK, &b.Timeout, &b.Abandoned, &b.Error, &b.Lost, &b.Running}

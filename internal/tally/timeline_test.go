@@ -40,13 +40,20 @@ func TestATimelineFitsItsBucketsToItsSpanAndLosesNoCall(t *testing.T) {
 			buckets = 0
 			for _, bucket := range timeline.Buckets(arm) {
 				buckets++
-				for _, count := range bucket.counts() {
-					calls += *count
-				}
+				calls += bucket.Calls()
 			}
 		}
 		if timeline.Step() != step || calls != 1000 || buckets < 18 || buckets > maxBuckets {
 			t.Errorf("over %v: %d calls in %d buckets of %v, want 1000 in buckets of %v", span, calls, buckets, timeline.Step(), step)
+		}
+	}
+}
+
+func TestThinBucketsAreJoinedWhileEnoughRemain(t *testing.T) {
+	for calls, step := range map[int]time.Duration{20_000: time.Hour, 4000: 3 * time.Hour, 100: 6 * time.Hour} {
+		timeline := timelineOf(variedCalls(calls, 72*time.Hour)...)
+		if got := timeline.Steadied(50, 12).Step(); got != step || timeline.Step() != time.Hour {
+			t.Errorf("%d calls: buckets of %v, want %v; the original has %v", calls, got, step, timeline.Step())
 		}
 	}
 }
