@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -73,11 +72,8 @@ func (f *compareFlags) input(ctx context.Context, env *environment, files []stri
 	if others := fold.offered - fold.kept; others > 0 {
 		fmt.Fprintf(env.stderr, "Left out %s of other phases, times or sources; see --phase, --since, --until and --source.\n", phrase.Counted(others, "call"))
 	}
-	seen := contents.Arms[fold.phase]
-	if fold.phase > 0 {
-		seen = slices.Concat(seen, contents.Arms[0])
-	}
-	experiment, err := f.files.experiment("files", seen)
+	phase := contents.Phase(fold.phase)
+	experiment, err := f.files.experiment("files", phase)
 	if err != nil {
 		return report.Input{}, err
 	}
@@ -85,6 +81,7 @@ func (f *compareFlags) input(ctx context.Context, env *environment, files []stri
 		fmt.Fprintln(env.stderr, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.")
 	}
 	experiment.Phase, experiment.Primary, experiment.Margin = fold.phase, f.view.primary, cmp.Or(f.view.margin, experiment.Margin)
+	experiment.Timeout = phase.Timeout // not the default, which the calls are not known to have had
 	in := fold.input(experiment)
 	in.Filter.Tags = f.files.Where
 	return in, nil

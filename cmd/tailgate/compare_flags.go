@@ -58,23 +58,11 @@ func (f *fileFlags) read(ctx context.Context, env *environment, files, where []s
 	return callfile.Read(ctx, files, &f.Options, each)
 }
 
-// experiment describes the split that the files show, with the given arms in it.
-func (f *fileFlags) experiment(name string, seen []string) (*arms.Experiment, error) {
-	e := &arms.Experiment{Name: name, Assignment: arms.External, Observational: f.weights == nil, Arms: slices.Clone(f.weights)}
-	for _, arm := range seen {
-		at := indexOfArm(e.Arms, arm)
-		switch {
-		case at >= 0 && !slices.Contains(seen, e.Arms[at].Name):
-			e.Arms[at].Name = arm
-		case e.Arm(arm) != nil:
-		case f.weights != nil:
-			return nil, fmt.Errorf("--weights has no weight for the arm %q; the arms are %q", arm, seen)
-		default:
-			e.Arms = append(e.Arms, arms.Arm{Name: arm})
-		}
-	}
-	if len(e.Arms) == 0 {
-		e.Arms = []arms.Arm{{Name: cmp.Or(f.control, usualControls[0])}}
+// experiment describes a phase of the files as the flags do.
+func (f *fileFlags) experiment(name string, phase callfile.Phase) (e *arms.Experiment, err error) {
+	e = &arms.Experiment{Name: name, Assignment: arms.External, Observational: f.weights == nil, Timeout: min(phase.Timeout, arms.Duration(arms.MaxTimeout))}
+	if e.Arms, err = f.weigh(phase.Arms); err != nil {
+		return nil, err
 	}
 	control := indexOfArm(e.Arms, f.control)
 	if f.control != "" && control < 0 {
@@ -90,6 +78,25 @@ func (f *fileFlags) experiment(name string, seen []string) (*arms.Experiment, er
 	}
 	e.SetDefaults()
 	return e, e.Check()
+}
+
+// weigh returns the arms that were seen, and any that have a weight but no calls.
+func (f *fileFlags) weigh(seen []string) ([]arms.Arm, error) {
+	all := slices.Clone(f.weights)
+	for _, name := range seen {
+		switch at := indexOfArm(all, name); {
+		case at >= 0 && (all[at].Name == name || !slices.Contains(seen, all[at].Name)):
+			all[at].Name = name
+		case f.weights != nil:
+			return nil, fmt.Errorf("--weights has no weight for the arm %q; the arms are %q", name, seen)
+		default:
+			all = append(all, arms.Arm{Name: name})
+		}
+	}
+	if len(all) == 0 { // a gate still has to say that it has no data
+		all = []arms.Arm{{Name: cmp.Or(f.control, usualControls[0])}}
+	}
+	return all, nil
 }
 
 var usualControls = []string{"control", "baseline", "base", "before", "old", "main"}

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/report"
@@ -19,7 +18,6 @@ type fileFold struct {
 	phase         int
 	whole         *tally.Folder
 	segments      map[string]*tally.Folder
-	timeoutMs     float64
 	offered, kept int64
 }
 
@@ -30,7 +28,7 @@ func newFileFold(filter arms.Filter, by string) *fileFold {
 }
 
 func (f *fileFold) begin(phase int) {
-	f.phase, f.whole, f.segments, f.timeoutMs, f.kept = phase, tally.NewFolder(), map[string]*tally.Folder{}, 0, 0
+	f.phase, f.whole, f.segments, f.kept = phase, tally.NewFolder(), map[string]*tally.Folder{}, 0
 	f.whole.KeepPairs()
 }
 
@@ -44,14 +42,13 @@ func (f *fileFold) add(c *arms.Call) error {
 		f.begin(phase)
 	}
 	f.phase = max(f.phase, c.Phase)
-	if c.StartedAt.IsZero() && !(f.filter.Since.IsZero() && f.filter.Until.IsZero()) {
+	if c.StartedAt.IsZero() && (!f.filter.Since.IsZero() || !f.filter.Until.IsZero()) {
 		return errors.New("--since and --until need the time of every call: name its column with --column started_at=NAME")
 	}
 	if !f.filter.Keeps(c) {
 		return nil
 	}
 	f.kept++
-	f.timeoutMs = max(f.timeoutMs, c.Timeout.Value)
 	f.whole.Add(c)
 	return f.addToSegment(c)
 }
@@ -75,8 +72,6 @@ func (f *fileFold) addToSegment(c *arms.Call) error {
 }
 
 func (f *fileFold) input(experiment *arms.Experiment) report.Input {
-	// A file that names no timeout is not known to have had one.
-	experiment.Timeout = arms.Duration(f.timeoutMs * float64(time.Millisecond))
 	in := report.Input{Experiment: experiment, Tally: f.whole.Tally(), Filter: f.filter, Look: report.Once, By: f.by}
 	in.Filter.Phase = f.phase
 	if f.by != "" {

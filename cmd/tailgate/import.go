@@ -120,46 +120,55 @@ func (job *importer) convert(ctx context.Context, files []string, spool io.Write
 
 func (job *importer) store(ctx context.Context, contents *callfile.Contents, spool *os.File) (added int64, err error) {
 	if job.existing == nil {
-		err = job.create(ctx, contents.Arms)
+		err = job.create(ctx, contents)
 	} else {
-		err = job.checkArms(contents.Arms[0])
+		err = job.checkArms(contents.Phases[0].Arms)
 	}
 	if err == nil {
 		added, err = job.upload(ctx, spool)
 	}
 	switch {
 	case job.created && err != nil:
-		return 0, err
+		return 0, errors.Join(err, job.server.Delete(context.WithoutCancel(ctx), job.name))
 	case job.created:
 		fmt.Fprintf(job.env.stderr, "Created the experiment %s.\n", job.name)
 	}
 	return added, err
 }
 
-// create makes the experiment, with a phase for each change of arms in the files.
-// The server adds the phases that follow the last change.
-func (job *importer) create(ctx context.Context, armsByPhase map[int][]string) error {
-	last := slices.Max(slices.Collect(maps.Keys(armsByPhase)))
-	final := slices.Concat(armsByPhase[max(last, 1)], armsByPhase[0])
-	settled := max(last, 1)
-	for settled > 1 && (armsByPhase[settled-1] == nil || slices.Equal(armsByPhase[settled-1], armsByPhase[last])) {
-		settled--
+func (job *importer) create(ctx context.Context, contents *callfile.Contents) error {
+	setUps, err := job.setUps(contents)
+	if err != nil {
+		return err
 	}
-	current, err := job.flags.experiment(job.name, final)
-	for phase := 1; phase <= settled && err == nil; phase++ {
-		experiment := current
-		if phase < settled {
-			if experiment, err = new(fileFlags).experiment(job.name, armsByPhase[phase]); err != nil {
-				break
-			}
-			experiment.Seed = fmt.Sprintf("phase-%d", phase) // so that each is a phase, even with the arms of the last
+	for _, experiment := range setUps {
+		saved, err := job.server.Put(ctx, experiment, false)
+		if err != nil {
+			return err
 		}
-		var saved *arms.Saved
-		if saved, err = job.server.Put(ctx, experiment, false); err == nil && saved.Created {
-			job.created = true
+		job.created = job.created || saved.Created
+	}
+	return nil
+}
+
+// setUps returns the experiment in each phase, up to the last change of arms. The
+// server adds the phases after that. The flags describe the last phase.
+func (job *importer) setUps(contents *callfile.Contents) ([]*arms.Experiment, error) {
+	last := slices.Max(slices.Collect(maps.Keys(contents.Phases)))
+	final, err := job.flags.experiment(job.name, contents.Phase(last))
+	setUps := []*arms.Experiment{final}
+	for number := last - 1; number > 0 && err == nil; number-- {
+		phase, hasCalls := contents.Phases[number]
+		if len(setUps) == 1 && (!hasCalls || slices.Equal(phase.Arms, contents.Phases[last].Arms)) {
+			continue
+		}
+		var earlier *arms.Experiment
+		if earlier, err = new(fileFlags).experiment(job.name, phase); err == nil {
+			earlier.Seed = fmt.Sprintf("phase-%d", number) // a change that starts a phase even when the arms stay
+			setUps = slices.Insert(setUps, 0, earlier)
 		}
 	}
-	return err
+	return setUps, err
 }
 
 // checkArms covers the calls that name no phase. The server checks the others.

@@ -59,10 +59,15 @@ func (f *file) columnLines() (lines [][2]string) {
 	lines = append(lines, f.reading...)
 	for _, derived := range [][2]string{{"ttft", "first_token_at"}, {"total", "ended_at"}} {
 		if f.terms[derived[0]] == nil && f.terms[derived[1]] != nil {
-			lines = append(lines, [2]string{derived[0], derived[1] + " less started_at"})
+			lines = append(lines, [2]string{derived[0], derived[1] + " - started_at"})
 		}
 	}
-	unread := slices.DeleteFunc(slices.Clone(f.candidates), func(c candidate) bool { return f.used[c.index] || c.key == "" || containers[c.key] })
+	if !f.own && f.terms["itl"] == nil && f.terms["ttft"] != nil && f.terms["output_tokens"] != nil {
+		lines = append(lines, [2]string{"itl", "(total - ttft) / (output_tokens - 1)"})
+	}
+	unread := slices.DeleteFunc(slices.Clone(f.candidates), func(c candidate) bool {
+		return f.used[c.index] || c.key == "" || containers[c.key] && strings.HasPrefix(f.firstValue(c.column), "{")
+	})
 	if len(unread) > 0 && f.tool.name == "" {
 		lines = append(lines, [2]string{"not read", list(unread)})
 	}

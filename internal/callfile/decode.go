@@ -160,8 +160,8 @@ func (p *plan) decode(r *row) (err error) {
 	if c.Ending, err = p.endingOf(r); err != nil {
 		return err
 	}
-	if c.Tags, err = p.tags.of(r.cells); err != nil || p.export {
-		return err
+	if p.export {
+		return nil
 	}
 	if c.Ending == arms.OK {
 		c.Ending = cutShort(c)
@@ -197,6 +197,11 @@ func (p *plan) complete(c *arms.Call) {
 		for _, ms := range []*arms.Maybe[float64]{&c.TTFT, &c.FirstAnswer, &c.ITL, &c.Stall, &c.Total, &c.E2E} {
 			if ms.Value <= 0 {
 				*ms = arms.Maybe[float64]{}
+			}
+		}
+		for _, tokens := range []*arms.Maybe[int64]{&c.InputTokens, &c.OutputTokens} {
+			if tokens.Value < 0 {
+				*tokens = arms.Maybe[int64]{}
 			}
 		}
 	}

@@ -28,7 +28,7 @@ func parseRule(text string) (r rule, err error) {
 		return r, err
 	}
 	// With no ending named, the condition must plainly describe a failure.
-	if ending, known := meaningOf(r.name)(r.value); known && r.operator != "<" && r.operator != "<=" {
+	if ending, known := meaningOf(r.name)(r.value); known && (r.operator == "=" || isSignalName(squash(leaf(r.name)))) && r.operator[0] != '<' {
 		switch {
 		case r.operator != "!=" && ending != arms.OK:
 			r.ending = ending

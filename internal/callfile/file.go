@@ -2,10 +2,10 @@ package callfile
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
@@ -31,38 +31,33 @@ type file struct {
 	firstBad  error
 }
 
-func (f *file) read(s *source) error {
+func (f *file) read(ctx context.Context, s *source) error {
 	var sample []row
 	size := 0
-	for r, err := range s.rows {
+	err := s.each(ctx, func(r *row) error {
 		switch {
-		case err != nil:
-			return err
 		case f.plan != nil:
-			err = f.take(r)
-		case r.err != nil && !f.batch.options.SkipBad:
-			err = fmt.Errorf("%s: %w", r.place, r.err)
-		default:
-			sample = append(sample, *r)
-			sample[len(sample)-1].cells = slices.Clone(r.cells)
-			for _, cell := range r.cells {
-				size += len(cell) + 16
-			}
-			if len(sample) == sampleRows || size > sampleBytes {
-				err = f.start(s, sample, s.separator == 0)
-			}
+			return f.take(r)
+		case r.err != nil && s.columns == nil && !f.batch.options.SkipBad:
+			return fmt.Errorf("%s: %w", r.place, r.err)
 		}
-		if err != nil {
-			return err
+		sample = append(sample, *r)
+		sample[len(sample)-1].cells = slices.Clone(r.cells)
+		if size += r.bytes; len(sample) < sampleRows && size < sampleBytes {
+			return nil
 		}
+		return f.start(s, sample, s.separator == 0)
+	})
+	if err != nil {
+		return err
 	}
 	if f.plan == nil {
 		return f.start(s, sample, false)
 	}
-	return f.checkColumns()
+	return f.checkColumns(false)
 }
 
-// start makes the plan. While more columns may come, a missing one is no fault yet.
+// start makes the plan from the first rows, and takes them.
 func (f *file) start(s *source, sample []row, moreColumns bool) error {
 	f.plan = newPlan(s, sample, f.batch.options)
 	f.onlyFile, f.armIsFile = len(f.batch.inputs) == 1, f.named
@@ -72,10 +67,7 @@ func (f *file) start(s *source, sample []row, moreColumns bool) error {
 	if err := f.bind(); err != nil {
 		return err
 	}
-	if moreColumns {
-		f.missing = slices.DeleteFunc(f.missing, func(fault string) bool { return strings.HasPrefix(fault, "--ending") })
-	}
-	if err := f.checkColumns(); err != nil {
+	if err := f.checkColumns(moreColumns); err != nil {
 		return err
 	}
 	if terms := f.terms["arm"]; terms != nil {
@@ -108,7 +100,7 @@ func (f *file) take(r *row) error {
 		err = f.convert(r)
 	}
 	if err == nil {
-		return f.batch.emit(&f.call)
+		return f.batch.out.send(&f.call, r.bytes)
 	}
 	err = fmt.Errorf("%s: %w", r.place, err)
 	if _, needsFlag := errors.AsType[*unsettled](err); needsFlag || !f.batch.options.SkipBad {
@@ -123,11 +115,9 @@ func (f *file) take(r *row) error {
 func (f *file) adopt(r *row) error {
 	added := f.extend(f.columns)
 	matters := func(c candidate) bool {
-		named := func(rule rule) bool { return strings.HasPrefix(squash(rule.name), c.key) }
-		return fieldByName[c.stem] != "" || usualTags[c.stem] || isSignalName(c.stem) || slices.Contains(ownFields, c.name) ||
-			slices.ContainsFunc(f.options.rules, named)
+		return fieldByName[c.stem] != "" || usualTags[c.stem] || isSignalName(c.stem) || slices.Contains(ownFields, c.name)
 	}
-	if f.tool.name == "" && !slices.ContainsFunc(added, matters) {
+	if f.tool.name == "" && f.missing == nil && !slices.ContainsFunc(added, matters) {
 		return nil
 	}
 	f.sample = append(f.sample, row{cells: slices.Clone(r.cells)})
@@ -143,7 +133,7 @@ func (f *file) adopt(r *row) error {
 	return nil
 }
 
-func (f *file) convert(r *row) error {
+func (f *file) convert(r *row) (err error) {
 	if err := f.decode(r); err != nil {
 		return err
 	}
@@ -152,7 +142,10 @@ func (f *file) convert(r *row) error {
 		return err
 	}
 	f.identify(c)
-	if err := c.Check(); err != nil {
+	if err = c.Check(); err == nil {
+		c.Tags, err = f.tags.of(r.cells) // checked once for each set of values
+	}
+	if err != nil {
 		return err
 	}
 	if err := f.batch.arms.add(c); err != nil {

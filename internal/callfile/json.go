@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"iter"
-	"regexp"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -19,30 +18,44 @@ import (
 // as a benchmark tool's whole file. It is held in memory.
 const maxDocumentBytes = 1 << 30
 
-var (
-	errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", arms.MaxNesting)
-	// Python's json module writes these, though JSON has no such numbers.
-	pythonNumber = regexp.MustCompile(`([:,\[]\s*)(NaN|-?Infinity)\b`)
-)
+var errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", arms.MaxNesting)
 
 // parseRecord returns the JSON object that text holds.
 func parseRecord(text string) (gjson.Result, error) {
 	if !strings.HasPrefix(text, "{") {
 		return gjson.Result{}, fmt.Errorf("%.40q is not a JSON object", text)
 	}
-	if strings.Count(text, "{")+strings.Count(text, "[") > arms.MaxNesting {
-		var n nesting
-		if n.scan([]byte(text)); n.depth > arms.MaxNesting {
-			return gjson.Result{}, errTooDeep
-		}
+	if strings.Count(text, "{")+strings.Count(text, "[") > arms.MaxNesting && depthAfter(text) > arms.MaxNesting {
+		return gjson.Result{}, errTooDeep
 	}
 	if !gjson.Valid(text) {
-		if err := json.Unmarshal([]byte(pythonNumber.ReplaceAllString(text, "${1}0")), &struct{}{}); err != nil {
+		if text = withoutPythonNumbers(text); !gjson.Valid(text) {
+			err := json.Unmarshal([]byte(text), &struct{}{}) // it says what is wrong
 			return gjson.Result{}, fmt.Errorf("the record is not valid JSON: %w", err)
 		}
 	}
 	return gjson.Result{Type: gjson.JSON, Raw: text}, nil
 }
+
+// withoutPythonNumbers rewrites the NaN and Infinity that Python's json module
+// writes, though JSON has no such numbers.
+func withoutPythonNumbers(text string) string {
+	var valid strings.Builder
+	valid.Grow(len(text))
+	for text != "" {
+		quote := strings.IndexByte(text, '"')
+		if quote < 0 {
+			quote = len(text)
+		}
+		end := quote + len(gjson.Parse(text[quote:]).Raw)
+		_, _ = pythonNumbers.WriteString(&valid, text[:quote]) // a Builder does not fail
+		valid.WriteString(text[quote:end])
+		text = text[end:]
+	}
+	return valid.String()
+}
+
+var pythonNumbers = strings.NewReplacer("NaN", null, "-Infinity", `"-Infinity"`, "Infinity", `"Infinity"`)
 
 // textOf returns a JSON value as a CSV cell would hold it.
 func textOf(v gjson.Result) string {
@@ -61,11 +74,17 @@ type nesting struct {
 	quoted, escaped bool
 }
 
+func depthAfter(text string) int {
+	var n nesting
+	n.scan(text)
+	return n.depth
+}
+
 // scan returns how much of the piece it used. It stops early at the object's end,
 // where depth is 0, and past the limit of nesting.
-func (n *nesting) scan(piece []byte) int {
-	for i, c := range piece {
-		switch {
+func (n *nesting) scan(piece string) int {
+	for i := range len(piece) {
+		switch c := piece[i]; {
 		case n.escaped:
 			n.escaped = false
 		case c == '"':
@@ -141,9 +160,11 @@ func readObject(r *bufio.Reader) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		piece, _ := r.Peek(r.Buffered())
+		const pieceBytes = 1024 // about a record, since what lies past the object's end is copied in vain
+		buffered, _ := r.Peek(min(r.Buffered(), max(size, pieceBytes)))
+		piece := string(buffered)
 		used := n.scan(piece)
-		pieces, size = append(pieces, string(piece[:used])), size+used
+		pieces, size = append(pieces, piece[:used]), size+used
 		_, _ = r.Discard(used) // it is buffered
 		switch {
 		case n.depth == 0:

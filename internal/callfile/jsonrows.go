@@ -1,6 +1,7 @@
 package callfile
 
 import (
+	"context"
 	"fmt"
 	"iter"
 	"strings"
@@ -14,7 +15,9 @@ type flattener struct {
 	keys    keyTree
 	unpack  unpacker // nil when each object is one record
 	records int
+	record  record
 	row     row
+	take    func(*row) error
 }
 
 // A keyTree holds the column of each key of an object.
@@ -24,70 +27,69 @@ type keyTree struct {
 	children map[string]*keyTree // nil unless the key is one of the containers
 }
 
-func (s *source) jsonRows(passages iter.Seq2[passage, error]) iter.Seq2[*row, error] {
-	f := &flattener{source: s, keys: keyTree{children: map[string]*keyTree{}}}
-	return func(yield func(*row, error) bool) {
+func (s *source) jsonRows(passages iter.Seq2[passage, error]) func(context.Context, func(*row) error) error {
+	return func(_ context.Context, take func(*row) error) error {
+		f := &flattener{source: s, keys: keyTree{children: map[string]*keyTree{}}, take: take}
 		for p, err := range passages {
-			if err != nil {
-				yield(nil, err)
-				return
+			if err == nil && !isRemark(p.text) {
+				err = f.read(p)
 			}
-			if !isRemark(p.text) && !f.read(p, yield) {
-				return
+			if err != nil {
+				return err
 			}
 		}
+		return nil
 	}
 }
 
-func (f *flattener) read(p passage, yield func(*row, error) bool) bool {
+func (f *flattener) read(p passage) error {
 	object, err := parseRecord(strings.TrimSuffix(p.text, ","))
 	if err != nil {
-		return yield(&row{place: place{line: p.number}, err: err}, nil)
+		return f.take(&row{place: place{line: p.number}, err: err})
 	}
 	if f.records == 0 {
 		f.unpack = unpackerOf(object)
 	}
 	if f.unpack == nil {
-		return f.emit(&record{json: object}, p.number, yield)
+		return f.emit(record{json: object}, p.number)
 	}
 	line, counted := p.number, 0
 	for r, err := range f.unpack(object) {
 		if err != nil {
-			yield(nil, atLine(p.number, err))
-			return false
+			return atLine(p.number, err)
 		}
 		if r.json.Index < counted {
 			line, counted = p.number, 0
 		}
-		line, counted = line+strings.Count(p.text[counted:r.json.Index], "\n"), r.json.Index
-		if !f.emit(&r, line, yield) {
-			return false
+		line, counted = line+strings.Count(object.Raw[counted:r.json.Index], "\n"), r.json.Index
+		if err := f.emit(r, line); err != nil {
+			return err
 		}
 	}
-	return true
+	return nil
 }
 
-func (f *flattener) emit(r *record, line int, yield func(*row, error) bool) bool {
+func (f *flattener) emit(r record, line int) error {
 	if f.records++; f.records == 1 {
 		f.tool = toolOf(r.json)
 	}
-	if f.tool.amend != nil {
-		f.tool.amend(r)
+	if f.record = r; f.tool.amend != nil {
+		f.tool.amend(&f.record)
 	}
-	if r.leftOut != "" {
-		f.leftOut[r.leftOut]++
-		return true
+	if f.record.leftOut != "" {
+		f.leftOut[f.record.leftOut]++
+		return nil
 	}
 	clear(f.row.cells)
-	f.row.line, f.row.part, f.row.ending = line, r.part, r.ending
+	f.row.line, f.row.part, f.row.ending = line, f.record.part, f.record.ending
 	if f.format == "JSON" || f.unpack != nil {
 		f.row.record = f.records
 	}
 	if f.flatten(r.json, &f.keys); len(f.columns) > maxColumns {
-		yield(nil, atLine(line, fmt.Errorf("the records have more different keys than the limit of %d", maxColumns)))
-		return false
+		return atLine(line, fmt.Errorf("the records have more different keys than the limit of %d", maxColumns))
 	}
-	return yield(&f.row, nil)
+	f.row.bytes = len(r.json.Raw) + len(f.columns)*stringBytes
+	return f.take(&f.row)
 }
 
 func (f *flattener) flatten(object gjson.Result, tree *keyTree) {

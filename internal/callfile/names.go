@@ -46,7 +46,7 @@ var ownFields = []string{"phase", "deadline", "attempt", "source", "preview", "s
 var usualTags = wordSet("region country language locale plan tier platform device environment env provider feature app_version")
 
 // containers are the nested objects that are searched for usual names.
-var containers = wordSet("usage usage_details token_usage prompt_tokens_details completion_tokens_details metrics metadata timing timings stats perf request response llm attributes")
+var containers = wordSet("usage usage_details token_usage prompt_tokens_details completion_tokens_details metrics metadata latency timing timings stats perf request response llm attributes")
 
 // timeUnits gives the milliseconds in each unit.
 var timeUnits = map[string]float64{

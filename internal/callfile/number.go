@@ -80,16 +80,26 @@ func (n *numbers) parse(cell string) (number float64, unit string, err error) {
 	return 0, "", fmt.Errorf("%.40q is not a number", cell)
 }
 
-// parsePlain is the quick way, for numbers with no grouping and no unit.
+// parsePlain is the quick way, for digits and the decimal mark. Up to 15 digits,
+// both sides of its division are exact, so the result is correctly rounded.
 func (n *numbers) parsePlain(cell string) (float64, bool) {
-	if n.mark != '.' && strings.IndexByte(cell, '.') >= 0 {
-		return 0, false
+	var digits uint64
+	fraction := 0
+	for i := range len(cell) {
+		switch c := cell[i]; {
+		case c >= '0' && c <= '9':
+			digits = digits*10 + uint64(c-'0')
+		case c == n.mark && c != 0 && fraction == 0 && i < len(cell)-1:
+			fraction = len(cell) - 1 - i
+		default:
+			return 0, false
+		}
 	}
-	if n.mark == ',' {
-		cell = strings.Replace(cell, ",", ".", 1)
+	if len(cell) > 15 {
+		number, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+		return number, err == nil
 	}
-	number, err := strconv.ParseFloat(cell, 64)
-	return number, err == nil && !math.IsInf(number, 0) && !math.IsNaN(number)
+	return float64(digits) / math.Pow10(fraction), cell != ""
 }
 
 // splitQuantity splits "350 ms", and the object {"value": 350, "unit": "ms"}.

@@ -91,106 +91,6 @@ func (p *plan) bind() error {
 	return nil
 }
 
-// choose finds a field's columns: by a flag, by the tool that wrote the file, or by their names.
-func (p *plan) choose(field string) error {
-	var terms []term
-	switch spec, given := p.options.columns[field]; {
-	case given:
-		terms = p.parseTerms(spec, func(name string) (column, bool) { return p.require(name, "--column "+field) })
-	case p.tool.name != "":
-		for spec := range strings.FieldsSeq(p.tool.columns[field]) {
-			if terms = p.parseTerms(spec, p.find); terms != nil {
-				break
-			}
-		}
-	case slices.Contains(ownFields, field):
-		if c, ok := p.find(field); ok && p.own {
-			terms = []term{{column: c}}
-		}
-	default:
-		c, ok, err := p.findUsual(field, func(c column) bool { return p.suits(field, c) })
-		if !ok {
-			return err
-		}
-		terms = []term{{column: c}}
-	}
-	if len(terms) > 1 && !isTime(field) && !strings.HasSuffix(field, "_tokens") {
-		return fmt.Errorf("--column %s: only times and tokens can be sums", field)
-	}
-	for i := range terms {
-		p.used[terms[i].index] = true
-	}
-	if terms != nil {
-		p.terms[field] = terms
-	}
-	return nil
-}
-
-// parseTerms reads "a+b:s". A unit at the end also covers the terms that name none.
-func (p *plan) parseTerms(spec string, find func(name string) (column, bool)) (terms []term) {
-	whole, lastUnit := cutUnit(spec)
-	if slices.Contains(p.columns, whole) {
-		c, _ := find(whole)
-		return []term{{c, lastUnit}}
-	}
-	parts := strings.Split(spec, "+")
-	for _, part := range parts {
-		name, unit := cutUnit(part)
-		c, ok := find(name)
-		if !ok {
-			return nil
-		}
-		if _, scale := splitUnit(c.name); unit == "" && scale == 0 {
-			unit = lastUnit
-		}
-		terms = append(terms, term{c, unit})
-	}
-	return terms
-}
-
-// suits reports whether a column with a field's usual name holds that kind of value.
-func (p *plan) suits(field string, c column) bool {
-	first := p.firstValue(c)
-	number, isNumber := bareNumber(first)
-	switch {
-	case p.used[c.index] || p.export && !slices.Contains(fieldNames, strings.ToLower(c.name)):
-		return false
-	case first == "" || p.export:
-		return true
-	case isMoment(field) && isNumber && number < earliestUnixSeconds:
-		if field == "started_at" {
-			p.cautions = append(p.cautions, fmt.Sprintf("%s is not a Unix time; if it counts a spreadsheet's days, add --column 'started_at=%[1]s:days'", c.name))
-		}
-		return false
-	case isMoment(field):
-		return isNumber || len(first) >= len("1/2/06") && strings.ContainsAny(first, "-/. ") && first[2] != ':'
-	case field == "tags":
-		return strings.HasPrefix(first, "{") || p.own
-	case field == "streamed":
-		_, ok := parseTruth(first)
-		return ok
-	case field == "status":
-		return !slices.ContainsFunc(p.values(c), func(cell string) bool { code, _ := bareNumber(cell); return code == 0 })
-	case field == "score" || field == "timeout":
-		return isNumber || p.own
-	}
-	// Such as "latency": {"ttft": …}, or "user": {"id": …, "email": …}.
-	return !strings.HasPrefix(first, "[") && (!strings.HasPrefix(first, "{") || isTime(field) && strings.Contains(first, `"value"`))
-}
-
-// chooseArm lets the model stand in for a missing arm, unless it is one model in one of several files.
-func (p *plan) chooseArm() {
-	_, given := p.options.columns["arm"]
-	model := p.terms["model"]
-	switch {
-	case p.armIsFile:
-		delete(p.terms, "arm")
-	case given || p.terms["arm"] != nil || model == nil || p.tool.name == "vLLM":
-	case p.onlyFile || len(slices.Compact(p.values(model[0].column))) > 1:
-		p.terms["arm"] = model
-	}
-}
-
 var unitNames = map[float64]string{1e-6: "ns", 1e-3: "us", 1: "ms", 1e3: "s", 60e3: "minutes"}
 
 // checkUnits gives each time its unit. A lesser time that has none is left unread.
@@ -252,15 +152,19 @@ func (p *plan) learnStyle(fields []field) {
 	}
 }
 
-// checkColumns reports a column that is needed and was not found.
-func (p *plan) checkColumns() error {
+// checkColumns reports a column that is needed and was not found. While more may
+// come, one that marks failures can wait: JSON may have it on failed calls only.
+func (p *plan) checkColumns(moreColumns bool) error {
+	missing := slices.IndexFunc(p.missing, func(fault string) bool { return !moreColumns || !strings.HasPrefix(fault, "--ending") })
 	timed := p.terms["started_at"] != nil && (p.terms["ended_at"] != nil || p.terms["first_token_at"] != nil)
 	for field := range p.terms {
 		timed = timed || isTiming(field)
 	}
 	switch {
-	case p.missing != nil:
-		return errors.New(p.missing[0] + ", and there is no such column. The columns are " + list(p.candidates))
+	case missing >= 0 && moreColumns:
+		return fmt.Errorf("%s, and the first %d records have no such key. Their keys are %s", p.missing[missing], len(p.sample), list(p.candidates))
+	case missing >= 0:
+		return fmt.Errorf("%s, and there is no such column. The columns are %s", p.missing[missing], list(p.candidates))
 	case !timed:
 		return errors.New("no column is named like a latency: name one, as in --column total=NAME:ms. The columns are " + list(p.candidates))
 	}

@@ -6,17 +6,25 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 )
 
 // Contents says what a set of files held.
 type Contents struct {
-	// Arms lists the arms of each phase, by file and then by name. Phase 0 has the calls that name none.
-	Arms map[int][]string
+	// Phases has the calls that name no phase at 0.
+	Phases map[int]Phase
 	// Account tells the user how each file was read: its columns, units and endings.
 	Account string
+}
+
+// Phase returns a phase together with the calls that name none, which join it.
+func (c *Contents) Phase(number int) Phase {
+	named, unnamed := c.Phases[number], c.Phases[0]
+	return Phase{Arms: slices.Concat(named.Arms, unnamed.Arms), Timeout: max(named.Timeout, unnamed.Timeout)}
 }
 
 // Read gives each call of the files to the function, checked and in order. A file
@@ -32,10 +40,10 @@ func Read(ctx context.Context, files []string, given *Options, each func(*arms.C
 		return nil, err
 	}
 	b := &batch{options: o, inputs: inputs, arms: newRoster(), ids: map[uint64]struct{}{}}
-	if err := relay(ctx, b.read, each); err != nil {
+	if err := runRelay(ctx, b.read, each); err != nil {
 		return nil, err
 	}
-	return &Contents{Arms: b.arms.sorted(), Account: b.account.String()}, nil
+	return &Contents{Phases: b.arms.sorted(), Account: b.account.String()}, nil
 }
 
 // A batch is the files of one command.
@@ -44,12 +52,12 @@ type batch struct {
 	inputs  []input
 	arms    *roster
 	ids     map[uint64]struct{} // hashes of the ids that rows brought
-	emit    func(*arms.Call) error
+	out     *relay[arms.Call]
 	account strings.Builder
 }
 
-func (b *batch) read(emit func(*arms.Call) error) error {
-	b.emit = emit
+func (b *batch) read(out *relay[arms.Call]) error {
+	b.out = out
 	for i, in := range b.inputs {
 		b.arms.file = i
 		if err := b.readFile(in); err != nil {
@@ -59,7 +67,7 @@ func (b *batch) read(emit func(*arms.Call) error) error {
 			if errors.Is(err, io.ErrUnexpectedEOF) {
 				err = fmt.Errorf("%w: the file was cut short", err)
 			}
-			return fmt.Errorf("%s: %w", in.title(), err)
+			return errors.New(phrase.Plain(in.title() + ": " + err.Error())) // it quotes the file
 		}
 	}
 	return nil
@@ -80,7 +88,7 @@ func (b *batch) readFile(in input) error {
 		return err
 	}
 	f := &file{batch: b, input: in}
-	if err := f.read(s); err != nil {
+	if err := f.read(b.out.ctx, s); err != nil {
 		return err
 	}
 	f.writeAccount(&b.account)
@@ -88,50 +96,4 @@ func (b *batch) readFile(in input) error {
 		return b.arms.add(&arms.Call{Arm: in.arm}) // an arm with no calls must not drop out of a gate
 	}
 	return nil
-}
-
-// relay produces calls on one goroutine while this one consumes them.
-func relay(ctx context.Context, produce func(emit func(*arms.Call) error) error, consume func(*arms.Call) error) error {
-	const loads, loadSize = 4, 512
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	// Each channel has room for every load, so only receiving can wait.
-	full, empty := make(chan []arms.Call, loads), make(chan []arms.Call, loads)
-	for range loads - 1 {
-		empty <- make([]arms.Call, 0, loadSize)
-	}
-	var failure error
-	go func() {
-		load := make([]arms.Call, 0, loadSize)
-		failure = produce(func(c *arms.Call) error {
-			if load = append(load, *c); len(load) == loadSize {
-				full <- load
-				select {
-				case load = <-empty:
-				case <-ctx.Done():
-					load = nil
-					return ctx.Err()
-				}
-			}
-			return nil
-		})
-		full <- load
-		close(full)
-	}()
-	for {
-		select {
-		case <-ctx.Done(): // the producer may be waiting on a pipe, so it is left to end by itself
-			return ctx.Err()
-		case load, more := <-full:
-			if !more {
-				return failure
-			}
-			for i := range load {
-				if err := consume(&load[i]); err != nil {
-					return err
-				}
-			}
-			empty <- load[:0]
-		}
-	}
 }

@@ -3,10 +3,10 @@ package callfile
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
-	"iter"
 	"regexp"
 	"strings"
 
@@ -18,6 +18,7 @@ import (
 const (
 	maxRowBytes = 64 << 20 // other people's rows may hold whole prompts
 	maxColumns  = 4096
+	stringBytes = 16
 	headBytes   = 256 << 10 // the start of a file, which shows its format
 )
 
@@ -27,13 +28,14 @@ type source struct {
 	separator rune     // 0 for JSON
 	columns   []string // JSON adds to them as it meets new keys
 	tool      tool
-	rows      iter.Seq2[*row, error] // the row is reused
-	leftOut   map[string]int64       // rows that are not calls to compare, by reason
+	each      func(ctx context.Context, take func(*row) error) error // the row is reused
+	leftOut   map[string]int64                                       // rows that are not calls to compare, by reason
 }
 
 type row struct {
 	place
 	cells  []string
+	bytes  int         // of the text that its cells are cut from
 	part   string      // which of a tool's several runs in one file
 	ending arms.Ending // when a tool's file says it by other means than a column
 	err    error       // the row is malformed, but the next one can be read
@@ -65,15 +67,15 @@ func openSource(r io.Reader, o *options) (*source, error) {
 		case line == "" || isRemark(line):
 		case !jsonStart.MatchString(line):
 			return s, s.openTable(text, head, o)
-		case line[0] == '{' && strings.HasSuffix(strings.TrimSuffix(line, ","), "}"):
-			s.format, s.rows = "JSON Lines", s.jsonRows(lines(text, maxRowBytes))
+		case line[0] == '{' && depthAfter(line) == 0:
+			s.format, s.each = "JSON Lines", s.jsonRows(lines(text, maxRowBytes))
 			return s, nil
 		default:
-			s.format, s.rows = "JSON", s.jsonRows(objects(text))
+			s.format, s.each = "JSON", s.jsonRows(objects(text))
 			return s, nil
 		}
 	}
-	s.format, s.rows = "empty", s.jsonRows(lines(text, maxRowBytes))
+	s.format, s.each = "empty", s.jsonRows(lines(text, maxRowBytes))
 	return s, nil
 }
 

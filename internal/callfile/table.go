@@ -2,6 +2,7 @@ package callfile
 
 import (
 	"bufio"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -35,10 +36,8 @@ func (s *source) openTable(text *bufio.Reader, head string, o *options) error {
 	if line > 1 {
 		s.format += fmt.Sprintf(", header on line %d", line)
 	}
-	s.rows = func(yield func(*row, error) bool) {
-		if err := s.readTable(reader, names, yield); err != nil {
-			yield(nil, err)
-		}
+	s.each = func(ctx context.Context, take func(*row) error) error {
+		return runRelay(ctx, func(out *relay[row]) error { return s.readTable(reader, names, out) }, take)
 	}
 	return nil
 }
@@ -92,8 +91,8 @@ func headerScore(names []string, o *options) int {
 	return timingName + min(known, 32)*knownName + filled
 }
 
-func (s *source) readTable(reader *cellReader, header []string, yield func(*row, error) bool) error {
-	var r row
+func (s *source) readTable(reader *cellReader, header []string, out *relay[row]) error {
+	var room []string // for the cells of many rows
 	var totals totalsWatch
 	for first := true; ; first = false {
 		cells, line, err := reader.read()
@@ -107,14 +106,30 @@ func (s *source) readTable(reader *cellReader, header []string, yield func(*row,
 			continue
 		}
 		totals.see(filled, line)
-		if r = (row{place: place{line: line}, cells: cells}); len(cells) < len(header) || len(filled) > len(header) {
-			r.err = fmt.Errorf("the row has %d cells and the header %d: a cell that holds %s needs quotes around it",
-				len(cells), len(header), separatorNames[s.separator])
+		r := row{place: place{line: line}, err: s.checkWidth(cells, len(header))}
+		if r.err == nil {
+			if len(room) < len(header) {
+				room = make([]string, min(64*len(header), maxColumns))
+			}
+			r.cells, room = room[:copy(room, cells[:len(header)])], room[len(header):]
 		}
-		if !yield(&r, nil) {
-			return nil
+		for _, cell := range cells {
+			r.bytes += len(cell) + stringBytes
+		}
+		if err := out.send(&r, r.bytes); err != nil {
+			return err
 		}
 	}
+}
+
+func (s *source) checkWidth(cells []string, width int) error {
+	switch filled := len(withoutEmptyEnd(cells)); {
+	case len(cells) < width:
+		return fmt.Errorf("the row has only %d of the header's %d cells", len(cells), width)
+	case filled > width:
+		return fmt.Errorf("the row has %d cells and the header %d: a cell that holds %s needs quotes around it", filled, width, separatorNames[s.separator])
+	}
+	return nil
 }
 
 func withoutEmptyEnd(cells []string) []string {

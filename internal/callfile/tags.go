@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
+
+	"github.com/tailgate-ab/tailgate/arms"
 )
 
 // A tagger makes a row's tags from a cell of JSON and from whole columns.
@@ -149,5 +151,5 @@ func (t *tagger) build(cells []string) (map[string]string, error) {
 	if len(tags) == 0 {
 		return nil, nil
 	}
-	return tags, nil
+	return tags, arms.CheckTags(tags)
 }
