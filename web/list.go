@@ -50,6 +50,7 @@ func (s *site) showList(c echo.Context) error {
 		frame: s.frame(c, "Experiments"), Total: len(all), States: listOrder,
 		Search: strings.TrimSpace(c.QueryParam("q")), State: arms.State(c.QueryParam("state")),
 	}
+	page.Live = true
 	if len(all) == 0 {
 		page.FirstCall = s.app(c).Snippets(view.Example())
 	}

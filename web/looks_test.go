@@ -69,7 +69,7 @@ func stock(t *testing.T, server *servertest.Server) {
 }
 
 // overflow lists what sticks out of the window, outside a box that scrolls.
-const overflow = `[...document.querySelectorAll("main *:not(.scroll *, pre *, .unseen, .unseen *)")]
+const overflow = `[...document.querySelectorAll("main *:not(.scroll *, .sections *, pre *, .unseen, .unseen *)")]
 	.filter((element) => element.getBoundingClientRect().right > innerWidth + 1)
 	.slice(0, 3).map((element) => element.outerHTML.slice(0, 150))`
 

@@ -39,6 +39,7 @@ type frame struct {
 	Title    string
 	Admin    bool
 	SignedIn bool
+	Live     bool // the page refreshes itself
 }
 
 func (s *site) frame(c echo.Context, title string) frame {

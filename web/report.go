@@ -52,6 +52,7 @@ func (s *site) showReport(c echo.Context) error {
 	} else if err != nil {
 		return err
 	}
+	page.Live = page.Report != nil
 	return show(c, status, "report.html", page)
 }
 

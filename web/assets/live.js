@@ -21,7 +21,7 @@ function morph(node, fresh) {
 // does not shift what follows it.
 function keyed(parent) {
   const seen = {};
-  return new Map([...parent.childNodes].map((child) => {
+  return new Map([...parent.childNodes].filter((child) => child !== readout).map((child) => {
     const kind = child.id || `${child.nodeName}.${child.classList?.[0]}`;
     return [`${kind} ${(seen[kind] = (seen[kind] ?? 0) + 1)}`, child];
   }));
@@ -56,7 +56,6 @@ async function refresh() {
   if (live.checked && !document.hidden && getSelection().isCollapsed) {
     const fresh = await fetchMain();
     if (fresh) {
-      readout.remove();
       morph(document.querySelector("main"), fresh);
       document.querySelectorAll("figure:has(.legend [aria-pressed=true])").forEach(dimOthers);
     }

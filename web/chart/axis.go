@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -32,6 +33,13 @@ func Linear(low, high float64, label func(float64) string) Axis {
 	ticks := plot.DefaultTicks{}.Ticks(a.Min, a.Max)
 	if len(ticks) > mostTicks {
 		ticks = slices.DeleteFunc(ticks, plot.Tick.IsMinor)
+	}
+	// Differences are read against zero, so a tick must fall on it.
+	if a.Min < 0 && a.Max > 0 && len(ticks) > 0 {
+		nearest := slices.MinFunc(ticks, func(a, b plot.Tick) int { return cmp.Compare(math.Abs(a.Value), math.Abs(b.Value)) })
+		for i := range ticks {
+			ticks[i].Value -= nearest.Value
+		}
 	}
 	return a.labelled(ticks, label)
 }

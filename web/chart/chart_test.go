@@ -42,6 +42,7 @@ func TestAxesHaveFewRoundTicks(t *testing.T) {
 	}{
 		"two decades":   {Log(150, 12_000, plain), []string{"200", "500", "1000", "2000", "5000", "10000"}},
 		"three decades": {Log(20, 12_000, plain), []string{"30", "100", "300", "1000", "3000", "10000"}},
+		"around zero":   {Linear(-27, 45, plain), []string{"-20", "0", "20", "40"}},
 		"half an hour":  {Time(at, at.Add(30*time.Minute)), []string{"09:10", "09:20", "09:30"}},
 		"a week":        {Time(at, at.AddDate(0, 0, 7)), []string{"Jan 3", "Jan 6", "Jan 9"}},
 	} {

@@ -61,7 +61,7 @@ func (r *Report) measureCell(arm entry, measure arms.Measure) Cell {
 	}
 	if gap, ok := arm.gap(measure); ok && render.Change(gap) != phrase.Absent {
 		change := r.gapBadge(measure.Metric, gap.Verdict)
-		cell.Change, cell.Judgement, change.Text = &change, change.Text, render.Change(gap)
+		cell.Change, cell.Judgement, change.Text = &change, change.Text, changeText(gap)
 	}
 	return cell
 }

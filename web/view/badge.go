@@ -23,7 +23,7 @@ var verdictBadges = map[report.Verdict]Badge{
 	report.Faster:        {"good", "down", "Faster"},
 	report.Slower:        {"bad", "up", "Slower"},
 	report.Same:          {"info", "equal", "Same"},
-	report.Undecided:     {"neutral", "wait", "Undecided"},
+	report.Undecided:     {"neutral", "question", "Undecided"},
 	report.Failing:       {"bad", "cross", "Failing"},
 	report.Untrustworthy: {"warn", "alert", "Untrustworthy"},
 }

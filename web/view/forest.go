@@ -70,13 +70,25 @@ func (r *Report) tree(arm entry, measure arms.Measure, gap report.Gap) Tree {
 	}
 	from, _ := r.entries[0].percentile(measure)
 	if to, ok := arm.percentile(measure); ok {
-		t.Note = render.Value(measure.Metric, from) + " → " + render.Value(measure.Metric, to)
+		t.Note = against(measure.Metric, to, from)
 	}
 	return t
 }
 
+func against(metric arms.Metric, arm, control report.Percentile) string {
+	return render.Value(metric, arm) + " against " + render.Value(metric, control)
+}
+
+// changeText spells out a gap of which only a limit is known: "> +38%" reads badly beside an arrow.
+func changeText(gap report.Gap) string {
+	if gap.Ratio == nil && render.Change(gap) != phrase.Absent {
+		return render.ChangeRange(gap)
+	}
+	return render.Change(gap)
+}
+
 func gapTree(gap report.Gap, badge Badge) Tree {
-	t := Tree{Value: render.Change(gap), Badge: badge, gap: gap}
+	t := Tree{Value: changeText(gap), Badge: badge, gap: gap}
 	if gap.Ratio != nil {
 		t.Range = cmp.Or(unlessAbsent(render.ChangeRange(gap)), "no interval yet")
 	}
@@ -136,6 +148,8 @@ func drawGap(c *chart.Chart, axis chart.Axis, gap report.Gap, tone string) {
 			right = at(*gap.High)
 		}
 		c.Line("interval "+tone, left, right)
+	} else {
+		c.Line("guide", chart.Point{X: axis.Min, Y: 0.5}, chart.Point{X: axis.Max, Y: 0.5})
 	}
 	if misleads(gap) {
 		c.Marks("hollow", "shape-0", at(*gap.FinishedOnly))

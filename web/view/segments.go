@@ -53,7 +53,7 @@ func (r *Report) segmentTree(segment report.Segment, index int) Tree {
 		t.Series = &series
 	}
 	if from := segment.Arms[0].Primary; from != nil && arm.Primary != nil {
-		t.Note = render.Value(r.Primary.Metric, *from) + " → " + render.Value(r.Primary.Metric, *arm.Primary) + " · " + t.Note
+		t.Note = against(r.Primary.Metric, *arm.Primary, *from) + " · " + t.Note
 	}
 	if arm.Unfinished != nil && *arm.Unfinished > 0 {
 		t.Note += " · " + phrase.Share(*arm.Unfinished) + " unfinished"

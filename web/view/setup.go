@@ -1,6 +1,7 @@
 package view
 
 import (
+	"bytes"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -81,16 +82,18 @@ type Change struct {
 // Changes shows an edit before it is saved.
 func Changes(changes []arms.Change) (shown []Change) {
 	for _, change := range changes {
-		shown = append(shown, Change{change.Field, change.NewPhase, diff(unquoted(change.From), unquoted(change.To))})
+		shown = append(shown, Change{change.Field, change.NewPhase, diff(readable(change.From), readable(change.To))})
 	}
 	return shown
 }
 
-// unquoted gives a JSON string its line breaks back, and leaves other JSON as it is.
-func unquoted(value string) string {
+// readable gives a JSON string its line breaks back, and indents other JSON.
+func readable(value string) string {
 	var text string
-	if json.Unmarshal([]byte(value), &text) != nil || text == "" {
-		return value
+	if json.Unmarshal([]byte(value), &text) == nil && text != "" {
+		return text
 	}
-	return text
+	var indented bytes.Buffer
+	_ = json.Indent(&indented, []byte(value), "", "  ") // only an unset value is not JSON
+	return indented.String()
 }

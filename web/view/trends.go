@@ -9,6 +9,8 @@ import (
 	"github.com/tailgate-ab/tailgate/web/chart"
 )
 
+const fewestTrendPoints = 3
+
 type trendKind struct {
 	title, across, per string
 	step               float64 // of X, that the slope is for
@@ -25,7 +27,7 @@ func (r *Report) Trends() (figures []Figure) {
 	for _, kind := range trendKinds {
 		drawn := slices.DeleteFunc(slices.Clone(r.entries), func(arm entry) bool {
 			trend := kind.of(&arm.Profile)
-			return trend == nil || len(trend.Points) == 0
+			return trend == nil || len(trend.Points) < fewestTrendPoints
 		})
 		if len(drawn) > 0 {
 			figures = append(figures, kind.figure(drawn))
@@ -42,7 +44,7 @@ func (k trendKind) figure(drawn []entry) Figure {
 		}
 	}
 	room := max((right-left)/20, 0.5)
-	c := chart.New(chart.Linear(left-room, right+room, phrase.Tokens), chart.Linear(0, top*1.15, phrase.Millis))
+	c := chart.New(chart.Linear(max(left-room, -0.01*right), right+room, phrase.Tokens), chart.Linear(0, top*1.15, phrase.Millis))
 	f := Figure{Title: k.title, Caption: "Mean TTFT by " + k.across + ", with a fitted line"}
 	for _, arm := range drawn {
 		f.Legend = append(f.Legend, k.draw(c, arm))

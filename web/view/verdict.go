@@ -20,7 +20,7 @@ func (r *Report) Standings() (standings []Standing) {
 	for _, arm := range r.variants() {
 		standing := Standing{Series: arm.series, Badge: verdictBadges[arm.comparison.Verdict]}
 		if gap, ok := arm.gap(r.Primary); ok && render.Change(gap) != phrase.Absent {
-			standing.Change = render.Change(gap)
+			standing.Change = changeText(gap)
 		}
 		if arm.comparison.Outlook != nil {
 			standing.Outlook = arm.comparison.Outlook.Text
@@ -54,12 +54,16 @@ func (r *Report) Verdicts() (counts []Count) {
 	return counts
 }
 
-// Lead is the most urgent verdict.
+// Lead is the most urgent verdict, unless some arms are faster and others worse.
 func (r *Report) Lead() Badge {
-	if counts := r.Verdicts(); len(counts) > 0 {
-		return counts[0].Badge
+	counts := r.Verdicts()
+	switch {
+	case len(counts) == 0:
+		return verdictBadges[report.Undecided]
+	case slices.ContainsFunc(counts[1:], func(c Count) bool { return c.Badge == verdictBadges[report.Faster] }):
+		return Badge{Tone: "info", Icon: "both"}
 	}
-	return verdictBadges[report.Undecided]
+	return counts[0].Badge
 }
 
 // PrimaryLabel names the measure that decides.

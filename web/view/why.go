@@ -69,7 +69,7 @@ var profileTerms = map[string]string{
 
 // Profiles sets the arms' tokens, speed, cost and score side by side.
 func (r *Report) Profiles() Table {
-	t := r.table("Means over finished calls")
+	t := r.table("Finished calls, on average")
 	for _, figure := range render.ProfileRows(r.Report) {
 		r.addColumn(&t, Column{Label: phrase.Capital(figure.Label), Term: profileTerms[figure.Label]}, func(arm entry) Cell {
 			return Cell{Text: figure.Cells[arm.series.Index]}
