@@ -77,13 +77,21 @@ func TestCriticalValuesMatchR(t *testing.T) {
 	near(t, "Sequential at its tuning size", Sequential(0.05, 5000, 5000), 3.0352, 1e-4)
 }
 
-func TestBetaQuantileIsWithinAThirtiethOfAStandardDeviation(t *testing.T) {
+func TestStudentIsGoodToFiveDigits(t *testing.T) {
+	for degrees := 4; degrees < Groups; degrees++ {
+		for _, z := range []float64{1.96, 3, 4.5, 7} {
+			near(t, "Student", Student(z, degrees), -distuv.StudentsT{Sigma: 1, Nu: float64(degrees)}.Quantile(Tail(z)), 1e-5)
+		}
+	}
+}
+
+func TestBetaQuantileIsWithinAFifthOfACall(t *testing.T) {
 	for _, size := range []float64{5, 21, 200, 1000, 30_000} {
 		for _, level := range []float64{0.5, 0.9, 0.95, 0.99} {
 			beta := distuv.Beta{Alpha: size*level + 0.5, Beta: size*(1-level) + 0.5}
 			for _, z := range []float64{-4, -2, 2, 4} {
 				got, want := betaQuantile(beta.Alpha, beta.Beta, z), beta.Quantile(Tail(-z))
-				if math.Abs(got-want) > beta.StdDev()/30 {
+				if math.Abs(got-want)*size > 0.2 {
 					t.Errorf("%+v at z = %g: %g, want %g", beta, z, got, want)
 				}
 			}

@@ -4,7 +4,6 @@ import (
 	"math"
 	"slices"
 
-	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -21,12 +20,6 @@ type mismatch struct {
 	unevenCalls bool
 	// hiddenCeilings holds the arms that stop at a ceiling although counts are even.
 	hiddenCeilings map[*subject]*ceiling
-}
-
-type ceiling struct {
-	metric arms.Metric
-	value  float64
-	curve  stats.Curve
 }
 
 // diagnose runs the checks and names the cause. A count that is off comes first,
@@ -198,33 +191,5 @@ func (a *analysis) diagnoseCounts() {
 			m.suspect = a.subjects[slices.IndexFunc(a.subjects, func(s *subject) bool { return s.name == arm.Arm })]
 		}
 	}
-	if m.suspect.Unnoted > 0 {
-		m.ceiling = m.suspect.ceiling(stats.Curve.StopsShort)
-	}
-}
-
-// findHiddenCeilings looks for a timeout that cuts every arm alike, and so leaves the counts even.
-func (a *analysis) findHiddenCeilings() {
-	a.mismatch.hiddenCeilings = map[*subject]*ceiling{}
-	for _, s := range a.subjects {
-		if s.Unnoted > 0 && cutOff(s) == 0 && a.Look != Replay {
-			a.mismatch.hiddenCeilings[s] = s.ceiling(stats.Curve.LooksCut)
-		}
-	}
-}
-
-// ceiling tests the metrics that an app's timeout can act on.
-func (s *subject) ceiling(shows func(stats.Curve) bool) *ceiling {
-	for _, metric := range []arms.Metric{arms.Total, arms.TTFT, arms.E2E} {
-		var curve stats.Curve
-		if m := s.metrics[metric]; m != nil {
-			curve = m.finished
-		} else {
-			curve = s.FinishedOnly(metric)
-		}
-		if shows(curve) {
-			return &ceiling{metric, curve.Quantile(0.999), curve}
-		}
-	}
-	return nil
+	m.ceiling = a.findCeiling(m.suspect, stats.Curve.StopsShort)
 }

@@ -23,9 +23,9 @@ func (a *analysis) describeMismatch() {
 		srm.Advice = fmt.Sprintf("Export the calls and read the status of %s's errors: look for a rate limit, a prompt past the context window, "+
 			"or a parameter that its model rejects. Fix that before comparing speed.", m.suspect.name)
 	case UnloggedTimeouts:
-		srm.Missing = m.missing()
-		srm.Finding = fmt.Sprintf("%s Its finished calls stop at a ceiling of about %s in %s, so about %s probably timed out and were never recorded.",
-			m.countFinding(), phrase.Millis(m.ceiling.value), phrase.MetricLabel(m.ceiling.metric), phrase.Roughly(srm.Missing.Calls)+" calls")
+		srm.Missing = a.missing()
+		srm.Finding = fmt.Sprintf("%s Its finished calls stop at a ceiling of about %s in %s, so about %s calls probably timed out and were never recorded.",
+			m.countFinding(), phrase.Millis(m.ceiling.value), phrase.MetricLabel(m.ceiling.metric), phrase.Roughly(srm.Missing.Calls))
 		srm.Effect = a.restoredEffect(srm.Missing)
 		srm.Advice = "Record each call when it starts: send it through the proxy or report it to starts, or else log calls that time out. Then run the experiment again."
 	case Assignment:
@@ -113,12 +113,12 @@ func amountText(metric arms.Metric, value, longest float64) string {
 	return phrase.Amount(metric, value)
 }
 
-func (m *mismatch) checked() CheckedArm {
-	return m.counts.Arms[slices.IndexFunc(m.counts.Arms, func(arm CheckedArm) bool { return arm.Arm == m.suspect.name })]
+func (c *Check) arm(name string) CheckedArm {
+	return c.Arms[slices.IndexFunc(c.Arms, func(arm CheckedArm) bool { return arm.Arm == name })]
 }
 
 func (m *mismatch) countFinding() string {
-	arm := m.checked()
+	arm := m.counts.arm(m.suspect.name)
 	return fmt.Sprintf("%s has %s of the %s, where the weights give it %s.", arm.Arm, phrase.Share(arm.Observed), m.counts.Name, phrase.Share(arm.Expected))
 }
 
@@ -134,24 +134,6 @@ func (a *analysis) assignmentFinding() (finding, advice string) {
 	}
 	return finding + " Its tail shows no ceiling, which points to a fault in assignment or logging, or to calls that hang at random.",
 		advice + " Recording calls at their start, through the proxy or starts, tells these apart."
-}
-
-// missing scales the short arm up to what the other arms' counts imply.
-func (m *mismatch) missing() *Missing {
-	arm := m.checked()
-	kept := arm.Observed / (1 - arm.Observed) * (1 - arm.Expected) / arm.Expected
-	missing := &Missing{
-		Calls:  int64(math.Round(m.suspect.First.Started.Sum() * (1/kept - 1))),
-		Metric: m.ceiling.metric, Ceiling: m.ceiling.value, Restored: Percentiles{},
-	}
-	for _, statistic := range arms.Percentiles {
-		p := Percentile{FinishedOnly: finite(m.ceiling.curve.Quantile(statistic.Level()))}
-		if p.Value = finite(m.ceiling.curve.Quantile(statistic.Level() / kept)); p.Value == nil {
-			p.MoreThan = new(m.ceiling.value)
-		}
-		missing.Restored[statistic] = p
-	}
-	return missing
 }
 
 func (a *analysis) restoredEffect(missing *Missing) string {

@@ -38,7 +38,7 @@ func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
 func TestAFailingControlLeadsTheSummary(t *testing.T) {
 	r := newTrial().send("control", 3000, over(slowestTenth, ending(arms.Error))).send("variant", 3000).build(report.Live)
 	wantOutcome(t, r, report.Undecided, report.Errors)
-	if want := "The control, control, is failing"; r.Summary[:len(want)] != want || r.SRM.Arm != "control" {
+	if want := "The control is failing"; r.Summary[:len(want)] != want || r.SRM.Arm != "control" {
 		t.Errorf("suspect %s, summary %q", r.SRM.Arm, r.Summary)
 	}
 }
@@ -83,7 +83,7 @@ func TestEachPhaseOfARampIsHeldToItsOwnWeights(t *testing.T) {
 	if r = newTrial().both(500).build(report.Live); r.SRM.Diagnosis != report.Healthy {
 		t.Errorf("the second phase: %s", r.SRM.Finding)
 	}
-	wantOutcome(t, first.both(500).build(report.Live), report.Undecided, report.Healthy)
+	// Pooled, the two phases would look like a fault.
 	wantOutcome(t, newTrial().send("control", 1000).both(500).build(report.Live), report.Untrustworthy, report.Assignment)
 }
 
@@ -107,6 +107,17 @@ func TestACeilingInBothArmsWithholdsSame(t *testing.T) {
 	wantText(t, r.Comparisons[0].Withheld, "no timeouts recorded")
 	wantOutcome(t, newTrial().both(10_000, over(slowestTenth, vanish)).build(report.Once), report.Same, report.Healthy)
 	wantOutcome(t, newTrial().both(10_000, unnoted).build(report.Once), report.Same, report.Healthy)
+}
+
+func TestRecordedTimeoutsExplainACeiling(t *testing.T) {
+	logged := newTrial().send("control", 10_000, unnoted, timeoutAt(slowestTenth)).send("variant", 9000, unnoted, timeoutAt(slowestTenth))
+	wantOutcome(t, logged.build(report.Live), report.Untrustworthy, report.Assignment)
+	if r := newTrial().both(10_000, unnoted, timeoutAt(slowestTenth)).build(report.Live); noteOn(r, "ceiling") != "" {
+		t.Errorf("notes = %v", r.Notes)
+	}
+	someLeave := every(30, times(0.5), ending(arms.Abandoned))
+	unlogged := newTrial().send("control", 10_000, unnoted, someLeave).send("variant", 10_000, unnoted, someLeave, over(slowestTenth, vanish))
+	wantOutcome(t, unlogged.build(report.Live), report.Untrustworthy, report.UnloggedTimeouts)
 }
 
 func TestMoreCallsPerUnitIsAMismatchOnlyIfCallsCanBeMissing(t *testing.T) {

@@ -23,14 +23,22 @@ func (a *analysis) summary() string {
 	}
 	var sentences []string
 	if better := a.mismatch.beatsControl; better != nil {
-		sentences = append(sentences, fmt.Sprintf("The control, %s, is failing: it leaves %s of its calls unfinished, against %s in %s.",
-			a.control().name, phrase.Share(a.control().unfinished.Value), phrase.Share(better.unfinished.Value), better.name))
+		sentences = append(sentences, fmt.Sprintf("%s is failing: it leaves %s of its calls unfinished, against %s in %s.",
+			a.controlText(), phrase.Share(a.control().unfinished.Value), phrase.Share(better.unfinished.Value), better.name))
 	}
 	sentences = append(sentences, a.verdictsText())
+	if text := a.report.typicalText(); text != "" {
+		sentences = append(sentences, text)
+	}
 	if slices.ContainsFunc(a.subjects, a.apart) {
 		sentences = append(sentences, "The arms barely overlap in time, so this was no randomised comparison.")
 	}
 	return strings.Join(sentences, " ")
+}
+
+func (a *analysis) controlText() string {
+	name := a.control().name
+	return either(name == "control", "The control", "The control, "+name+",")
 }
 
 var verdictPhrases = []struct {
@@ -49,7 +57,7 @@ func (a *analysis) verdictsText() string {
 	case len(compared) == 0:
 		return fmt.Sprintf("Only %s has calls, so there is nothing to compare.", a.control().name)
 	case a.control().Calls == 0:
-		return fmt.Sprintf("The control, %s, has no calls, so there is nothing to compare with.", a.control().name)
+		return fmt.Sprintf("%s has no calls, so there is nothing to compare with.", a.controlText())
 	case len(compared) == 1:
 		return a.verdictText(&a.report.Comparisons[compared[0]], a.subjects[compared[0]+1])
 	}
