@@ -15,9 +15,9 @@ import (
 var benchCalls = flag.Int("calls", 1_000_000, "how many calls the benchmarks store")
 
 // chatCalls yields calls like the proxy's, ten to a unit, with a tag of five values.
-func chatCalls(n, units int) iter.Seq2[*arms.Call, error] {
+func chatCalls(seed, n, units int) iter.Seq2[*arms.Call, error] {
 	return func(yield func(*arms.Call, error) bool) {
-		r, start := rand.New(rand.NewPCG(1, 2)), time.Now()
+		r, start := rand.New(rand.NewPCG(uint64(seed), 2)), time.Now()
 		regions, tags := []string{"eu", "us", "in", "br", "jp"}, map[string]string{}
 		spread := func(median float64) float64 { return math.Round(median*math.Exp(r.NormFloat64()/2)*1000) / 1000 }
 		for i := range n {
@@ -54,7 +54,7 @@ func BenchmarkWrite(b *testing.B) {
 	b.ReportAllocs()
 	for i := 1; b.Loop(); i++ {
 		b.StopTimer()
-		batch := Batch{Calls: collectCalls(chatCalls(10_000, 100_000))}
+		batch := Batch{Calls: collectCalls(chatCalls(i, 10_000, 100_000))}
 		b.StartTimer()
 		f.write(batch)
 		if i%4 == 0 {
@@ -67,7 +67,7 @@ func BenchmarkImport(b *testing.B) {
 	b.Run("import", func(b *testing.B) {
 		f := newFixture(b)
 		for b.Loop() {
-			_, err := f.Import(b.Context(), f.id, chatCalls(*benchCalls, *benchCalls/10))
+			_, err := f.Import(b.Context(), f.id, chatCalls(1, *benchCalls, *benchCalls/10))
 			must(b, err)
 		}
 	})
@@ -76,7 +76,7 @@ func BenchmarkImport(b *testing.B) {
 		for b.Loop() {
 			b.StopTimer()
 			var rows []*row
-			for call := range chatCalls(*benchCalls, *benchCalls/10) {
+			for call := range chatCalls(1, *benchCalls, *benchCalls/10) {
 				rows = append(rows, &row{Call: call.Clone(), experiment: f.id, batch: 1})
 			}
 			b.StartTimer()
@@ -87,7 +87,7 @@ func BenchmarkImport(b *testing.B) {
 
 func BenchmarkRead(b *testing.B) {
 	f := newFixture(b)
-	_, err := f.Import(b.Context(), f.id, chatCalls(*benchCalls, *benchCalls/10))
+	_, err := f.Import(b.Context(), f.id, chatCalls(1, *benchCalls, *benchCalls/10))
 	must(b, err)
 	_, err = f.live.Exec(b.Context(), `VACUUM ANALYZE calls`)
 	must(b, err)
@@ -132,11 +132,12 @@ func BenchmarkList(b *testing.B) {
 	experiments := make([]*fixture, 500)
 	for i := range experiments {
 		experiments[i] = f.anotherExperiment(fmt.Sprint("experiment", i))
-		experiments[i].importCalls(collectCalls(chatCalls(200, 20))...)
+		experiments[i].importCalls(collectCalls(chatCalls(i, 200, 20))...)
 	}
 	for b.Loop() {
 		for _, experiment := range experiments {
-			experiment.tally(arms.Filter{Phase: 1})
+			_, err := f.Glance(b.Context(), experiment.id, arms.Filter{Phase: 1})
+			must(b, err)
 		}
 	}
 }

@@ -12,9 +12,11 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-func newTally() *tally.Tally {
+func newTally(withTimeline bool) *tally.Tally {
 	t := tally.New()
-	t.Timeline = tally.NewTimeline()
+	if withTimeline {
+		t.Timeline = tally.NewTimeline()
+	}
 	return t
 }
 
@@ -58,7 +60,7 @@ func (f *fold) add(r *row, after int64) {
 	}
 	for position := range f.ledger.segmentsOf(r.Tags).all() {
 		if f.tallies[position] == nil {
-			f.tallies[position] = newTally()
+			f.tallies[position] = newTally(true)
 		}
 		addRow(f.tallies[position], r, after)
 	}
@@ -101,7 +103,7 @@ func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
 			continue
 		}
 		key := tallyKey{w.id, l.phase, s, position}
-		stored, err := key.read(ctx, w.tx)
+		stored, err := key.read(ctx, w.tx, true)
 		if err != nil {
 			return err
 		}
@@ -124,19 +126,23 @@ type tallyKey struct {
 }
 
 // read returns the tally, which is empty if none is stored.
-func (k tallyKey) read(ctx context.Context, db querier) (*tally.Tally, error) {
-	query := `SELECT arms, summaries, timeline FROM tallies WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.stream.condition()
+func (k tallyKey) read(ctx context.Context, db querier, withTimeline bool) (*tally.Tally, error) {
+	query := `
+		SELECT arms, summaries, CASE WHEN $4 THEN timeline END FROM tallies
+		WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.stream.condition()
 	var names []string
 	var summaries [][]byte
 	var timeline []byte
-	t := newTally()
-	err := db.QueryRow(ctx, query, k.experiment, k.phase, k.segment).Scan(&names, &summaries, &timeline)
+	t := newTally(withTimeline)
+	err := db.QueryRow(ctx, query, k.experiment, k.phase, k.segment, withTimeline).Scan(&names, &summaries, &timeline)
 	if errors.Is(err, pgx.ErrNoRows) {
 		return t, nil
 	} else if err != nil {
 		return nil, err
 	}
-	err = t.Timeline.UnmarshalBinary(timeline)
+	if withTimeline {
+		err = t.Timeline.UnmarshalBinary(timeline)
+	}
 	for i, name := range names {
 		err = errors.Join(err, t.Arm(name).UnmarshalBinary(summaries[i]))
 	}

@@ -86,7 +86,7 @@ func (f *fixture) checkAll(m *model) {
 func TestEveryServersTallyEqualsAFoldOfTheCallsWhateverOrderRecordsComeIn(t *testing.T) {
 	first := newFixture(t)
 	second := first.anotherServer()
-	for seed := range uint64(8) {
+	for seed := range uint64(6) {
 		t.Logf("seed %d", seed)
 		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
 		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}

@@ -36,6 +36,19 @@ func TestViewAskedForAgainFoldsOnlyNewerCalls(t *testing.T) {
 	sameTally(t, "tally", f.tally(window), foldCalls(calls...))
 }
 
+func TestViewFollowsADatabaseThatHasGoneBack(t *testing.T) {
+	f := newFixture(t)
+	calls := manyFinished("call", 3)
+	f.writeCalls(calls[0])
+	f.writeCalls(calls[1:]...)
+	f.tally(arms.Filter{Since: noon})
+	for _, undo := range []string{`DELETE FROM calls WHERE batch = 2`, `UPDATE ledgers SET ledger = ledger || '{"changed": 1}'`} {
+		_, err := f.live.Exec(t.Context(), undo)
+		must(t, err)
+	}
+	sameTally(t, "tally", f.tally(arms.Filter{Since: noon}), foldCalls(calls[0]))
+}
+
 func TestTallyIsTheCallersOwn(t *testing.T) {
 	f := newFixture(t)
 	calls := manyFinished("call", 6)

@@ -63,3 +63,25 @@ func checkRetention(ctx context.Context, db querier, id int64, filter *arms.Filt
 	}
 	return checkSince(filter.Since, slices.MaxFunc(cutoffs, time.Time.Compare))
 }
+
+// scanChanged visits the selected rows of one phase and stream that changed after a batch.
+func scanChanged(ctx context.Context, db querier, calls selection, s stream, after int64, visit func(*row) error) error {
+	source := fmt.Sprintf(`SELECT * FROM calls WHERE experiment_id = $1 AND phase = $2 AND %s AND batch > $%d`, s.condition(), len(calls.args)+1)
+	if after > 0 {
+		// The newer rows are few, but the planner cannot know it: each experiment
+		// numbers its own batches. This keeps it from using an index of the filter's.
+		source += ` OFFSET 0`
+	}
+	return scanRows(ctx, db, visit, `(`+source+`) calls`+calls.where, append(slices.Clip(calls.args), after)...)
+}
+
+// scanRunning visits the selected running calls. A server says how long its own
+// have run, so those of a dead one stop growing. An app only says when one starts.
+func scanRunning(ctx context.Context, db querier, calls selection, visit func(*row) error) error {
+	now := time.Now()
+	return scanRows(ctx, db, func(r *row) error {
+		sinceStart := arms.Milliseconds(max(now.Sub(r.StartedAt), 0)).Value
+		r.Total = r.Total.Or(arms.Some(min(sinceStart, r.Timeout.Value)))
+		return visit(r)
+	}, `open_calls`+calls.where, calls.args...)
+}

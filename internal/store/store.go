@@ -117,11 +117,19 @@ type querier interface {
 	QueryRow(ctx context.Context, sql string, args ...any) pgx.Row
 }
 
+// byIndex has rows found by index, on Citus workers too, whatever stale statistics
+// say of a growing table. Compiling such queries takes longer than it saves.
+const byIndex = `SET LOCAL citus.propagate_set_commands = 'local'; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`
+
+// writing begins a transaction that reads what others committed while it waited
+// for a lock, and whose own locks a frozen or vanished server cannot keep.
+var writing = pgx.TxOptions{
+	BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = '2min'; ` + byIndex,
+}
+
 // snapshot runs read on the database as it stands at one moment.
 func snapshot(ctx context.Context, pool *pgxpool.Pool, read func(pgx.Tx) error) error {
-	// Compiling a query takes longer than it saves here, where rows are only passed on.
-	const begin = `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL citus.propagate_set_commands = 'local'; SET LOCAL jit = off`
-	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: begin}, read)
+	return pgx.BeginTxFunc(ctx, pool, pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; ` + byIndex}, read)
 }
 
 // collect returns the first column of each row of a query.

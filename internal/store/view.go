@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -17,7 +16,11 @@ type subject struct {
 	Experiment int64
 	Filter     arms.Filter
 	By         string // a tag; without one, all calls are under the value ""
+	Timeline   bool
 }
+
+// picks reports whether the subject tells calls of its phase apart.
+func (of *subject) picks() bool { return of.By != "" || !of.Filter.WholePhase() }
 
 // segment returns the segment whose stored tally is the subject's, if there is one.
 func (of *subject) segment(l *ledger) (position int, stored bool) {
@@ -50,7 +53,7 @@ func (v *view) read(ctx context.Context, tx pgx.Tx) (map[string]*tally.Tally, er
 	if err != nil {
 		return nil, err
 	}
-	if v.By != "" || !v.Filter.WholePhase() {
+	if v.picks() {
 		if err := checkSince(v.Filter.Since, l.Cutoff); err != nil {
 			return nil, err
 		}
@@ -75,7 +78,7 @@ func (v *view) catchUp(ctx context.Context, tx pgx.Tx, l *ledger) error {
 	}
 	for _, s := range streams {
 		layer := &v.layers[s]
-		if afresh || stored && layer.through < l.Folded[s] || s == provisionalRows && layer.through < l.Replaced {
+		if afresh || v.outdated(s, l) {
 			if err := v.restart(ctx, tx, l, s, position); err != nil {
 				return err
 			}
@@ -91,11 +94,19 @@ func (v *view) catchUp(ctx context.Context, tx pgx.Tx, l *ledger) error {
 	return nil
 }
 
+// outdated reports whether folding newer rows would not be enough, or not the quickest way.
+func (v *view) outdated(s stream, l *ledger) bool {
+	through := v.layers[s].through
+	return v.stored && through < l.Folded[s] ||
+		s == provisionalRows && through < l.Replaced ||
+		through > max(l.Changed, l.Folded[s]) // the database has gone back to an earlier state
+}
+
 func (v *view) restart(ctx context.Context, tx pgx.Tx, l *ledger, s stream, position int) (err error) {
 	v.layers[s] = newLayer()
 	if v.stored && l.Folded[s] > 0 {
 		v.layers[s].through = l.Folded[s]
-		v.layers[s].tallies[""], err = tallyKey{v.Experiment, l.phase, s, position}.read(ctx, tx)
+		v.layers[s].tallies[""], err = tallyKey{v.Experiment, l.phase, s, position}.read(ctx, tx, v.Timeline)
 	}
 	return err
 }
@@ -112,7 +123,7 @@ func (v *view) adder(to *layer) func(*row) error {
 			r.Tags = nil
 		}
 		if to.tallies[value] == nil {
-			to.tallies[value], to.units[value] = v.newTally(), &unitSet{}
+			to.tallies[value], to.units[value] = newTally(v.Timeline), &unitSet{}
 		}
 		addRow(to.tallies[value], r, to.through)
 		if !v.stored && !r.history.storedBy(to.through) {
@@ -129,17 +140,10 @@ func (v *view) adder(to *layer) func(*row) error {
 	}
 }
 
-func (v *view) newTally() *tally.Tally {
-	if v.By != "" {
-		return tally.New()
-	}
-	return newTally()
-}
-
 func (v *view) sum(l *ledger, layers ...*layer) map[string]*tally.Tally {
 	sums := map[string]*tally.Tally{}
 	if v.By == "" {
-		sums[""] = newTally()
+		sums[""] = newTally(v.Timeline)
 	}
 	// A view too large to be kept gives its tallies away, and does not double in size.
 	if v.loaded = v.size() <= v.limits.all; !v.loaded {
@@ -149,7 +153,7 @@ func (v *view) sum(l *ledger, layers ...*layer) map[string]*tally.Tally {
 	for _, layer := range layers {
 		for value, t := range layer.tallies {
 			if sums[value] == nil {
-				sums[value] = v.newTally()
+				sums[value] = newTally(v.Timeline)
 			}
 			if sums[value] != t {
 				merge(sums[value], t)
@@ -167,21 +171,4 @@ func (v *view) sum(l *ledger, layers ...*layer) map[string]*tally.Tally {
 		t.Dropped = l.Dropped
 	}
 	return sums
-}
-
-// scanChanged visits the selected rows of a stream that changed after a batch.
-func scanChanged(ctx context.Context, db querier, calls selection, s stream, after int64, visit func(*row) error) error {
-	calls = calls.and(s.condition()+" AND batch > $%d", after)
-	return scanRows(ctx, db, visit, `calls`+calls.where, calls.args...)
-}
-
-// scanRunning visits the selected running calls. A server says how long its own
-// have run, so those of a dead one stop growing. An app only says when one starts.
-func scanRunning(ctx context.Context, db querier, calls selection, visit func(*row) error) error {
-	now := time.Now()
-	return scanRows(ctx, db, func(r *row) error {
-		sinceStart := arms.Milliseconds(max(now.Sub(r.StartedAt), 0)).Value
-		r.Total = r.Total.Or(arms.Some(min(sinceStart, r.Timeout.Value)))
-		return visit(r)
-	}, `open_calls`+calls.where, calls.args...)
 }

@@ -8,12 +8,6 @@ import (
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// writing begins a transaction that reads what others committed while it waited
-// for a lock, and whose own locks a frozen or vanished server cannot keep. It only
-// looks rows up by index, whatever stale statistics say of a growing table.
-var writing = pgx.TxOptions{BeginQuery: `BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL citus.propagate_set_commands = 'local';
-	SET LOCAL idle_in_transaction_session_timeout = '2min'; SET LOCAL enable_seqscan = off; SET LOCAL jit = off`}
-
 // locking says what to do when someone else is changing the experiment.
 type locking string
 
