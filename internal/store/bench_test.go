@@ -6,6 +6,7 @@ import (
 	"iter"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -15,37 +16,44 @@ import (
 var benchCalls = flag.Int("calls", 1_000_000, "how many calls the benchmarks store")
 
 // chatCalls yields calls like the proxy's, ten to a unit, with a tag of five values.
-func chatCalls(seed, n, units int) iter.Seq2[*arms.Call, error] {
-	return func(yield func(*arms.Call, error) bool) {
+func chatCalls(seed, n, units int) iter.Seq[arms.Call] {
+	return func(yield func(arms.Call) bool) {
 		r, start := rand.New(rand.NewPCG(uint64(seed), 2)), time.Now()
-		regions, tags := []string{"eu", "us", "in", "br", "jp"}, map[string]string{}
+		var tags []map[string]string
+		for _, value := range []string{"eu", "us", "in", "br", "jp"} {
+			tags = append(tags, region(value).Tags)
+		}
 		spread := func(median float64) float64 { return math.Round(median*math.Exp(r.NormFloat64()/2)*1000) / 1000 }
 		for i := range n {
 			unit, ttft, tokens := r.IntN(units), spread(400), spread(200)
-			tags["region"] = regions[r.IntN(len(regions))]
 			call := arms.Call{
 				ID: arms.NewCallID(), StartedAt: start.Add(time.Duration(i-n) * 100 * time.Millisecond), Phase: 1,
 				Arm: "ab"[unit%2:][:1], Unit: fmt.Sprint("user", unit), Ending: arms.OK, Streamed: true, Noted: true,
 				TTFT: arms.Some(ttft), FirstAnswer: arms.Some(ttft), ITL: arms.Some(spread(10)), Stall: arms.Some(spread(60)),
 				Total: arms.Some(ttft + 10*tokens), InputTokens: arms.Some(int64(spread(900))), OutputTokens: arms.Some(int64(tokens)),
 				FinishReason: "stop", Source: arms.FromProxy, Model: "gpt-5", Status: arms.Some[int64](200),
-				Timeout: arms.Some(60_000.0), InFlight: arms.Some(r.Int64N(40)), Tags: tags,
+				Timeout: arms.Some(60_000.0), InFlight: arms.Some(r.Int64N(40)), Tags: tags[r.IntN(len(tags))],
 			}
 			if i%100 == 0 {
 				call.Ending, call.Deadline = arms.Timeout, arms.TotalDeadline
 			}
-			if !yield(&call, nil) {
+			if !yield(call) {
 				return
 			}
 		}
 	}
 }
 
-func collectCalls(calls iter.Seq2[*arms.Call, error]) (all []arms.Call) {
-	for call := range calls {
-		all = append(all, call.Clone())
-	}
-	return all
+func (f *fixture) importChat() {
+	_, err := f.Import(f.t.Context(), f.id, func(yield func(*arms.Call, error) bool) {
+		var reused arms.Call
+		for reused = range chatCalls(1, *benchCalls, *benchCalls/10) {
+			if !yield(&reused, nil) {
+				return
+			}
+		}
+	})
+	must(f.t, err)
 }
 
 // BenchmarkWrite stores and folds 10,000 calls, as a busy server does each second.
@@ -54,7 +62,7 @@ func BenchmarkWrite(b *testing.B) {
 	b.ReportAllocs()
 	for i := 1; b.Loop(); i++ {
 		b.StopTimer()
-		batch := Batch{Calls: collectCalls(chatCalls(i, 10_000, 100_000))}
+		batch := Batch{Calls: slices.Collect(chatCalls(i, 10_000, 100_000))}
 		b.StartTimer()
 		f.write(batch)
 		if i%4 == 0 {
@@ -65,19 +73,20 @@ func BenchmarkWrite(b *testing.B) {
 
 func BenchmarkImport(b *testing.B) {
 	b.Run("import", func(b *testing.B) {
-		f := newFixture(b)
 		for b.Loop() {
-			_, err := f.Import(b.Context(), f.id, chatCalls(1, *benchCalls, *benchCalls/10))
-			must(b, err)
+			b.StopTimer()
+			f := newFixture(b)
+			b.StartTimer()
+			f.importChat()
 		}
 	})
 	b.Run("bare COPY", func(b *testing.B) {
-		f := newFixture(b)
 		for b.Loop() {
 			b.StopTimer()
+			f := newFixture(b)
 			var rows []*row
 			for call := range chatCalls(1, *benchCalls, *benchCalls/10) {
-				rows = append(rows, &row{Call: call.Clone(), experiment: f.id, batch: 1})
+				rows = append(rows, &row{Call: call, experiment: f.id, batch: 1})
 			}
 			b.StartTimer()
 			must(b, change(b.Context(), f.bulk, f.id, waitForLock, func(w *writer) error { return copyRows(b.Context(), w.tx, "calls", rows) }))
@@ -87,9 +96,8 @@ func BenchmarkImport(b *testing.B) {
 
 func BenchmarkRead(b *testing.B) {
 	f := newFixture(b)
-	_, err := f.Import(b.Context(), f.id, chatCalls(1, *benchCalls, *benchCalls/10))
-	must(b, err)
-	_, err = f.live.Exec(b.Context(), `VACUUM ANALYZE calls`)
+	f.importChat()
+	_, err := f.live.Exec(b.Context(), `VACUUM ANALYZE calls`)
 	must(b, err)
 	measure := func(name string, read func()) {
 		b.Run(name, func(b *testing.B) {
@@ -132,7 +140,7 @@ func BenchmarkList(b *testing.B) {
 	experiments := make([]*fixture, 500)
 	for i := range experiments {
 		experiments[i] = f.anotherExperiment(fmt.Sprint("experiment", i))
-		experiments[i].importCalls(collectCalls(chatCalls(i, 200, 20))...)
+		experiments[i].importCalls(slices.Collect(chatCalls(i, 200, 20))...)
 	}
 	for b.Loop() {
 		for _, experiment := range experiments {

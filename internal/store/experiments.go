@@ -50,10 +50,10 @@ func (s *Store) Revision(ctx context.Context) (string, error) {
 	return revision, failed("check for changed experiments", err)
 }
 
-// Save stores what change makes of the named experiment, which is nil if it is
+// Save stores what edit makes of the named experiment, which is nil if it is
 // new and which no one else can change meanwhile. It sets the result's ID and
-// Phase. An error from change comes back as it is.
-func (s *Store) Save(ctx context.Context, name string, change func(current *arms.Experiment) (*arms.Experiment, error)) (*arms.Experiment, error) {
+// Phase. An error from edit comes back as it is.
+func (s *Store) Save(ctx context.Context, name string, edit func(current *arms.Experiment) (*arms.Experiment, error)) (*arms.Experiment, error) {
 	var saved arms.Experiment
 	var declined error
 	err := pgx.BeginTxFunc(ctx, s.live, writing, func(tx pgx.Tx) error {
@@ -62,7 +62,7 @@ func (s *Store) Save(ctx context.Context, name string, change func(current *arms
 			return err
 		}
 		var next *arms.Experiment
-		if next, declined = change(current); declined != nil {
+		if next, declined = edit(current); declined != nil {
 			return declined
 		}
 		saved = *next

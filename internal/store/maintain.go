@@ -59,17 +59,20 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 }
 
 // perform does a chore in short transactions, so that writes get their turn. It
-// leaves a long one for the next round, and so the other chores get theirs.
+// leaves the rest of a long one, or a busy experiment's, for the next round.
 func (s *Store) perform(ctx context.Context, c *chore, id int64) error {
 	const maxParts = 10
 	for range maxParts {
 		more := false
-		err := change(ctx, s.live, id, skipIfBusy, func(w *writer) (err error) {
+		err := change(ctx, s.live, id, waitBriefly, func(w *writer) (err error) {
 			more, err = c.do(w, ctx, c.time)
 			return err
 		})
+		if busy := sqlState(err) == lockNotAvailable; busy || errors.Is(err, ErrNotFound) {
+			return nil
+		}
 		if err != nil || !more {
-			return ignoreBusy(err)
+			return err
 		}
 	}
 	return nil

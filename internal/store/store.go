@@ -9,7 +9,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
@@ -38,13 +37,23 @@ type Refusal struct{ Reason string }
 
 func (r *Refusal) Error() string { return r.Reason }
 
+// Postgres's error codes. A class is the start of its codes.
+const (
+	badDataClass     = "22"
+	lockNotAvailable = "55P03"
+)
+
 // IsPermanent reports whether the data is at fault, so that retrying won't help.
 func IsPermanent(err error) bool {
+	return errors.Is(err, errBadRecord) || strings.HasPrefix(sqlState(err), badDataClass)
+}
+
+// sqlState returns the code of an error from Postgres, and "" for any other.
+func sqlState(err error) string {
 	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
-		const badData, brokenConstraint, pastLimit = "22", "23", "54"
-		return slices.Contains([]string{badData, brokenConstraint, pastLimit}, failure.Code[:min(2, len(failure.Code))])
+		return failure.Code
 	}
-	return errors.Is(err, errBadRecord)
+	return ""
 }
 
 // Store is a connection to the database. It is safe for concurrent use.

@@ -2,18 +2,17 @@ package store
 
 import (
 	"context"
-	"errors"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
 )
 
-// locking says what to do when someone else is changing the experiment.
-type locking string
+// patience is how long to wait for someone else's change to the experiment, as a lock_timeout.
+type patience string
 
 const (
-	waitForLock locking = "FOR UPDATE"
-	skipIfBusy  locking = "FOR UPDATE SKIP LOCKED" // a busy experiment then gives ErrNotFound
+	waitForLock patience = "0"  // no limit
+	waitBriefly patience = "1s" // for a batch, but not for an import
 )
 
 // writer is a transaction that has one experiment to itself.
@@ -33,13 +32,14 @@ type writer struct {
 }
 
 // change runs a job as the experiment's next batch.
-func change(ctx context.Context, pool *pgxpool.Pool, id int64, lock locking, job func(*writer) error) error {
-	return pgx.BeginTxFunc(ctx, pool, writing, func(tx pgx.Tx) error {
+func change(ctx context.Context, pool *pgxpool.Pool, id int64, wait patience, job func(*writer) error) error {
+	options := pgx.TxOptions{BeginQuery: writing.BeginQuery + `; SET LOCAL lock_timeout = '` + string(wait) + `'`}
+	return pgx.BeginTxFunc(ctx, pool, options, func(tx pgx.Tx) error {
 		w := &writer{
 			tx: tx, id: id, ledgers: map[int]*ledger{}, census: newCensus(),
 			deletes: map[string][]string{}, inserts: map[string][]*row{},
 		}
-		query := `SELECT batch + 1, trimmed FROM heads WHERE experiment_id = $1 ` + string(lock)
+		const query = `SELECT batch + 1, trimmed FROM heads WHERE experiment_id = $1 FOR UPDATE`
 		if err := tx.QueryRow(ctx, query, id).Scan(&w.batch, &w.trimmed); err != nil {
 			return found(err)
 		}
@@ -130,12 +130,4 @@ func (w *writer) flush(ctx context.Context) error {
 	clear(w.deletes)
 	clear(w.inserts)
 	return nil
-}
-
-// ignoreBusy is for a change with skipIfBusy, which can wait until the next round.
-func ignoreBusy(err error) error {
-	if errors.Is(err, ErrNotFound) {
-		return nil
-	}
-	return err
 }
