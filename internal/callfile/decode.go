@@ -26,7 +26,7 @@ func (p *plan) addStep(f field) {
 	}
 	var names []string
 	for _, t := range terms {
-		if names = append(names, t.name); isTime(f.name) {
+		if names = append(names, t.name); isTime(f.name) && !strings.HasSuffix(t.name, "("+t.unit+")") {
 			names[len(names)-1] += " (" + cmp.Or(t.unit, "unit in each cell") + ")"
 		}
 	}

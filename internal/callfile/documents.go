@@ -1,11 +1,9 @@
 package callfile
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"iter"
-	"strings"
+	"slices"
 
 	"github.com/tidwall/gjson"
 
@@ -15,26 +13,34 @@ import (
 // An unpacker finds the records inside a JSON object that holds many.
 type unpacker func(document gjson.Result) iter.Seq2[record, error]
 
-// unpackerOf returns nil for an object that is itself a record.
-func unpackerOf(first gjson.Result) unpacker {
+// unpackerOf returns nil for an object that is itself a record. It names the tool
+// if the object's shape shows it.
+func unpackerOf(first gjson.Result) (unpack unpacker, toolName string) {
 	switch {
 	case first.Get("benchmarks").IsArray():
-		return unpackGuidellm
+		return unpackGuidellm, "guidellm"
 	case first.Get("ttfts").IsArray():
-		return vllmUnpacker()
+		return vllmUnpacker(), "vLLM"
+	case first.Get("results.results").IsArray():
+		return unpackPromptfoo, "promptfoo"
 	case hasKeys(first, "completed", "total_input_tokens"):
-		return summaryOnly("vLLM", "run it again with --save-detailed")
+		return summaryOnly("vLLM", "run it again with --save-detailed"), ""
 	case hasKeys(first, "results_ttft_s_mean"):
-		return summaryOnly("LLMPerf", "use its file of individual responses")
+		return summaryOnly("LLMPerf", "use its file of individual responses"), ""
 	case hasKeys(first, "request_latency.avg"), hasKeys(first, "records.request_latency"):
-		return summaryOnly("AIPerf", "use profile_export.jsonl")
+		return summaryOnly("AIPerf", "use profile_export.jsonl"), ""
 	}
+	return unpackerOfList(first), ""
+}
+
+// unpackerOfList finds the list in an API's answer. A call may have lists too, but it also has a time.
+func unpackerOfList(first gjson.Result) unpacker {
 	for key := range first.ForEach {
 		if isTiming(usualField(key.Str)) {
 			return nil
 		}
 	}
-	for _, path := range []string{"results.results", "data", "calls", "requests", "records", "results", "rows", "logs"} {
+	for _, path := range []string{"data", "calls", "requests", "records", "results", "rows", "logs"} {
 		if list := first.Get(path); list.IsArray() && list.Get("0").IsObject() {
 			return listUnpacker(path)
 		}
@@ -59,6 +65,25 @@ func listUnpacker(path string) unpacker {
 				return
 			}
 			list.ForEach(func(_, item gjson.Result) bool { return yield(record{json: item}, nil) })
+		}
+	}
+}
+
+// unpackPromptfoo names the arms after the providers alone when there is one prompt.
+func unpackPromptfoo(document gjson.Result) iter.Seq2[record, error] {
+	return func(yield func(record, error) bool) {
+		results := document.Get("results.results").Array()
+		onePrompt := !slices.ContainsFunc(results, func(result gjson.Result) bool {
+			return result.Get("promptId").Str != results[0].Get("promptId").Str
+		})
+		for _, result := range results {
+			r := record{json: result}
+			if onePrompt {
+				r.part = promptfooProvider(result)
+			}
+			if !yield(r, nil) {
+				return
+			}
 		}
 	}
 }
@@ -121,74 +146,4 @@ func firstOf(object gjson.Result, path, otherPath string) gjson.Result {
 		return found
 	}
 	return object.Get(otherPath)
-}
-
-// vllmUnpacker turns vLLM's parallel arrays into records. Runs that were
-// appended to one file stay apart.
-func vllmUnpacker() unpacker {
-	runs := 0
-	return func(document gjson.Result) iter.Seq2[record, error] {
-		part := ""
-		if runs++; runs > 1 {
-			part = fmt.Sprintf("run %d", runs)
-		}
-		return func(yield func(record, error) bool) {
-			requests, err := vllmRequests(document)
-			if err != nil {
-				yield(record{}, err)
-			}
-			for _, request := range requests {
-				if !yield(record{json: gjson.Parse(request), part: part}, nil) {
-					return
-				}
-			}
-		}
-	}
-}
-
-func vllmRequests(document gjson.Result) ([]string, error) {
-	requests := make([]string, document.Get("ttfts.#").Int())
-	if len(requests) == 0 {
-		return nil, errors.New("ttfts lists no requests")
-	}
-	for _, key := range []string{"ttfts", "itls", "latencies", "input_lens", "output_lens", "errors"} {
-		items := document.Get(key).Array()
-		if len(items) != len(requests) && (len(items) > 0 || key == "itls") {
-			return nil, fmt.Errorf("%s lists %d requests, and ttfts %d", key, len(items), len(requests))
-		}
-		for i, item := range items {
-			if key == "itls" {
-				requests[i] += vllmGaps(item)
-			} else {
-				requests[i] += fmt.Sprintf("%q:%s,", key, item.Raw)
-			}
-		}
-	}
-	model, finished := cmp.Or(document.Get("model_id").Raw, null), int64(0)
-	for i, members := range requests {
-		requests[i] = "{" + members + `"model_id":` + model + "}"
-		if gjson.Get(requests[i], "errors").Str != "" {
-			continue
-		}
-		if gjson.Get(requests[i], "ttfts").Num > 0 {
-			finished++
-		} else { // a failure's message can be empty
-			requests[i] = strings.TrimSuffix(requests[i], "}") + `,"errors":"failed"}`
-		}
-	}
-	if completed := document.Get("completed"); completed.Exists() && completed.Int() != finished {
-		return nil, fmt.Errorf("completed is %d, yet %d requests show no failure, so the failed ones cannot be told", completed.Int(), finished)
-	}
-	return requests, nil
-}
-
-func vllmGaps(gaps gjson.Result) string {
-	var sum, longest float64
-	for _, gap := range gaps.ForEach {
-		sum, longest = sum+gap.Num, max(longest, gap.Num)
-	}
-	if longest == 0 {
-		return `"sum_of_itls":0,`
-	}
-	return fmt.Sprintf(`"sum_of_itls":%g,"max_of_itls":%g,`, sum, longest)
 }

@@ -48,7 +48,7 @@ func (f *flattener) read(p passage) error {
 		return f.take(&row{place: place{line: p.number}, err: err})
 	}
 	if f.records == 0 {
-		f.unpack = unpackerOf(object)
+		f.unpack, f.tool.name = unpackerOf(object)
 	}
 	if f.unpack == nil {
 		return f.emit(record{json: object}, p.number)
@@ -71,7 +71,7 @@ func (f *flattener) read(p passage) error {
 
 func (f *flattener) emit(r record, line int) error {
 	if f.records++; f.records == 1 {
-		f.tool = toolOf(r.json)
+		f.tool = toolOf(f.tool.name, r.json)
 	}
 	if f.record = r; f.tool.amend != nil {
 		f.tool.amend(&f.record)

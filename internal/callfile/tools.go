@@ -2,6 +2,7 @@ package callfile
 
 import (
 	"cmp"
+	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -20,7 +21,7 @@ type record struct {
 // A tool is a program whose records are known, with their units and traps.
 type tool struct {
 	name  string
-	marks []string // keys that its records all have
+	marks [][]string // sets of keys, any of which shows a record to be the tool's
 	// columns gives each field its column as --column would, with alternatives
 	// separated by spaces. No other column is read.
 	columns map[string]string
@@ -28,26 +29,26 @@ type tool struct {
 }
 
 var tools = []tool{{
-	name: "LLMPerf", marks: []string{"ttft_s", "end_to_end_latency_s", "error_code"},
+	name: "LLMPerf", marks: [][]string{{"ttft_s", "end_to_end_latency_s", "error_code"}},
 	// Its inter_token_latency_s includes the wait for the first token.
 	columns: map[string]string{
 		"ttft": "ttft_s", "total": "end_to_end_latency_s", "ending": "error_code",
 		"input_tokens": "number_input_tokens", "output_tokens": "number_output_tokens",
 	},
 }, {
-	name: "vLLM", marks: []string{"ttfts", "sum_of_itls"},
+	name: "vLLM",
 	columns: map[string]string{
 		"ttft": "ttfts:s", "total": "latencies:s ttfts+sum_of_itls:s", "stall": "max_of_itls:s", "ending": "errors",
 		"input_tokens": "input_lens", "output_tokens": "output_lens", "model": "model_id",
 	},
 }, {
-	name: "guidellm", marks: []string{"request_latency", "time_to_first_token_ms", "type_"},
+	name: "guidellm",
 	columns: map[string]string{
 		"id": "request_id", "started_at": "request_start_time start_time", "ttft": "time_to_first_token_ms", "total": "request_latency:s",
 		"input_tokens": "prompt_tokens", "output_tokens": "output_tokens",
 	},
 }, {
-	name: "AIPerf", marks: []string{"metadata.x_request_id", "metrics"},
+	name: "AIPerf", marks: [][]string{{"metadata.benchmark_phase"}, {"metadata.credit_phase"}, {"metadata", "metrics.request_latency.unit"}},
 	columns: map[string]string{
 		"id": "metadata.x_request_id", "unit": "metadata.conversation_id", "ending": "error metadata.was_cancelled",
 		"started_at": "metadata.request_start_ns metadata.timestamp_ns", "ended_at": "metadata.request_end_ns",
@@ -62,14 +63,14 @@ var tools = []tool{{
 		}
 	},
 }, {
-	name: "promptfoo", marks: []string{"provider", "testCase", "success"},
+	name: "promptfoo", marks: [][]string{{"provider", "testCase"}},
 	columns: map[string]string{
 		"unit": "testIdx", "total": "latencyMs", "score": "score",
 		"input_tokens": "response.tokenUsage.prompt", "output_tokens": "response.tokenUsage.completion",
 	},
 	amend: amendPromptfoo,
 }, {
-	name: "Langfuse", marks: []string{"traceId", "startTime", "level", "type"},
+	name: "Langfuse", marks: [][]string{{"traceId", "startTime", "level", "type"}},
 	columns: map[string]string{
 		"id": "id", "started_at": "startTime", "ttft": "timeToFirstToken:s", "total": "latency:s", "model": "model", "unit": "userId",
 		"input_tokens": "usageDetails.input", "output_tokens": "usageDetails.output",
@@ -83,7 +84,7 @@ var tools = []tool{{
 		}
 	},
 }, {
-	name: "LiteLLM", marks: []string{"startTime", "endTime", "completionStartTime", "call_type"},
+	name: "LiteLLM", marks: [][]string{{"startTime", "endTime", "completionStartTime", "call_type"}},
 	// Its user is the key's owner.
 	columns: map[string]string{
 		"id": "request_id", "started_at": "startTime", "first_token_at": "completionStartTime", "ended_at": "endTime",
@@ -102,10 +103,12 @@ const (
 	fromCache = "answered from a cache"
 )
 
-// toolOf returns the zero tool for a log of no known make.
-func toolOf(first gjson.Result) tool {
+// toolOf returns the tool of that name, or else the one that the first record
+// shows, or else the zero tool.
+func toolOf(name string, first gjson.Result) tool {
+	shows := func(keys []string) bool { return name == "" && hasKeys(first, keys...) }
 	for _, t := range tools {
-		if hasKeys(first, t.marks...) {
+		if t.name == name || slices.ContainsFunc(t.marks, shows) {
 			return t
 		}
 	}
@@ -125,9 +128,8 @@ func hasKeys(object gjson.Result, keys ...string) bool {
 // its text, so its hash stands for it. A failed assertion is a finished call.
 func amendPromptfoo(r *record) {
 	const providerFailed = 2
-	r.part = cmp.Or(r.json.Get("provider.label").Str, r.json.Get("provider.id").Str)
-	if prompt := r.json.Get("promptId").Str; prompt != "" {
-		r.part = strings.TrimSpace(r.part + " prompt " + prompt[:min(len(prompt), 6)])
+	if prompt := r.json.Get("promptId").Str; r.part == "" {
+		r.part = strings.TrimSuffix(promptfooProvider(r.json)+" prompt "+prompt[:min(len(prompt), 6)], " prompt ")
 	}
 	if r.ending = arms.OK; r.json.Get("failureReason").Int() == providerFailed || r.json.Get("response.error").Str != "" {
 		r.ending = failureIn(r.json.Get("error").Str)
@@ -135,4 +137,8 @@ func amendPromptfoo(r *record) {
 	if r.json.Get("response.cached").Bool() {
 		r.leftOut = fromCache + "; run with --no-cache"
 	}
+}
+
+func promptfooProvider(result gjson.Result) string {
+	return cmp.Or(result.Get("provider.label").Str, result.Get("provider.id").Str)
 }

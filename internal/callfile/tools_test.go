@@ -14,10 +14,10 @@ const guidellmRun = `{"metadata": {"version": 1}, "benchmarks": [{"start_time": 
  "metrics": {"request_totals": {"successful": 1, "errored": 1, "incomplete": 1}},
  "requests": {
   "successful": [
-   {"type_": "stats", "request_start_time": 1800000001, "request_end_time": 1800000002, "request_latency": 1, "time_to_first_token_ms": 900},
-   {"type_": "stats", "request_start_time": 1800000009, "request_end_time": 1800000011, "request_latency": 2, "time_to_first_token_ms": 150}],
-  "errored": [{"type_": "stats", "request_latency": 5, "time_to_first_token_ms": null, "info": {"error": "ReadTimeout"}}],
-  "incomplete": [{"type_": "stats", "request_latency": 0.1, "time_to_first_token_ms": null, "error": "TimeoutError"}]}}]}`
+   {"request_start_time": 1800000001, "request_end_time": 1800000002, "request_latency": 1, "time_to_first_token_ms": 900},
+   {"request_start_time": 1800000009, "request_end_time": 1800000011, "request_latency": 2, "time_to_first_token_ms": 150}],
+  "errored": [{"request_latency": 5, "time_to_first_token_ms": null, "info": {"error": "ReadTimeout"}}],
+  "incomplete": [{"request_latency": 0.1, "time_to_first_token_ms": null, "error": "TimeoutError"}]}}]}`
 
 const promptfooRun = `{"evalId": "e", "results": {"version": 3, "results": [
  {"provider": {"id": "openai:gpt", "label": ""}, "promptId": "abcdef12", "testIdx": 0, "testCase": {}, "vars": {"topic": "tax"}, "latencyMs": 800,
@@ -38,7 +38,8 @@ func TestBenchmarkToolsNeedNoFlags(t *testing.T) {
 		{"vLLM", `{"ttfts":[0.1],"itls":[[0.1]],"latencies":[0.3]}` + "\n" + `{"ttfts":[0.2],"itls":[[]],"latencies":[0.2]}`, "stdin ok 100 300; run 2 ok 200 200", ""},
 		{"guidellm", guidellmRun, "stdin ok 150 2000; stdin timeout null 5000; stdin abandoned null 100", "1 row: warm-up"},
 		{"AIPerf", aiperfRun, "stdin ok 30 1500; stdin timeout null 2000; stdin abandoned null null", "1 row: warm-up"},
-		{"promptfoo", promptfooRun, "openai:gpt prompt abcdef ok null 800; local prompt abcdef error null 12", "1 row: answered from a cache"},
+		{"promptfoo", promptfooRun, "openai:gpt ok null 800; local error null 12", "1 row: answered from a cache"},
+		{"promptfoo", strings.Replace(promptfooRun, "abcdef", "123456", 1), "openai:gpt prompt 123456 ok null 800; local prompt abcdef error null 12", ""},
 		{"Langfuse", `{"data":[{"type":"GENERATION","traceId":"t","startTime":"2027-01-02T09:00:00Z","level":"DEFAULT","model":"m","latency":1.5,"timeToFirstToken":0.2},
 			{"type":"SPAN"},{"type":"GENERATION","level":"ERROR","statusMessage":"timed out","model":"m","latency":9}]}`, "m ok 200 1500; m timeout null 9000", "not a generation"},
 		{"LiteLLM", `[{"call_type":"completion","model":"m","startTime":"2027-01-02 09:00:00","completionStartTime":"2027-01-02 09:00:02","endTime":"2027-01-02 09:00:02","metadata":"{\"status\":\"success\"}"},
