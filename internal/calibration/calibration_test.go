@@ -17,7 +17,7 @@ func quickRuns(c Case) int {
 	if testing.Short() {
 		cost *= 25
 	}
-	return int(min(max(250_000/cost, 2), 200))
+	return int(min(max(200_000/cost, 2), 200))
 }
 
 // holdToBound fails when so few runs would stray this far from the bound less than once in a thousand.

@@ -96,6 +96,7 @@ func mismatches() []Case {
 		{"Healthy, 5,000 repeat users", 0, 0.005, world{units: 5000}, 100, alarms},
 		{"Healthy, 95/5, 2% unfinished", 0, 0.005, world{units: 5000, weights: []float64{0.95, 0.05}, fate: someUnfinished}, 100, alarms},
 		{"Healthy, 99/1, 2% unfinished", 0, 0.005, world{units: 5000, weights: []float64{0.99, 0.01}, fate: someUnfinished}, 100, alarms},
+		{"Healthy, 1,000 returning users, one making a third of the calls, 2% unfinished", 0, 0.005, world{units: 1000, returning: true, calls: oneBusyUser(1000), fate: someUnfinished}, 100, alarms},
 		{"Healthy, one arm makes twice the calls a user, all noted", 0, 0.005, world{units: 5000, calls: twiceInSecondArm, noted: true}, 100, alarms},
 		{"One arm loses a tenth of its calls, recorded as unfinished", 0.99, 1, world{units: 5000, fate: only(1, slowest(0.1, arms.Timeout))}, 100, alarms},
 	}

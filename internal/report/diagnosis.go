@@ -27,7 +27,7 @@ func (a *analysis) describeMismatch() {
 		srm.Finding = fmt.Sprintf("%s Its finished calls stop at a ceiling of about %s in %s, so about %s calls probably timed out and were never recorded.",
 			m.countFinding(), phrase.Millis(m.ceiling.value), phrase.MetricLabel(m.ceiling.metric), phrase.Roughly(srm.Missing.Calls))
 		srm.Effect = a.restoredEffect(srm.Missing)
-		srm.Advice = "Record each call when it starts: send it through the proxy or report it to starts, or else log calls that time out. Then run the experiment again."
+		srm.Advice = "Record each call when it starts: send it through the proxy, or post it to the starts endpoint. Failing that, log calls that time out. Then run the experiment again."
 	case Assignment:
 		srm.Finding, srm.Advice = a.assignmentFinding()
 		srm.Effect = "The arms no longer hold the same kinds of user and call, so a gap between them may come from who is missing and not from the variant."
@@ -63,14 +63,16 @@ func (m *mismatch) timeoutAdvice() string {
 }
 
 // survivorEffect sets what finished calls alone would claim beside what all calls
-// show, on the first measure where the two part.
+// show, on the measure that they bend the most.
 func (a *analysis) survivorEffect() string {
 	m := &a.mismatch
-	for _, measure := range []arms.Measure{a.report.Primary, {Metric: arms.Total, Statistic: arms.P95}, {Metric: arms.Total, Statistic: arms.P99}} {
-		own, ok := m.suspect.percentile(measure)
-		theirs, alsoOK := m.against.percentile(measure)
+	measures := []arms.Measure{a.report.Primary, {Metric: arms.Total, Statistic: arms.P95}}
+	slices.SortStableFunc(measures, func(x, y arms.Measure) int { return cmp.Compare(m.suspect.bend(y), m.suspect.bend(x)) })
+	for _, measure := range append(measures, arms.Measure{Metric: arms.Total, Statistic: arms.P99}) {
+		own, _ := m.suspect.percentile(measure)
+		theirs, ok := m.against.percentile(measure)
 		claim := ratioOf(own.finishedOnly, theirs.finishedOnly)
-		if !ok || !alsoOK || claim == nil || own.Value < 1.02*own.finishedOnly {
+		if !ok || claim == nil || !(m.suspect.bend(measure) > 1.02) {
 			continue
 		}
 		return fmt.Sprintf("Finished calls alone would have called %s %s %s at %s: %s against %s. With the unfinished calls counted, it is %s against %s.",
@@ -83,6 +85,12 @@ func (a *analysis) survivorEffect() string {
 	}
 	return fmt.Sprintf("Finished calls alone would hide this, and flatter %s if the calls it drops are its slowest. "+
 		"Here a call that was cut short counts as taking at least as long as it ran, and extra lost calls raise the upper limits.", m.suspect.name)
+}
+
+// bend returns a percentile over its finished-only value, or NaN if there is none.
+func (s *subject) bend(measure arms.Measure) float64 {
+	p, _ := s.percentile(measure)
+	return p.Value / p.finishedOnly
 }
 
 func claimText(ratio float64) string {
@@ -133,7 +141,7 @@ func (a *analysis) assignmentFinding() (finding, advice string) {
 		return finding + " Every call was noted at its start, so the fault lies before that, in how units reach the arms.", advice
 	}
 	return finding + " Its tail shows no ceiling, which points to a fault in assignment or logging, or to calls that hang at random.",
-		advice + " Recording calls at their start, through the proxy or starts, tells these apart."
+		advice + " Recording calls at their start, through the proxy or the starts endpoint, tells these apart."
 }
 
 func (a *analysis) restoredEffect(missing *Missing) string {

@@ -34,8 +34,8 @@ func (a *analysis) addNotes() {
 	}
 	a.noteCounts()
 	a.noteCoverage()
-	warnings := slices.DeleteFunc(slices.Clone(a.report.Notes), func(n Note) bool { return !n.Warning })
-	a.report.Notes = append(warnings, slices.DeleteFunc(a.report.Notes, func(n Note) bool { return n.Warning })...)
+	rank := map[bool]int{true: 0, false: 1} // warnings first
+	slices.SortStableFunc(a.report.Notes, func(x, y Note) int { return rank[x.Warning] - rank[y.Warning] })
 }
 
 func (a *analysis) total(count func(*subject) int64) (sum int64) {

@@ -56,7 +56,7 @@ func (a *analysis) noteUnseenLoss() {
 		_, off := a.testSplit(counts, shares, effect)
 		return off
 	})
-	const unnoted, remedy = "Calls were not all noted at their start, so one that was never logged leaves no trace. ", " The proxy and starts avoid this."
+	const unnoted, remedy = "Calls were not all noted at their start, so one that was never logged leaves no trace. ", " The proxy and the starts endpoint avoid this."
 	if least == steps {
 		a.note("unseen_loss", "", unnoted+"There are too few for the counts to show a loss of any size."+remedy)
 		return

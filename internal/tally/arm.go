@@ -72,7 +72,7 @@ func (a *Arm) Add(c *arms.Call) {
 		// A call with neither unit nor id still stands alone.
 		group = int(a.Calls % stats.Groups)
 	}
-	a.Counts.add(c)
+	a.count(c)
 	a.attempts(c.Attempt).add(group, c.Ending)
 	a.span.add(c.StartedAt)
 	addLabel(&a.Sources, string(c.Source))
@@ -91,7 +91,7 @@ func (a *Arm) AddOutcome(c *arms.Call, o *arms.Outcome) {
 	}
 }
 
-func (n *Counts) add(c *arms.Call) {
+func (n *Counts) count(c *arms.Call) {
 	n.Calls++
 	switch c.Ending {
 	case arms.OK:

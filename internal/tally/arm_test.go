@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -178,6 +179,23 @@ func TestGroupsAndBinsStayAsStored(t *testing.T) {
 		totalMetric: arms.Total, e2eMetric: arms.E2E, outputMetric: arms.OutputTokens, inputMetric: arms.InputTokens}
 	if !slices.Equal(arms.Metrics, want) {
 		t.Errorf("arms.Metrics = %v, want %v", arms.Metrics, want)
+	}
+}
+
+// The file holds these calls as the first release stores them. It must stay readable.
+func TestAnArmStoredInFormat1IsStillRead(t *testing.T) {
+	var calls []arms.Call
+	for i := range 5000 {
+		calls = append(calls, arms.Call{Unit: fmt.Sprint(i % 50), Ending: arms.OK, Source: arms.FromProxy, Total: arms.Some(float64(1000 + i%100))})
+	}
+	calls[0].Ending, calls[1].TTFT, calls[2].Tags = arms.Timeout, arms.Some(250.5), map[string]string{"region": "eu"}
+	stored, err := os.ReadFile("testdata/arm_format1.bin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var arm Arm
+	if err := arm.UnmarshalBinary(stored); err != nil || !bytes.Equal(armBytes(t, &arm), armBytes(t, armOf(calls...))) {
+		t.Errorf("the stored arm differs from its calls; error %v", err)
 	}
 }
 
