@@ -134,9 +134,8 @@ func played(tb testing.TB, cues ...cue) (*bench, *playback) {
 	return b, p
 }
 
-func (p *playback) RoundTrip(r *http.Request) (*http.Response, error) {
-	p.ctx, p.start = r.Context(), time.Now()
-	r.Body.Close()
+func (p *playback) send(ctx context.Context, _ *request) (*http.Response, error) {
+	p.ctx, p.start = ctx, time.Now()
 	return &http.Response{StatusCode: p.status, Header: http.Header{"Content-Type": {p.kind}}, Body: p, ContentLength: -1}, nil
 }
 

@@ -3,7 +3,6 @@ package upstream
 import (
 	"cmp"
 	"net/http"
-	"net/url"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -22,13 +21,10 @@ type Call struct {
 	// are for the caller to set.
 	Record arms.Call
 
+	request
 	client   *Client
 	provider *provider
 	dialect  dialect.Dialect
-	method   string
-	url      url.URL
-	header   http.Header
-	body     *payload
 	limits   deadlines
 	measured bool
 

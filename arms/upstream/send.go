@@ -12,7 +12,7 @@ import (
 // send returns the provider's reply to the call, and lets go of the body.
 func (c *Call) send(ctx context.Context) (*http.Response, error) {
 	defer func() { c.body.release() }()
-	reply, err := c.roundTrip(ctx)
+	reply, err := c.provider.transport.send(ctx, &c.request)
 	if err != nil || c.undoUsage == nil {
 		return reply, err
 	}
@@ -26,19 +26,10 @@ func (c *Call) send(ctx context.Context) (*http.Response, error) {
 	if err := c.withdrawUsage(); err != nil {
 		return nil, err
 	}
-	if reply, err = c.roundTrip(ctx); err == nil {
+	if reply, err = c.provider.transport.send(ctx, &c.request); err == nil {
 		c.learn(reply, false)
 	}
 	return reply, err
-}
-
-func (c *Call) roundTrip(ctx context.Context) (*http.Response, error) {
-	request := http.Request{
-		Method: c.method, URL: &c.url, Header: c.header,
-		ContentLength: int64(len(c.body.buffer.Bytes)), GetBody: c.body.open,
-	}
-	request.Body, _ = c.body.open()
-	return c.provider.transport.RoundTrip(request.WithContext(ctx))
 }
 
 func (c *Call) modelKey() modelKey { return modelKey{c.provider.name, c.model} }

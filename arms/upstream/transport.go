@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net"
 	"net/http"
@@ -18,9 +19,19 @@ const (
 	maxReplyHeader  = 256 << 10
 )
 
-// transport is used without an http.Client, so no redirect is ever followed.
+var dialer = &net.Dialer{Timeout: connectTimeout}
+
+// request is what goes on the wire.
+type request struct {
+	method string
+	url    url.URL
+	header http.Header
+	body   *payload
+}
+
+// transport sends a request once, and follows no redirect.
 type transport interface {
-	http.RoundTripper
+	send(ctx context.Context, r *request) (*http.Response, error)
 	CloseIdleConnections()
 }
 
@@ -34,8 +45,23 @@ func newTransport(target *url.URL, getenv func(string) string) (transport, error
 	if err != nil {
 		return nil, errors.New("HTTP_PROXY or HTTPS_PROXY is not an address") // err would show its password
 	}
-	dialer := &net.Dialer{Timeout: connectTimeout}
-	return &http.Transport{
+	if proxy == nil && target.Scheme == "http" {
+		return newPlain(target), nil
+	}
+	return newStandard(proxy), nil
+}
+
+// standard is net/http's transport, with its TLS, HTTP/2 and proxies.
+type standard struct{ *http.Transport }
+
+func (t standard) send(ctx context.Context, r *request) (*http.Response, error) {
+	out := http.Request{Method: r.method, URL: &r.url, Header: r.header, ContentLength: int64(len(r.body.buffer.Bytes)), GetBody: r.body.open}
+	out.Body, _ = r.body.open()
+	return t.RoundTrip(out.WithContext(ctx))
+}
+
+func newStandard(proxy *url.URL) standard {
+	return standard{&http.Transport{
 		Proxy:                  http.ProxyURL(proxy),
 		DialContext:            dialer.DialContext,
 		TLSHandshakeTimeout:    connectTimeout,
@@ -50,5 +76,5 @@ func newTransport(target *url.URL, getenv func(string) string) (transport, error
 			// This is what piles up behind a slow caller.
 			MaxReceiveBufferPerStream: 128 << 10,
 		},
-	}, nil
+	}}
 }

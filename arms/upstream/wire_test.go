@@ -94,7 +94,7 @@ func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
 	b = newBench(t, arms.Providers{"own": {URL: server.URL}}, nil)
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
-	b.providers["own"].transport.(*http.Transport).TLSClientConfig = &tls.Config{RootCAs: roots}
+	b.providers["own"].transport.(standard).TLSClientConfig = &tls.Config{RootCAs: roots}
 	if o := b.call(chatPath, body); o.Ending != arms.OK || !o.TTFT.Known {
 		t.Errorf("ending %s: %s", o.Ending, o.Problem)
 	}
