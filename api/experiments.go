@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
@@ -15,6 +16,7 @@ func (r *routes) experiments() {
 	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}", summary: "Create or update an experiment"}, r.put)
 	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}/state", summary: "Run, pause or finish an experiment"}, r.setState)
 	register(r, route{role: access.Admin, method: http.MethodDelete, path: "/{name}", summary: "Delete an experiment and its calls"}, r.delete)
+	register(r, route{role: access.Admin, method: http.MethodPost, path: "/{name}/rebuild", summary: "Count the tallies again from the calls"}, r.rebuild)
 }
 
 type experimentList struct {
@@ -74,4 +76,10 @@ func (r *routes) setState(ctx context.Context, in *stateRequest) (*reply[*arms.S
 
 func (r *routes) delete(ctx context.Context, in *Target) (*struct{}, error) {
 	return nil, r.Catalog.Delete(ctx, in.Name)
+}
+
+func (r *routes) rebuild(ctx context.Context, in *Target) (*struct{}, error) {
+	_ = http.NewResponseController(in.echo.Response()).SetReadDeadline(time.Time{}) // it takes as long as there are calls
+	defer unhurried{in.echo}.extend()
+	return nil, r.Catalog.Rebuild(ctx, in.Name)
 }

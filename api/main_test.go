@@ -60,7 +60,11 @@ func (s server) report(query string) *report.Report {
 
 func (s server) exported() []gjson.Result {
 	s.t.Helper()
-	return gjson.Get(s.send(http.StatusOK, "GET", "/bot/calls", "").Raw, "..@this").Array()
+	var calls []gjson.Result
+	for line := range strings.Lines(s.send(http.StatusOK, "GET", "/bot/calls", "").Raw) {
+		calls = append(calls, gjson.Parse(line))
+	}
+	return calls
 }
 
 func contains(t *testing.T, got fmt.Stringer, parts ...string) {

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/types/known/emptypb"
 
 	"github.com/tailgate-ab/tailgate/internal/otlp"
 )
@@ -39,10 +40,11 @@ func (r *routes) traces(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		if receipt.Rejected > 0 {
-			response.PartialSuccess().SetRejectedSpans(int64(receipt.Rejected))
-			response.PartialSuccess().SetErrorMessage(fmt.Sprintf("%v; the other spans were stored", receipt.Faults[0].Err))
+		if receipt.Rejected == 0 {
+			return replyInKind(c, http.StatusOK, &emptypb.Empty{}) // pdata would write partial_success, which must be unset
 		}
+		response.PartialSuccess().SetRejectedSpans(int64(receipt.Rejected))
+		response.PartialSuccess().SetErrorMessage(fmt.Sprintf("%v; the other spans were stored", receipt.Faults[0].Err))
 		data, err := marshal()
 		if err != nil {
 			return err
@@ -51,13 +53,18 @@ func (r *routes) traces(c echo.Context) error {
 	})
 }
 
-// RefuseTraces answers with OTLP's Status message, in the request's own encoding.
+// RefuseTraces answers with OTLP's Status message.
 func RefuseTraces(c echo.Context, code int, message string) error {
+	return replyInKind(c, code, &status.Status{Message: message})
+}
+
+// replyInKind answers in the request's own encoding.
+func replyInKind(c echo.Context, code int, message proto.Message) error {
 	mediaType, marshal := echo.MIMEApplicationJSON, protojson.Marshal
 	if mediaTypeOf(c) == protobuf {
 		mediaType, marshal = protobuf, proto.Marshal
 	}
-	data, err := marshal(&status.Status{Message: message})
+	data, err := marshal(message)
 	if err != nil {
 		return err
 	}

@@ -64,7 +64,12 @@ func ParseMoment(text string, now time.Time) (time.Time, error) {
 	}
 	var age Duration
 	if age.UnmarshalText([]byte(text)) == nil {
-		return now.Add(-time.Duration(age)), nil
+		// Views are cached by their filter, which must not move with each refresh.
+		step := time.Minute
+		if time.Duration(age) < 10*time.Minute {
+			step = time.Second
+		}
+		return now.Add(-time.Duration(age)).Truncate(step), nil
 	}
 	for _, layout := range []string{time.RFC3339Nano, "2006-01-02T15:04:05", "2006-01-02T15:04", time.DateTime, "2006-01-02 15:04", time.DateOnly} {
 		if moment, err := time.Parse(layout, text); err == nil {

@@ -29,8 +29,8 @@ func newRootCommand(env *environment) *cobra.Command {
 	addGroup(root, "Run:", newDemoCommand(env), newServeCommand(env), newShardCommand(env))
 	addGroup(root, "Manage:", newApplyCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env))
 	addGroup(root, "Judge:", newReportCommand(env), newGateCommand(env), newReplayCommand(env), newCompareCommand(env))
-	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env))
-	addCompletion(root)
+	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env), newRebuildCommand(env))
+	addBuiltIns(root)
 	return root
 }
 
@@ -42,7 +42,10 @@ func addGroup(root *cobra.Command, title string, commands ...*cobra.Command) {
 	}
 }
 
-func addCompletion(root *cobra.Command) {
+func addBuiltIns(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	help, _, _ := root.Find([]string{"help"})
+	help.Example = "  tailgate help report"
 	root.InitDefaultCompletionCmd()
 	completion, _, _ := root.Find([]string{"completion"})
 	completion.Example = "  source <(tailgate completion bash)"

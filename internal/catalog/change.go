@@ -77,6 +77,15 @@ func (c *Catalog) Delete(ctx context.Context, name string) error {
 	return nil
 }
 
+// Rebuild counts an experiment's tallies again from its calls.
+func (c *Catalog) Rebuild(ctx context.Context, name string) error {
+	experiment, err := c.Find(ctx, name)
+	if err != nil {
+		return err
+	}
+	return c.store.Rebuild(ctx, experiment.ID)
+}
+
 // setStatus does not consult the providers: an experiment whose provider has
 // left the configuration can still be paused.
 func (c *Catalog) setStatus(ctx context.Context, name string, change func(*arms.Status)) (*arms.Saved, error) {

@@ -62,11 +62,12 @@ func (c *Client) SetState(ctx context.Context, name string, state arms.State, wi
 
 // Delete removes an experiment with its calls.
 func (c *Client) Delete(ctx context.Context, name string) error {
-	body, err := c.send(ctx, request{method: http.MethodDelete, name: name})
-	if err != nil {
-		return err
-	}
-	return body.Close()
+	return c.do(ctx, request{method: http.MethodDelete, name: name})
+}
+
+// Rebuild has the experiment's tallies counted again from its calls.
+func (c *Client) Rebuild(ctx context.Context, name string) error {
+	return c.do(ctx, request{method: http.MethodPost, name: name, path: "/rebuild"})
 }
 
 // Report returns a live report.
@@ -113,6 +114,14 @@ func (c *Client) save(ctx context.Context, r request, body any) (*arms.Saved, er
 	r.method, r.body, r.contentType = http.MethodPut, bytes.NewReader(data), "application/json"
 	var saved arms.Saved
 	return &saved, c.call(ctx, r, &saved)
+}
+
+func (c *Client) do(ctx context.Context, r request) error {
+	body, err := c.send(ctx, r)
+	if err != nil {
+		return err
+	}
+	return body.Close()
 }
 
 func (c *Client) call(ctx context.Context, r request, reply any) error {

@@ -15,6 +15,8 @@ experiments:
             Q: Why was I charged twice? A: First open Billing. Then compare the two dates. A pending charge is only a hold, and your bank drops it within five days.
             Q: Can I move my data to another region? A: First export your workspace. Then create one in the new region. Then import the archive, and invite your team again.
             Q: How do I close my account? A: First hand over any workspace that you own. Then open Settings and choose Close account. We keep a backup for thirty days.
+            Q: Can I change my plan? A: First open Billing. Then choose a plan. An upgrade starts at once, and a downgrade at the end of the month that you have paid for.
+            Q: Why can't my colleague sign in? A: First check that the invitation has not expired. Then ask them to use the address that it was sent to, or send a new one.
           with: |
             Answer in two sentences.
 

@@ -28,7 +28,7 @@ func answer(request scripted.Request) scripted.Reply {
 	jitter := func(spread float64) float64 { return math.Exp(spread * noise.NormFloat64()) }
 
 	input := (len(request.System) + len(request.Prompt)) / bytesPerToken
-	firstTokenMs := (60 + 0.6*float64(input)) * jitter(0.15)
+	firstTokenMs := (40 + 1.5*float64(input)) * jitter(0.1)
 	output := 140 * float64(len(request.Prompt)) / medianPromptBytes * jitter(0.1)
 	tokenMs := 5 * jitter(0.05)
 	if strings.Contains(request.System, "two sentences") {

@@ -14,6 +14,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
 // catchUpWait bounds the wait for this server's latest calls to be stored. Past
@@ -35,7 +36,7 @@ func New(experiments *catalog.Catalog, db *store.Store, calls *recorder.Recorder
 // Report returns the report, with the calls that this server has seen so far.
 func (r *Reporter) Report(ctx context.Context, name string, query Query) (*report.Report, error) {
 	r.catchUp(ctx)
-	in, err := r.input(ctx, name, query)
+	in, err := r.input(ctx, name, query, r.store.Tally)
 	if err != nil {
 		return nil, err
 	}
@@ -76,11 +77,10 @@ func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment
 }
 
 func (r *Reporter) glance(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {
-	in, err := r.input(ctx, name, Query{Filter: filter})
+	in, err := r.input(ctx, name, Query{Filter: filter}, r.store.Glance)
 	if err != nil {
 		return nil, err
 	}
-	in.Tally.Timeline = nil
 	return report.Build(in), nil
 }
 
@@ -119,7 +119,9 @@ func (r *Reporter) Calls(ctx context.Context, name string, filter arms.Filter) (
 	return r.store.Calls(ctx, experiment.ID, filter), nil
 }
 
-func (r *Reporter) input(ctx context.Context, name string, query Query) (report.Input, error) {
+type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error)
+
+func (r *Reporter) input(ctx context.Context, name string, query Query, read readTally) (report.Input, error) {
 	if query.Filter.Phase == arms.AllPhases {
 		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "a report covers one phase, since arms or shares differ between phases"}
 	}
@@ -137,7 +139,7 @@ func (r *Reporter) input(ctx context.Context, name string, query Query) (report.
 	experiment.Phase = filter.Phase
 	experiment.Primary = cmp.Or(query.Primary, experiment.Primary)
 	experiment.Margin = cmp.Or(query.Margin, experiment.Margin)
-	calls, err := r.store.Tally(ctx, current.ID, filter)
+	calls, err := read(ctx, current.ID, filter)
 	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, By: query.By}, err
 }
 

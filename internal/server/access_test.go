@@ -30,7 +30,8 @@ var needs = map[string]access.Role{
 
 	"PUT /api/v1/experiments/:name": access.Admin, "DELETE /api/v1/experiments/:name": access.Admin,
 	"PUT /api/v1/experiments/:name/state": access.Admin, "POST /api/v1/experiments/:name/import": access.Admin,
-	"GET /new": access.Admin, "POST /new": access.Admin, "GET /experiments/:name/edit": access.Admin, "POST /experiments/:name/edit": access.Admin,
+	"POST /api/v1/experiments/:name/rebuild": access.Admin,
+	"GET /new":                               access.Admin, "POST /new": access.Admin, "GET /experiments/:name/edit": access.Admin, "POST /experiments/:name/edit": access.Admin,
 	"POST /experiments/:name/weights": access.Admin, "POST /experiments/:name/state": access.Admin, "POST /experiments/:name/delete": access.Admin,
 }
 

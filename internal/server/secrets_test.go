@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -61,7 +62,10 @@ var faults = map[string]http.HandlerFunc{
 	},
 	"hang": func(_ http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
-		<-r.Context().Done()
+		select {
+		case <-r.Context().Done():
+		case <-time.After(3 * time.Second): // a call that passes through has no experiment's timeout
+		}
 	},
 }
 
@@ -77,6 +81,18 @@ experiments:
   - {name: callers, provider: callers, timeout: 300ms, arms: [{name: a, system: Be brief.}]}
   - {name: servers, provider: servers, timeout: 300ms, arms: [{name: a, system_replace: {find: absent, with: x}}]}
   - {name: gone, provider: gone, arms: [{name: a}]}`, provider.URL, gone.URL)})
+
+	conn, err := pgx.Connect(t.Context(), s.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer conn.Close(t.Context())
+	execute := func(statement string) {
+		if _, err := conn.Exec(t.Context(), statement); err != nil {
+			t.Fatal(err)
+		}
+	}
+	execute("BEGIN; LOCK TABLE calls") // so that the journal keeps its records until it has been searched
 
 	var requests sync.WaitGroup
 	for _, experiment := range []string{"callers", "servers", "gone", "missing"} {
@@ -98,10 +114,11 @@ experiments:
 		{"key":"feature_flag.key","value":{"stringValue":"gone"}},{"key":"feature_flag.result.variant","value":{"stringValue":"a"}}]}]}]}]}`)
 
 	places := map[string]string{"journal": filesIn(t, s.DataDir), "metrics": s.Do(t, "GET", "/metrics", "").Body}
+	execute("ROLLBACK")
 	if err := s.Running.Stop(); err != nil {
 		t.Fatal(err)
 	}
-	places["tables"], places["log"] = tablesOf(t, s.DatabaseURL), log.String()
+	places["tables"], places["log"] = tablesOf(t, conn), log.String()
 	for place, text := range places {
 		for _, spelling := range []string{secret, fmt.Sprintf("%x", secret)} {
 			if at := strings.Index(text, spelling); at >= 0 {
@@ -109,15 +126,17 @@ experiments:
 			}
 		}
 	}
-	if !strings.Contains(places["journal"], tracer) || !strings.Contains(places["tables"], tracer) || !strings.Contains(places["metrics"], `ending="timeout"`) {
-		t.Error("the search did not find the calls themselves")
+	for place, trace := range map[string]string{"journal": tracer, "tables": tracer, "metrics": `ending="timeout"`} {
+		if !strings.Contains(places[place], trace) {
+			t.Errorf("the %s that was searched holds no sign of the calls", place)
+		}
 	}
 }
 
 func filesIn(t *testing.T, dir string) string {
 	var all []byte
 	err := filepath.WalkDir(dir, func(path string, _ fs.DirEntry, err error) error {
-		data, _ := os.ReadFile(path) // a folder, or a file that has just been delivered, has none
+		data, _ := os.ReadFile(path) // a folder has none
 		all = append(all, data...)
 		return err
 	})
@@ -127,12 +146,7 @@ func filesIn(t *testing.T, dir string) string {
 	return string(all)
 }
 
-func tablesOf(t *testing.T, address string) string {
-	conn, err := pgx.Connect(t.Context(), address)
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(t.Context())
+func tablesOf(t *testing.T, conn *pgx.Conn) string {
 	texts := func(query string) []string {
 		rows, _ := conn.Query(t.Context(), query)
 		values, err := pgx.CollectRows(rows, pgx.RowTo[string])
