@@ -1,4 +1,5 @@
-# Copy to .github/workflows/latency.yml, and add OPENAI_API_KEY as a secret.
+# Copy this to .github/workflows/, and the files beside it to the top of your
+# repository. Then set the secret OPENAI_API_KEY and the variable TAILGATE_REPOSITORY.
 name: Latency
 
 on:

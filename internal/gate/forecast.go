@@ -57,7 +57,7 @@ func growthToDecide(measured report.Interval, rule arms.Rule) float64 {
 		return 2
 	}
 	reach, room := *end-value, limit-value
-	if rule.Bound == arms.Ratio && *end > 0 {
+	if rule.Bound == arms.Ratio && min(*end, value) > 0 {
 		reach, room = math.Log(*end/value), math.Log(limit/value)
 	}
 	switch {

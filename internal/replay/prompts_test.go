@@ -74,6 +74,15 @@ func TestARowKeepsItsSystemPrompt(t *testing.T) {
 	}
 }
 
+func TestTooManyPromptsAreRefused(t *testing.T) {
+	if testing.Short() {
+		t.Skip("a million prompts are slow under the race detector")
+	}
+	if _, err := ReadPrompts("p.txt", strings.NewReader(strings.Repeat("a\n", maxPrompts+1))); err == nil || !strings.Contains(err.Error(), "limit of 1,000,000") {
+		t.Error(err)
+	}
+}
+
 func TestABadPromptNamesItsFileAndLine(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"p.txt", " \n\n", "p.txt holds no prompts"},
@@ -85,7 +94,6 @@ func TestABadPromptNamesItsFileAndLine(t *testing.T) {
 		{"p.json", "[\n\"a\",\n{\"x\": 1}\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n17\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n]", "p.json: not a JSON array"},
-		{"p.txt", strings.Repeat("a\n", maxPrompts+1), "over the limit of 1,000,000 prompts"},
 		{"p.csv", "id;prompt\n1;x\n", "p.csv: the first row must name a column"},
 		{"p.csv", "prompt\nfine\none, two\n", "line 3"},
 	} {
