@@ -189,8 +189,11 @@ func TestAnInterruptedReplayKeepsItsCallsAndDoesNotPass(t *testing.T) {
 	if err := cmd.Start(); err != nil {
 		t.Fatal(err)
 	}
-	exited := make(chan error, 1)
-	go func() { exited <- cmd.Wait() }()
+	exited := make(chan struct{})
+	go func() {
+		_ = cmd.Wait() // the exit code is checked below
+		close(exited)
+	}()
 	select {
 	case <-hanging:
 		_ = cmd.Process.Signal(os.Interrupt)
