@@ -103,7 +103,7 @@ func (job *importer) convert(ctx context.Context, files []string, spool io.Write
 		return nil, err
 	}
 	writer.Sparse = true
-	bar := job.env.progress(-1, "reading")
+	bar := job.env.progress(-1, "calls read")
 	defer bar.Close()
 	contents, err := job.flags.read(ctx, job.env, files, job.where, func(c *arms.Call) error {
 		const step = 10_000

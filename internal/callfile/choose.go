@@ -126,15 +126,13 @@ func (p *plan) isLookalike(field string, c column) bool {
 
 var startWords = regexp.MustCompile(`(?i)start|launch|created`)
 
-// chooseArm lets the model stand in for a missing arm, unless it is one model in one of several files.
+// chooseArm lets the model stand in for a missing arm, unless there are several files to be the arms.
 func (p *plan) chooseArm() {
 	_, given := p.options.columns["arm"]
-	model := p.terms["model"]
-	switch {
+	switch model := p.terms["model"]; {
 	case p.armIsFile:
 		delete(p.terms, "arm")
-	case given || p.terms["arm"] != nil || model == nil || p.tool.name == "vLLM":
-	case p.onlyFile || len(slices.Compact(p.values(model[0].column))) > 1:
+	case !given && p.terms["arm"] == nil && model != nil && p.onlyFile && p.tool.name != "vLLM":
 		p.terms["arm"] = model
 	}
 }

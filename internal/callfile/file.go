@@ -100,7 +100,8 @@ func (f *file) take(r *row) error {
 		err = f.convert(r)
 	}
 	if err == nil {
-		return f.batch.out.send(&f.call, r.bytes)
+		*f.batch.out.next() = f.call
+		return f.batch.out.send(r.bytes)
 	}
 	err = fmt.Errorf("%s: %w", r.place, err)
 	if _, needsFlag := errors.AsType[*unsettled](err); needsFlag || !f.batch.options.SkipBad {

@@ -13,8 +13,8 @@ import (
 
 // moments reads a file's dates and times. One without a zone is in UTC.
 type moments struct {
-	order  string // of dates like 03/04/2027: "dmy" or "mdy", and empty until some date has shown which
-	layout string // the last that fitted
+	order  string   // of dates like 03/04/2027: "dmy" or "mdy", and empty until some date has shown which
+	fitted []string // the layouts that did, which are tried first
 }
 
 var (
@@ -59,8 +59,8 @@ func (m *moments) observe(cell string) (ambiguous bool) {
 }
 
 func (m *moments) parse(cell, unit string) (time.Time, error) {
-	if m.layout != "" {
-		if t, err := time.Parse(m.layout, cell); err == nil {
+	for _, layout := range m.fitted {
+		if t, err := time.Parse(layout, cell); err == nil {
 			return t.UTC(), nil
 		}
 	}
@@ -77,7 +77,7 @@ func (m *moments) parse(cell, unit string) (time.Time, error) {
 	for _, layout := range layoutsByOrder()[order] {
 		if t, err := time.Parse(layout, cell); err == nil {
 			if order == "" || m.order != "" {
-				m.layout = layout
+				m.fitted = append(m.fitted, layout)
 			}
 			return t.UTC(), nil
 		}

@@ -149,7 +149,7 @@ func TestFilesNameTheirArms(t *testing.T) {
 		"old.v1.csv":                "gpt",
 		"y/run.csv x/run.csv":       "y x",
 		"a=x/run.csv b=both.csv":    "a b",
-		"both.csv date=1/log.csv":   "gpt z log",
+		"both.csv date=1/log.csv":   "both log",
 		"old.v1.csv none.csv":       "old.v1 none",
 		"a=x/run.csv a=./y/run.csv": "a",
 	} {

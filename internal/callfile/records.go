@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"iter"
+	"math"
 	"slices"
 	"strings"
 
@@ -106,6 +107,10 @@ func (f *field) setJSON(member *gjson.Result) error {
 	}
 	if !fits {
 		return fmt.Errorf("%s must be %s, not %.40s", f.name, want, member.Raw)
+	}
+	if ms, ok := f.value.(*amount); ok && !math.IsInf(member.Num, 0) { // it is parsed already
+		*ms = amount(arms.Some(member.Num))
+		return nil
 	}
 	return f.setText(textOf(*member))
 }

@@ -45,15 +45,22 @@ func runRelay[T any](ctx context.Context, produce func(*relay[T]) error, consume
 					return err
 				}
 			}
-			clear(load)
 			r.empty <- load[:0]
 		}
 	}
 }
 
-// send copies an item that holds on to so many bytes.
-func (r *relay[T]) send(item *T, bytes int) error {
-	r.load, r.bytes = append(r.load, *item), r.bytes+bytes
+// next returns the item to fill before send. It holds an earlier item, whose memory can be reused.
+func (r *relay[T]) next() *T {
+	if r.load == nil {
+		r.load = make([]T, 0, loadItems)
+	}
+	return &r.load[:len(r.load)+1][len(r.load)]
+}
+
+// send passes on the next item, which holds on to so many bytes.
+func (r *relay[T]) send(bytes int) error {
+	r.load, r.bytes = r.load[:len(r.load)+1], r.bytes+bytes
 	if len(r.load) < loadItems && r.bytes < loadBytes {
 		return nil
 	}

@@ -18,6 +18,8 @@ func (s *source) openTable(text *bufio.Reader, head string, o *options) error {
 	offset, separator := findHeader(head, o)
 	_, _ = text.Discard(offset) // it is buffered
 	reader := newCellReader(text, separator, maxRowBytes)
+	// This lets a quote follow a space. It is slow, and would swallow empty cells between tabs.
+	reader.csv.TrimLeadingSpace = separator != '\t' && strings.Contains(head, string(separator)+" ")
 	reader.above = strings.Count(head[:offset], "\n")
 	names, line, err := reader.read()
 	switch {
@@ -92,7 +94,6 @@ func headerScore(names []string, o *options) int {
 }
 
 func (s *source) readTable(reader *cellReader, header []string, out *relay[row]) error {
-	var room []string // for the cells of many rows
 	var totals totalsWatch
 	for first := true; ; first = false {
 		cells, line, err := reader.read()
@@ -106,17 +107,15 @@ func (s *source) readTable(reader *cellReader, header []string, out *relay[row])
 			continue
 		}
 		totals.see(filled, line)
-		r := row{place: place{line: line}, err: s.checkWidth(cells, len(header))}
+		r := out.next()
+		*r = row{place: place{line: line}, cells: r.cells[:0], err: s.checkWidth(cells, len(header))}
 		if r.err == nil {
-			if len(room) < len(header) {
-				room = make([]string, min(64*len(header), maxColumns))
-			}
-			r.cells, room = room[:copy(room, cells[:len(header)])], room[len(header):]
+			r.cells = append(r.cells, cells[:len(header)]...)
 		}
 		for _, cell := range cells {
 			r.bytes += len(cell) + stringBytes
 		}
-		if err := out.send(&r, r.bytes); err != nil {
+		if err := out.send(r.bytes); err != nil {
 			return err
 		}
 	}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"iter"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -78,7 +79,6 @@ func newCellReader(r io.Reader, separator rune, limit int) *cellReader {
 	source := &meteredReader{Reader: r, limit: limit}
 	reader := csv.NewReader(bufio.NewReaderSize(source, bufferBytes))
 	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	reader.TrimLeadingSpace = separator != '\t'
 	return &cellReader{csv: reader, source: source}
 }
 
@@ -93,12 +93,16 @@ func (c *cellReader) read() (cells []string, line int, err error) {
 		c.line, _ = c.csv.FieldPos(0)
 		c.line += c.above
 		for i, cell := range cells {
-			cells[i] = strings.TrimSpace(cell)
+			if cell != "" && (mayBeSpace(cell[0]) || mayBeSpace(cell[len(cell)-1])) {
+				cells[i] = strings.TrimSpace(cell)
+			}
 			blank = blank && cells[i] == ""
 		}
 	}
 	return cells, c.line, nil
 }
+
+func mayBeSpace(b byte) bool { return b <= ' ' || b >= utf8.RuneSelf }
 
 func (c *cellReader) explain(err error) error {
 	if errors.Is(err, io.EOF) {
