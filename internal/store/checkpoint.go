@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -144,12 +145,16 @@ func (k tallyKey) read(ctx context.Context, db querier, withTimeline bool) (*tal
 		err = t.Timeline.UnmarshalBinary(timeline)
 	}
 	for i, name := range names {
-		err = errors.Join(err, t.Arm(name).UnmarshalBinary(summaries[i]))
+		err = cmp.Or(err, t.Arm(name).UnmarshalBinary(summaries[i]))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("the stored tally of phase %d is damaged, and needs a rebuild: %w", k.phase, err)
+		return nil, unreadable(err)
 	}
 	return t, nil
+}
+
+func unreadable(err error) error {
+	return &Refusal{fmt.Sprintf(`a stored tally cannot be read (%v): "tailgate rebuild EXPERIMENT" makes it again from the calls`, err)}
 }
 
 func (k tallyKey) write(ctx context.Context, tx pgx.Tx, t *tally.Tally) error {

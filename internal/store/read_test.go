@@ -200,8 +200,8 @@ func TestRebuildRepairsADamagedTally(t *testing.T) {
 	f.write(Batch{Dropped: 2})
 	_, err := f.live.Exec(t.Context(), `UPDATE tallies SET timeline = '\xff'`)
 	must(t, err)
-	if _, err := f.Tally(t.Context(), f.id, arms.Filter{}); err == nil {
-		t.Fatal("a damaged tally was read")
+	if _, err := f.Tally(t.Context(), f.id, arms.Filter{}); !isRefusal(err, "tailgate rebuild") {
+		t.Fatalf("err = %v", err)
 	}
 	must(t, f.Rebuild(t.Context(), f.id))
 	sameTally(t, "tally", f.tally(arms.Filter{}), foldCalls(calls...))

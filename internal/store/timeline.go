@@ -41,11 +41,11 @@ func addStoredTimelines(ctx context.Context, tx pgx.Tx, id int64, timeline *tall
 	var data []byte
 	_, err := pgx.ForEachRow(rows, []any{&data}, func() error {
 		stored := tally.NewTimeline()
-		err := stored.UnmarshalBinary(data)
-		if err == nil {
-			timeline.Merge(stored)
+		if err := stored.UnmarshalBinary(data); err != nil {
+			return unreadable(err)
 		}
-		return err
+		timeline.Merge(stored)
+		return nil
 	})
 	return err
 }

@@ -55,6 +55,20 @@ func TestUnitsAndCrossoversAreCountedExactlyInEachPhase(t *testing.T) {
 	same(t, "crossovers", []int64{first.Crossovers, second.Crossovers}, []int64{1, 0})
 }
 
+// Each unit is in three arms, so one of them lies across two pages of the lookup.
+func TestUnitsAreExactInABatchOfManyPages(t *testing.T) {
+	f := newFixture(t)
+	const units = pageRows/3 + 100
+	var calls []arms.Call
+	for i := range 3 * units {
+		calls = append(calls, finished(fmt.Sprint(i), "abc"[i%3:][:1], fmt.Sprint("user", i/3), 1))
+	}
+	f.writeCalls(calls...)
+	got := f.tally(arms.Filter{})
+	same(t, "units", got.Units, map[string]int64{"a": units, "b": units, "c": units})
+	same(t, "crossovers", got.Crossovers, units)
+}
+
 func TestStartThatComesAfterItsEndIsIgnored(t *testing.T) {
 	f := newFixture(t)
 	f.writeCalls(finished("1", "a", "al", 5))
