@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -71,51 +70,53 @@ func stock(t *testing.T, server *servertest.Server) {
 // overflow lists what sticks out of the window, outside a box that scrolls.
 const overflow = `[...document.querySelectorAll("main *:not(.scroll *, .sections *, pre *, .unseen, .unseen *)")]
 	.filter((element) => element.getBoundingClientRect().right > innerWidth + 1)
-	.slice(0, 3).map((element) => element.outerHTML.slice(0, 150))`
-
-func TestEveryPageFitsAPhoneAndADesktop(t *testing.T) {
-	gallery(t, func(b *browser, name string) {
-		for _, width := range []int64{phone, desktop} {
-			b.look(width, "light")
-			if wide := evaluate[[]string](b, overflow); len(wide) > 0 {
-				t.Errorf("%s is wider than %d px:\n%s", name, width, strings.Join(wide, "\n"))
-			}
-			if *screenshots != "" {
-				b.photograph(name, width)
-			}
-		}
-		b.expect(`[...document.querySelectorAll(".term")].every((term) => term.popoverTargetElement)`)
-	})
-}
-
-func (b *browser) photograph(name string, width int64) {
-	for _, scheme := range []string{"dark", "light"} {
-		b.look(width, scheme)
-		path := filepath.Join(*screenshots, fmt.Sprintf("%s-%d-%s.png", name, width, scheme))
-		if err := os.WriteFile(path, run(b, chromedp.FullScreenshot(100)), 0o644); err != nil {
-			b.t.Fatal(err)
-		}
-	}
-}
+	.slice(0, 3).map((element) => "too wide: " + element.outerHTML.slice(0, 150))`
 
 const audit = `axe.run({preload: false, resultTypes: ["violations"]}).then((result) => result.violations.map(
 	(fault) => fault.impact + " " + fault.id + ": " + fault.nodes[0].html.slice(0, 200) + "\n" + fault.nodes[0].failureSummary))`
 
-func TestAxeFindsNothing(t *testing.T) {
+func TestEveryPageFitsItsWindowAndPassesAxe(t *testing.T) {
 	axe, err := os.ReadFile(os.Getenv("TAILGATE_AXE"))
 	if err != nil {
-		missing(t, "TAILGATE_AXE does not name axe-core's axe.min.js")
+		t.Run("axe", func(t *testing.T) { missing(t, "TAILGATE_AXE does not name axe-core's axe.min.js") })
 	}
 	gallery(t, func(b *browser, name string) {
-		evaluate[bool](b, string(axe)+";true")
+		if *screenshots != "" {
+			b.photograph(name, phone, desktop)
+		}
 		check := func(width int64, scheme string) {
 			b.look(width, scheme)
-			for _, fault := range evaluate[[]string](b, audit) {
+			faults := evaluate[[]string](b, overflow)
+			if axe != nil {
+				faults = append(faults, evaluate[[]string](b, audit)...)
+			}
+			for _, fault := range faults {
 				t.Errorf("%s, %d px, %s: %s", name, width, scheme, fault)
 			}
 		}
+		evaluate[bool](b, string(axe)+";true")
 		check(phone, "dark")
 		evaluate[bool](b, `document.querySelectorAll("details:not(figure *)").forEach((details) => details.open = true), true`)
 		check(desktop, "light")
+		b.expect(`[...document.querySelectorAll(".term")].every((term) => term.popoverTargetElement)`)
 	})
+}
+
+func (b *browser) photograph(name string, widths ...int64) {
+	save := func(name string, picture []byte) {
+		if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644); err != nil {
+			b.t.Fatal(err)
+		}
+	}
+	for _, width := range widths {
+		for _, scheme := range []string{"dark", "light"} {
+			b.look(width, scheme)
+			save(fmt.Sprintf("%s-%d-%s", name, width, scheme), run(b, chromedp.FullScreenshot(100)))
+		}
+	}
+	if name == "support-bot" { // the README's picture ends below the arms
+		height := evaluate[int64](b, `Math.round(document.querySelector("#arms").getBoundingClientRect().bottom) + 15`)
+		run(b, chromedp.EmulateViewport(1208, height, chromedp.EmulateScale(1.4)))
+		save("trap", run(b, chromedp.CaptureScreenshot()))
+	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/reporter"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
@@ -42,13 +43,17 @@ func (s *site) showReport(c echo.Context) error {
 	}
 	current, app := &phases[len(phases)-1].Experiment, s.app(c)
 	page := reportPage{
-		frame: s.frame(c, current.Name), Experiment: current, Weights: form.Of(current),
+		frame: s.frame(c, current.Name), Experiment: current,
 		Filters: newFilters(current.Name, c.QueryParams(), phases),
 		BaseURL: app.BaseURL(current), Snippets: app.Snippets(current),
+	}
+	if page.Admin {
+		page.Weights = form.Of(current)
 	}
 	status := http.StatusOK
 	if err := s.fillReport(ctx, &page, c.QueryParams()); asFault(err) != nil {
 		status, page.Fault = http.StatusBadRequest, err.Error()
+		page.Filters.offer(&report.Report{})
 	} else if err != nil {
 		return err
 	}

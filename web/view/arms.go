@@ -47,11 +47,13 @@ func (r *Report) Metrics() (tables []Table) {
 }
 
 func (r *Report) column(measure arms.Measure) Column {
-	term := measure.Metric
-	if render.MetricLabel(r.Report, term) == phrase.MetricLabel(arms.TTFT) {
-		term = arms.TTFT
+	term := string(measure.Metric)
+	if measure.Statistic == arms.Typical {
+		term = statisticTerm(measure.Statistic)
+	} else if render.MetricLabel(r.Report, measure.Metric) == phrase.MetricLabel(arms.TTFT) {
+		term = string(arms.TTFT)
 	}
-	return Column{Label: r.measureTitle(measure), Term: string(term), Primary: measure == r.Primary}
+	return Column{Label: r.measureTitle(measure), Term: term, Primary: measure == r.Primary}
 }
 
 func (r *Report) measureCell(arm entry, measure arms.Measure) Cell {
@@ -67,12 +69,13 @@ func (r *Report) measureCell(arm entry, measure arms.Measure) Cell {
 }
 
 func (r *Report) fullCell(arm entry, measure arms.Measure) Cell {
-	cell := r.measureCell(arm, measure)
-	if gap, ok := arm.gap(measure); ok {
-		cell = cell.noted("change: ", render.ChangeRange(gap))
-	}
 	p, _ := arm.percentile(measure)
-	cell = cell.noted("value: ", render.ValueRange(measure.Metric, p)).noted("finished only: ", render.FinishedOnly(measure.Metric, p))
+	cell := r.measureCell(arm, measure).noted("interval: ", render.ValueRange(measure.Metric, p))
+	if gap, ok := arm.gap(measure); ok {
+		difference := phrase.Range(gap.Difference.Low, gap.Difference.High, phrase.Signed(phrase.AmountOf(measure.Metric)))
+		cell = cell.noted("change: ", render.ChangeRange(gap)).noted("difference: ", difference)
+	}
+	cell = cell.noted("finished only: ", render.FinishedOnly(measure.Metric, p))
 	if p.CallsNeeded > 0 {
 		cell = cell.noted("an upper limit needs about ", phrase.Roughly(p.CallsNeeded)+" calls")
 	}

@@ -93,7 +93,7 @@ type CheckedArm struct {
 // Checks lists the tests for a mismatch.
 func (r *Report) Checks() (checks []Check) {
 	for _, check := range r.SRM.Checks {
-		shown := Check{Title: phrase.Capital(render.CheckLabel(check)), Term: "check-" + check.Name, P: phrase.P(check.P), Badge: Badge{"good", "check", "Passes"}}
+		shown := Check{Title: phrase.Capital(render.CheckLabel(check)), Term: "check-" + check.Name, P: phrase.P(check.P), Badge: Badge{"good", "check", "No alarm"}}
 		if shown.P[0] != '<' {
 			shown.P = "= " + shown.P
 		}

@@ -1,8 +1,8 @@
 package view
 
 import (
-	"regexp"
 	"strings"
+	"unicode"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
 
@@ -23,7 +23,16 @@ type Piece struct {
 	Removed, Added bool
 }
 
-var word = regexp.MustCompile(`\s+|\S+`)
+// words cuts text into runs of space and runs of anything else.
+func words(text string) (runs []string) {
+	start, inSpace := 0, false
+	for i, r := range text {
+		if unicode.IsSpace(r) != inSpace {
+			runs, start, inSpace = append(runs, text[start:i]), i, !inSpace
+		}
+	}
+	return append(runs, text[start:])
+}
 
 // diff compares by words.
 func diff(before, after string) (pieces []Piece) {
@@ -37,7 +46,7 @@ func diff(before, after string) (pieces []Piece) {
 			}
 		}
 	}
-	old, fresh, done := word.FindAllString(before, -1), word.FindAllString(after, -1), 0
+	old, fresh, done := words(before), words(after), 0
 	for _, edit := range joinEdits(lcs.DiffLines(old, fresh), old) {
 		add(Piece{Text: strings.Join(old[done:edit.Start], "")}, longestContext)
 		add(Piece{Text: strings.Join(old[edit.Start:edit.End], ""), Removed: true}, longestChange)

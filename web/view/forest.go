@@ -1,7 +1,6 @@
 package view
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -89,17 +88,12 @@ func changeText(gap report.Gap) string {
 
 func gapTree(gap report.Gap, badge Badge) Tree {
 	t := Tree{Value: changeText(gap), Badge: badge, gap: gap}
-	if gap.Ratio != nil {
-		t.Range = cmp.Or(unlessAbsent(render.ChangeRange(gap)), "no interval yet")
+	if gap.Low == nil && gap.High == nil {
+		t.Range = "no interval yet"
+	} else if gap.Ratio != nil {
+		t.Range = render.ChangeRange(gap)
 	}
 	return t
-}
-
-func unlessAbsent(text string) string {
-	if text == phrase.Absent {
-		return ""
-	}
-	return text
 }
 
 // widestRatio keeps one wild limit from squeezing every other interval to a dot.

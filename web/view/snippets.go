@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -44,12 +45,11 @@ func (s Server) Snippets(e *arms.Experiment) []Snippet {
 	if e.Assignment == arms.External {
 		headers = append(headers, header{"Tailgate-Arm", e.Control().Name})
 	}
-	model := quoted(cmp.Or(e.Match.Model, api.model))
 	preview := append(slices.Clip(headers), header{"Tailgate-Preview", e.Arms[len(e.Arms)-1].Name})
 	const unitNote = "Tailgate-Unit is who is randomised: send the user's or the conversation's id."
 	snippets := []Snippet{
-		{"Python", unitNote, fmt.Sprintf(api.python, quoted(s.BaseURL(e)), model, s.object(headers, "os.environ[%q]"))},
-		{"TypeScript", unitNote, fmt.Sprintf(api.script, quoted(s.BaseURL(e)), model, s.object(headers, "process.env[%q]!"))},
+		{"Python", unitNote, s.fill(api.python, e, s.object(headers, "os.environ[%q]"))},
+		{"TypeScript", unitNote, s.fill(api.script, e, s.object(headers, "process.env[%q]!"))},
 		{"curl", unitNote, s.call(e, api, headers)},
 		{"Preview an arm", "A preview gets the arm that it names, and stays out of the report.", s.call(e, api, preview)},
 		s.timings(e),
@@ -58,6 +58,21 @@ func (s Server) Snippets(e *arms.Experiment) []Snippet {
 		snippets[0].Code = "import os\n" + snippets[0].Code
 	}
 	return snippets
+}
+
+// longestPassage is the longest passage that a snippet quotes.
+const longestPassage = 500
+
+// fill gives the call a system prompt that holds the passage that the last arm
+// changes, so that a preview of it shows the change.
+func (s Server) fill(code string, e *arms.Experiment, headers string) string {
+	system := "You are a helpful assistant."
+	if swap := e.Arms[len(e.Arms)-1].SystemReplace; swap != nil && len(swap.Find) <= longestPassage {
+		system = string(swap.Find)
+	}
+	return strings.NewReplacer(
+		"BASE_URL", quoted(s.BaseURL(e)), "MODEL", quoted(cmp.Or(e.Match.Model, s.apiOf(e).model)), "SYSTEM", quoted(system), "HEADERS", headers,
+	).Replace(code)
 }
 
 func (s Server) apiOf(e *arms.Experiment) providerAPI {
@@ -93,7 +108,7 @@ func (s Server) call(e *arms.Experiment, api providerAPI, headers []header) stri
 	for _, h := range slices.Concat(api.headers, headers) {
 		options = append(options, "-H "+shellQuoted(h.name+": "+h.value))
 	}
-	return s.curl(s.BaseURL(e)+strings.ReplaceAll(api.path, "MODEL", model), "application/json", strings.ReplaceAll(api.body, "MODEL", quoted(model)), options...)
+	return s.curl(s.BaseURL(e)+strings.ReplaceAll(api.path, "MODEL", url.PathEscape(model)), "application/json", s.fill(api.body, e, ""), options...)
 }
 
 func (s Server) timings(e *arms.Experiment) Snippet {

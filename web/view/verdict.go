@@ -19,7 +19,7 @@ type Standing struct {
 func (r *Report) Standings() (standings []Standing) {
 	for _, arm := range r.variants() {
 		standing := Standing{Series: arm.series, Badge: verdictBadges[arm.comparison.Verdict]}
-		if gap, ok := arm.gap(r.Primary); ok && render.Change(gap) != phrase.Absent {
+		if gap, ok := arm.gap(r.Primary); ok && render.Change(gap) != phrase.Absent && !r.SRM.Diagnosis.Untrustworthy() {
 			standing.Change = changeText(gap)
 		}
 		if arm.comparison.Outlook != nil {

@@ -54,7 +54,9 @@ func waterfall(split *report.Split) *Forest {
 			tone = "good"
 		}
 		t := step(phrase.Capital(part.Label), tone, sum, sum+part.Value)
-		t.Range = unlessAbsent(phrase.Range(part.Low, part.High, format))
+		if part.Low != nil {
+			t.Range = phrase.Range(part.Low, part.High, format)
+		}
 		forest.Trees = append(forest.Trees, t)
 		sum += part.Value
 	}
