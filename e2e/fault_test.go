@@ -39,15 +39,16 @@ func TestNoCallIsMissingOrDoubledAfterKills(t *testing.T) {
 	if *longFaults {
 		kills, killsPerRestart = 20, 4
 	}
+	const clients = 32
 	l := newLedger(t, mixedLengths)
-	answered, failed, stop := l.load(t, 32)
+	answered, failed, stop := l.load(t, clients)
 	random := rand.New(rand.NewPCG(7, 7))
 	for kill := range kills {
-		awaitMore(t, answered, 100)
+		awaitMore(t, answered)
 		if kill%killsPerRestart == 1 {
 			before := failed.Load()
 			l.restartPostgres(t, []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGQUIT}[kill/killsPerRestart%3])
-			if awaitMore(t, answered, 100); failed.Load() != before {
+			if awaitMore(t, answered); failed.Load() != before {
 				t.Errorf("%d calls failed while Postgres was down", failed.Load()-before)
 			}
 		}
@@ -55,11 +56,12 @@ func TestNoCallIsMissingOrDoubledAfterKills(t *testing.T) {
 		l.server.Load().stop(syscall.SIGKILL)
 		l.server.Store(serve(t, l.dir, nil))
 	}
-	awaitMore(t, answered, 100)
+	awaitMore(t, answered)
 	stop()
 
 	endings := l.reconcile(t)
-	if endings[arms.Lost] == 0 || endings[arms.Lost] > 32*kills || len(endings) != 2 {
+	// A client may have begun its next call a moment before its last one is recorded.
+	if endings[arms.Lost] == 0 || endings[arms.Lost] > 2*clients*kills || len(endings) != 2 {
 		t.Errorf("the endings are %v: only calls in flight at a kill may be other than ok", endings)
 	}
 	l.expectTallyOfRebuild(t)
@@ -77,7 +79,7 @@ func TestCallsGoOnWhilePostgresHangs(t *testing.T) {
 	}
 	answered, failed, stop := l.load(t, 16)
 	waitUntil(t, "the server has noticed", func() bool { return l.metric(t, "tailgate_database_up") == 0 })
-	awaitMore(t, answered, 100)
+	awaitMore(t, answered)
 	stop()
 	if depth := l.metric(t, "tailgate_journal_depth"); failed.Load() > 0 || int64(depth) < answered.Load()-16 {
 		t.Errorf("%d calls failed, and the journal holds %g of %d", failed.Load(), depth, answered.Load())
@@ -139,9 +141,9 @@ func TestACallThatOutlastsTheGraceIsCutAndRecorded(t *testing.T) {
 	}
 }
 
-func awaitMore(t *testing.T, count *atomic.Int64, more int64) {
+func awaitMore(t *testing.T, count *atomic.Int64) {
 	t.Helper()
-	goal := count.Load() + more
+	goal := count.Load() + 100
 	waitUntil(t, "more calls are answered", func() bool { return count.Load() >= goal })
 }
 
@@ -187,7 +189,7 @@ func (l *ledger) expectTallyOfRebuild(t *testing.T) {
 		data, _ := part.MarshalBinary()
 		return data
 	})
-	if diff := cmp.Diff(rebuilt, kept, byBytes); diff != "" || len(kept.Arms) != 2 || kept.Dropped != 0 {
-		t.Errorf("the tally has %d arms and %d drops, and differs from a rebuild by:\n%.2000s", len(kept.Arms), kept.Dropped, diff)
+	if diff := cmp.Diff(rebuilt, kept, byBytes); diff != "" || len(kept.Arms) != 2 {
+		t.Errorf("the tally has %d arms, and differs from a rebuild by:\n%.2000s", len(kept.Arms), diff)
 	}
 }

@@ -63,7 +63,8 @@ func (ts *targets) add(t target, ours float64, baseline ...float64) *result {
 
 // judge gives no ratio where noise has put a difference of timings below zero.
 func (r *result) judge() (ratio, required, verdict string) {
-	ours, met := r.ours.median(), false
+	var met bool
+	ours := r.ours.median()
 	switch {
 	case r.under > 0:
 		required, met = fmt.Sprintf("under %g", r.under), ours < r.under

@@ -86,6 +86,12 @@ func (s *fakeStore) keep(id int64, b *store.Batch) {
 	}
 }
 
+func (s *fakeStore) starts() []arms.Call {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.opened)
+}
+
 func (s *fakeStore) dropped() (n int64) {
 	for _, count := range s.drops {
 		n += count

@@ -69,12 +69,12 @@ func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 		r := mustOpen(t, dir, db, defaults)
 		flight := r.Start(experiment, running("long"))
 		pass(time.Second)
-		if len(db.opened) != 1 || db.opened[0].Ending != arms.Running {
-			t.Fatalf("after a second the store has %+v", db.opened)
+		if opened := db.starts(); len(opened) != 1 || opened[0].Ending != arms.Running {
+			t.Fatalf("after a second the store has %+v", opened)
 		}
 		pass(10*time.Minute - time.Second)
-		writes := len(db.opened)
-		if ran := db.opened[writes-1].Total.Value; writes > 60 || ran < 600_000/1.1 || ran > 600_000 {
+		writes := len(db.starts())
+		if ran := db.starts()[writes-1].Total.Value; writes > 60 || ran < 600_000/1.1 || ran > 600_000 {
 			t.Errorf("in ten minutes it was stored %d times, last as %g ms long", writes, ran)
 		}
 		for _, id := range numbered(10) {
@@ -82,7 +82,7 @@ func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 			flight.Token(arms.Some(1500.0), arms.Maybe[float64]{})
 			pass(time.Second)
 		}
-		if later := db.opened[writes:]; len(later) != 1 || later[0].TTFT != arms.Some(1500.0) || r.Stats().InFlight != 1 {
+		if later := db.starts()[writes:]; len(later) != 1 || later[0].TTFT != arms.Some(1500.0) || r.Stats().InFlight != 1 {
 			t.Errorf("after its first token the store got %+v", later)
 		}
 	})
