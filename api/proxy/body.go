@@ -29,7 +29,6 @@ func (v *visit) readBody() (*upstream.Buffer, error) {
 	}
 	if err == nil {
 		_ = v.connection.SetReadDeadline(time.Time{})
-		v.request.Body = http.NoBody
 	}
 	return body, err
 }
@@ -73,7 +72,11 @@ func (v *visit) readAll(reader io.Reader, length int) (*upstream.Buffer, error) 
 	}
 	for err == nil && len(buffer.Bytes) < most {
 		if len(buffer.Spare()) == 0 {
-			err = buffer.Resize(min(4*len(buffer.Bytes), most))
+			size := 4 * len(buffer.Bytes)
+			if size >= most-1 {
+				size = most
+			}
+			err = buffer.Resize(size)
 			continue
 		}
 		var n int

@@ -101,10 +101,8 @@ func Refuse(c echo.Context, status int, message string) error {
 	request, response := c.Request(), c.Response()
 	connection := http.NewResponseController(response)
 	_ = connection.SetWriteDeadline(time.Now().Add(defaultLimits.silence))
-	if request.Body != http.NoBody {
-		// net/http reads the rest of a body before it answers, and a caller may never send it.
-		_ = connection.SetReadDeadline(time.Now().Add(time.Second))
-	}
+	// net/http reads the rest of a body before it answers, and a caller may never send it.
+	_ = connection.SetReadDeadline(time.Now().Add(time.Second))
 	switch status {
 	case http.StatusServiceUnavailable:
 		response.Header().Set("Retry-After", "1")

@@ -154,4 +154,7 @@ func (m *Meter) Choices() int { return max(1, bits.OnesCount64(m.choices)) }
 func (m *Meter) Fill(c *arms.Call) {
 	c.FinishReason = m.finish
 	m.usage.fill(m.dialect, c)
+	if m.dialect == Anthropic && m.finish == "" {
+		c.OutputTokens = count{} // message_start counts only the first few
+	}
 }

@@ -84,6 +84,8 @@ var streams = []struct {
 		`data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":7}}`,
 		`data: {"type":"message_stop"}`,
 	}, "--ra-l", `"tool_use" 321 7 20 null`},
+	{"output is unknown until the end", Anthropic, []string{`data: {"type":"message_start","message":{"usage":{"input_tokens":4,"output_tokens":1}}}`},
+		"-", `"" 4 null null null unfinished`},
 	{"overload", Anthropic, []string{"event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`},
 		"-", `"" null null null null failed: Overloaded`},
 	{"a cache hit, cut short", Gemini, []string{

@@ -31,83 +31,63 @@ func (e *Edit) editPrompt(arm *arms.Arm, scratch []byte) {
 // replacePassage swaps the first occurrence only: a later one is more likely
 // quoted in retrieved text than part of the instructions.
 func (e *Edit) replacePassage(swap *arms.Replacement, scratch []byte) (found bool) {
-	r := e.request
-	if r.Dialect == Completions {
-		for _, prompt := range r.appendBlocks(nil, r.lastUser) {
-			found = e.replaceIn(prompt, swap, scratch) || found
+	r, passage, with := e.request, []byte(swap.Find), rawjson.Escape(string(swap.With))
+	batch := r.Dialect == Completions // each of its prompts stands alone
+	replace := func(b block) {
+		if found && !batch {
+			return
 		}
-		return found
+		if at, ok := rawjson.Find(b.text.In(r.body), passage, scratch); ok {
+			e.object.Splice(rawjson.Span{Start: b.text.Start + at.Start, End: b.text.Start + at.End}, with)
+			found = true
+		}
+	}
+	if batch {
+		r.eachBlock(r.lastUser, replace)
 	}
 	for _, system := range r.system {
-		for _, b := range r.appendBlocks(nil, system.content) {
-			if e.replaceIn(b, swap, scratch) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func (e *Edit) replaceIn(b block, swap *arms.Replacement, scratch []byte) bool {
-	passage, found := rawjson.Find(b.text.In(e.request.body), []byte(swap.Find), scratch)
-	if found {
-		e.object.Splice(rawjson.Span{Start: b.text.Start + passage.Start, End: b.text.Start + passage.End}, rawjson.Escape(string(swap.With)))
+		r.eachBlock(system.content, replace)
 	}
 	return found
 }
 
 func (e *Edit) appendToSystem(text string) {
-	blocks := e.request.systemBlocks()
-	if len(blocks) == 0 {
+	last := e.request.promptBlocks().last.text
+	if !last.Exists() {
 		e.addSystem(text)
 		return
 	}
-	last := blocks[len(blocks)-1].text
 	if last.End-last.Start > len(`""`) {
 		text = paragraph + text
 	}
 	e.insert(last.End-1, rawjson.Escape(text))
 }
 
-func (r *Request) systemBlocks() []block {
-	if len(r.system) == 0 {
-		return nil
-	}
-	return r.appendBlocks(nil, r.system[0].content)
-}
-
 func (e *Edit) setSystem(text string) {
 	r := e.request
-	blocks := r.systemBlocks()
-	if len(blocks) == 0 {
+	blocks := r.promptBlocks()
+	if blocks.count == 0 {
 		e.addSystem(text)
 		return
 	}
 	system := r.system[0]
 	e.Overwritten = system.content.In(r.body)
-	switch {
+	switch marked := blocks.lastCached; {
 	case text == "" && system.message.Exists():
 		e.object.Splice(withComma(r.body, system.message), nil)
 	case text == "":
 		e.object.Delete(layouts[r.Dialect].system)
-	case len(blocks) == 1:
-		e.object.Splice(blocks[0].text, rawjson.Quote(text))
+	case blocks.count == 1:
+		e.object.Splice(blocks.last.text, rawjson.Quote(text))
 	case r.Dialect == Gemini:
 		e.addSystem(text)
+	case marked.cached.Exists():
+		// Without the marker the arm alone would lose the prompt cache, and look slower for it.
+		before, after := r.body[marked.cached.Start:marked.text.Start], r.body[marked.text.End:marked.cached.End]
+		e.object.Splice(system.content, slices.Concat([]byte("["), before, rawjson.Quote(text), after, []byte("]")))
 	default:
-		e.object.Splice(system.content, r.oneBlock(blocks, rawjson.Quote(text)))
+		e.object.Splice(system.content, rawjson.Quote(text))
 	}
-}
-
-// oneBlock returns content that holds only the literal. It keeps a cache marker,
-// or the arm alone would lose the provider's prompt cache and look slower for it.
-func (r *Request) oneBlock(blocks []block, literal []byte) []byte {
-	for _, b := range slices.Backward(blocks) {
-		if b.cached.Exists() {
-			return slices.Concat([]byte("["), r.body[b.cached.Start:b.text.Start], literal, r.body[b.text.End:b.cached.End], []byte("]"))
-		}
-	}
-	return literal
 }
 
 // withComma widens an array's element to take in one comma next to it.
@@ -131,9 +111,8 @@ func (e *Edit) addSystem(text string) {
 	value := slices.Concat([]byte(fields.open), rawjson.Quote(text), []byte(fields.close))
 	switch r.Dialect {
 	case Completions:
-		for _, prompt := range r.appendBlocks(nil, r.lastUser) {
-			e.insert(prompt.text.Start+1, rawjson.Escape(text+paragraph))
-		}
+		prefix := rawjson.Escape(text + paragraph)
+		r.eachBlock(r.lastUser, func(prompt block) { e.insert(prompt.text.Start+1, prefix) })
 	case Chat:
 		messages := e.object.Span(fields.turns)
 		if rest, isList := bytes.CutPrefix(messages.In(r.body), []byte("[")); isList {

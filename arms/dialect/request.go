@@ -5,7 +5,6 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
-	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect/internal/rawjson"
@@ -46,7 +45,7 @@ type layout struct {
 
 var layouts = map[Dialect]layout{
 	Chat:        {turns: "messages", open: `{"role":"system","content":`, close: `}`},
-	Completions: {},
+	Completions: {turns: "prompt"},
 	Responses:   {turns: "input", system: "instructions"},
 	Anthropic:   {turns: "messages", system: "system"},
 	Gemini:      {turns: "contents", system: "systemInstruction", open: `{"parts":[{"text":`, close: `}]}`},
@@ -59,15 +58,16 @@ func Parse(route Route, body []byte) (*Request, error) {
 	fields := layouts[route.Dialect]
 	s := rawjson.Scan(body, arms.MaxNesting)
 	err := r.object.Read(&s, func(name []byte) {
-		if string(name) == fields.turns {
+		switch {
+		case string(name) != fields.turns:
+		case route.Dialect == Completions:
+			r.readPrompts(&s)
+		default:
 			r.readTurns(&s)
 		}
 	})
 	if err != nil {
 		return nil, fmt.Errorf("the request body %w", err)
-	}
-	if route.Dialect == Completions {
-		r.lastUser = r.object.Span("prompt")
 	}
 	if field := r.object.Span(fields.system); fields.system != "" && !rawjson.IsNull(field.In(body)) {
 		r.system = append([]systemText{{content: field}}, r.system...)
@@ -77,6 +77,16 @@ func Parse(route Route, body []byte) (*Request, error) {
 	r.Conversation = r.Conversation ||
 		!rawjson.IsNull(r.object.Get("previous_response_id")) || !rawjson.IsNull(r.object.Get("conversation"))
 	return r, nil
+}
+
+// readPrompts limits a batch, since an arm adds its text to every prompt in it.
+func (r *Request) readPrompts(s *rawjson.Scanner) {
+	const most = 10_000
+	start, count := s.Offset(), 0
+	scanBlocks(s, func(block) { count++ })
+	if r.lastUser = (rawjson.Span{Start: start, End: s.Offset()}); count > most {
+		s.Fail(fmt.Errorf("has more than %d prompts", most))
+	}
 }
 
 func (r *Request) readTurns(s *rawjson.Scanner) {
@@ -151,71 +161,3 @@ func storable(name string) string {
 
 // Size returns the length of the body.
 func (r *Request) Size() int { return len(r.body) }
-
-// SystemPrompt returns the text of the system prompt and messages, a line apart.
-func (r *Request) SystemPrompt() string {
-	var blocks []block
-	for _, system := range r.system {
-		blocks = r.appendBlocks(blocks, system.content)
-	}
-	return r.join(blocks)
-}
-
-// UserPrompt returns the text of the last user message.
-func (r *Request) UserPrompt() string { return r.join(r.appendBlocks(nil, r.lastUser)) }
-
-func (r *Request) join(blocks []block) string {
-	texts := make([]string, len(blocks))
-	for i, b := range blocks {
-		texts[i] = string(rawjson.Text(b.text.In(r.body)))
-	}
-	return strings.Join(texts, "\n")
-}
-
-// block is one string of text in a message's content.
-type block struct {
-	text rawjson.Span
-	// cached is the whole block, if it is marked as a point to cache up to.
-	cached rawjson.Span
-}
-
-// appendBlocks finds the text in content of any dialect: a string, a list of
-// strings or of blocks, or an object with parts.
-func (r *Request) appendBlocks(blocks []block, content rawjson.Span) []block {
-	switch {
-	case !content.Exists():
-		return blocks
-	case rawjson.IsString(content.In(r.body)):
-		return append(blocks, block{text: content})
-	}
-	s := rawjson.Within(r.body, content)
-	return scanBlocks(blocks, &s)
-}
-
-func scanBlocks(blocks []block, s *rawjson.Scanner) []block {
-	for range s.Each {
-		if s.Peek() == '"' {
-			blocks = append(blocks, block{text: s.Skip()})
-			continue
-		}
-		var found block
-		start, cached := s.Offset(), false
-		for name := range s.Members {
-			switch {
-			case string(name) == "text" && s.Peek() == '"':
-				found.text = s.Skip()
-			case string(name) == "cache_control":
-				cached = s.Present()
-			case string(name) == "parts":
-				blocks = scanBlocks(blocks, s)
-			}
-		}
-		if cached {
-			found.cached = rawjson.Span{Start: start, End: s.Offset()}
-		}
-		if found.text.Exists() {
-			blocks = append(blocks, found)
-		}
-	}
-	return blocks
-}

@@ -74,9 +74,10 @@ func TestABadBodyIsRefusedWithItsPlaceAndNotItsText(t *testing.T) {
 		`{"a": secret}`:                      "is not valid JSON: byte 7 is unexpected",
 		`["secret"]`:                         "is not a JSON object",
 		`{"a":` + strings.Repeat("[", 1<<20): "is nested more than 128 levels deep at byte 133",
-		`{` + strings.Repeat(`"a":1,`, 10_000) + `"a":1}`: "has more than 10000 fields",
+		`{` + strings.Repeat(`"a":1,`, 10_000) + `"a":1}`:      "has more than 10000 fields",
+		`{"prompt":[` + strings.Repeat(`"",`, 10_000) + `""]}`: "has more than 10000 prompts",
 	} {
-		if _, err := Parse(routeOf("POST /chat/completions"), []byte(body)); err == nil || err.Error() != "the request body "+want {
+		if _, err := Parse(routeOf("POST /completions"), []byte(body)); err == nil || err.Error() != "the request body "+want {
 			t.Errorf("%.20s: %v, want %s", body, err, want)
 		}
 	}

@@ -29,7 +29,7 @@ type Call struct {
 	measured bool
 
 	model      string // as the provider gets it
-	hidesUsage bool   // the caller did not ask for the usage chunk
+	hidesUsage bool   // the usage chunk was asked for, and not by the caller
 	undoUsage  []byte // not nil if Tailgate asked for it
 }
 
@@ -61,8 +61,11 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 		call.limits.firstToken = 0 // no token shows before the end
 	}
 	edit := request.Apply(arm, buffer.Bytes)
-	if call.hidesUsage = request.LacksUsage(); call.hidesUsage && call.mayAskForUsage() {
-		call.undoUsage = edit.AskForUsage()
+	if request.LacksUsage() {
+		if call.mayAskForUsage() {
+			call.undoUsage = edit.AskForUsage()
+		}
+		call.hidesUsage = call.undoUsage != nil || arm.Params["stream_options"] != nil
 	}
 	if err = call.address(e, request.Route, edit.Path, from); err == nil && edit.Size() > cap(buffer.Bytes) {
 		err = buffer.Resize(edit.Size())

@@ -77,6 +77,6 @@ func (c *Call) withdrawUsage() error {
 	}
 	buffer.Bytes = edit.AppendBody(buffer.Bytes)
 	c.body.release()
-	c.body = newPayload(buffer)
+	c.body, c.hidesUsage = newPayload(buffer), false
 	return nil
 }

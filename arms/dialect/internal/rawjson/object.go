@@ -7,8 +7,8 @@ import (
 	"slices"
 )
 
-// MaxMembers is the most members that an Object may have.
-const MaxMembers = 10_000
+// maxMembers keeps an index from taking far more memory than its object.
+const maxMembers = 10_000
 
 // Object indexes the members of an object, and collects edits to it.
 type Object struct {
@@ -27,7 +27,6 @@ type member struct {
 	value  Span
 	edited []byte // in place of value
 	after  []byte // space
-	gone   bool
 }
 
 type splice struct {
@@ -53,8 +52,8 @@ func (o *Object) Read(s *Scanner, visit func(name []byte)) error {
 		if s.pos == start {
 			s.Skip()
 		}
-		if len(o.members) == MaxMembers {
-			s.Fail(fmt.Errorf("has more than %d fields", MaxMembers))
+		if len(o.members) == maxMembers {
+			s.Fail(fmt.Errorf("has more than %d fields", maxMembers))
 		}
 		end := s.pos
 		if s.Peek(); s.err == nil {
@@ -95,7 +94,7 @@ func (o *Object) Get(name string) []byte {
 
 func (o *Object) find(name string) *member {
 	for i := len(o.members) - 1; i >= 0; i-- {
-		if m := &o.members[i]; !m.gone && o.same(m.name, name) {
+		if m := &o.members[i]; o.same(m.name, name) {
 			return m
 		}
 	}
@@ -133,9 +132,7 @@ func (o *Object) Set(name string, value []byte) {
 
 // Delete removes every member of that name.
 func (o *Object) Delete(name string) {
-	for m := o.find(name); m != nil; m = o.find(name) {
-		m.gone = true
-	}
+	o.members = slices.DeleteFunc(o.members, func(m member) bool { return o.same(m.name, name) })
 }
 
 // Merge applies one member of a merge patch (RFC 7396): null removes it, an
@@ -190,13 +187,9 @@ func (o *Object) Size() int {
 // AppendTo writes the edited object onto dst.
 func (o *Object) AppendTo(dst []byte) []byte {
 	dst = append(dst, '{')
-	empty := len(dst)
 	for i := range o.members {
 		m := &o.members[i]
-		if m.gone {
-			continue
-		}
-		if len(dst) > empty {
+		if i > 0 {
 			dst = append(dst, ',')
 		}
 		dst = append(o.appendValue(append(dst, m.before...), m), m.after...)
