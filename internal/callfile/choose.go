@@ -64,12 +64,14 @@ func (p *plan) parseTerms(spec string, find func(name string) (column, bool)) (t
 	return terms
 }
 
+var exportedNames = wordSet(strings.Join(fieldNames, " "))
+
 // suits reports whether a column with a field's usual name holds that kind of value.
 func (p *plan) suits(field string, c column) bool {
 	first := p.firstValue(c)
-	number, isNumber := bareNumber(first)
+	number, isNumber := momentNumber(first)
 	switch {
-	case p.isTaken(c) || p.export && !slices.Contains(fieldNames, strings.ToLower(c.name)):
+	case p.isTaken(c) || p.export && !exportedNames[squash(c.name)]:
 		return false
 	case p.export:
 		return true

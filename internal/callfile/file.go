@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
+	"unicode"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
@@ -72,7 +74,7 @@ func (f *file) start(s *source, sample []row, moreColumns bool) error {
 	}
 	if terms := f.terms["arm"]; terms != nil {
 		f.idMaker.sow(f.plan, "")
-		f.batch.arms.learnSpellings(f.values(terms[0].column))
+		f.batch.arms.spellings.learn(f.values(terms[0].column), f.clean)
 	} else {
 		f.idMaker.sow(f.plan, f.arm)
 	}
@@ -165,7 +167,7 @@ func (f *file) convert(r *row) (err error) {
 func (f *file) nameArm(c *arms.Call, part string) (err error) {
 	switch {
 	case c.Arm != "" && !f.export:
-		c.Arm, err = f.armOf.get(c.Arm, func(name string) (string, error) { return f.batch.arms.spelling(name), nil })
+		c.Arm, err = f.armOf.get(c.Arm, f.spellArm)
 	case c.Arm != "":
 	case f.terms["arm"] != nil:
 		err = fmt.Errorf("%s is empty, so the call has no arm", f.terms["arm"][0].name)
@@ -177,4 +179,11 @@ func (f *file) nameArm(c *arms.Call, part string) (err error) {
 		c.Arm = f.arm + "/" + part
 	}
 	return err
+}
+
+func (f *file) spellArm(name string) (string, error) {
+	if strings.ContainsFunc(name, unicode.IsControl) {
+		return "", fmt.Errorf("the arm %.60q has a line break or another control character", name)
+	}
+	return f.batch.arms.spellings.of(name), nil
 }

@@ -6,7 +6,6 @@ import (
 	"math"
 	"regexp"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
 )
@@ -64,7 +63,7 @@ func (m *moments) parse(cell, unit string) (time.Time, error) {
 			return t.UTC(), nil
 		}
 	}
-	if number, ok := bareNumber(cell); ok {
+	if number, ok := momentNumber(cell); ok {
 		return fromNumber(number, unit)
 	}
 	if m.observe(cell) {
@@ -102,9 +101,13 @@ var layoutsByOrder = sync.OnceValue(func() map[string][]string {
 	return layouts
 })
 
-func bareNumber(cell string) (float64, bool) {
-	number, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
-	return number, err == nil
+// momentNumber also reads a number that a spreadsheet has grouped. One so large shows its own decimal mark.
+func momentNumber(cell string) (float64, bool) {
+	if number, ok := bareNumber(cell); ok {
+		return number, true
+	}
+	number, unit, err := new(numbers).parse(cell)
+	return number, err == nil && unit == ""
 }
 
 // fromNumber needs no unit for a Unix time, whose size shows it.

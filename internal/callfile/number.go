@@ -102,6 +102,11 @@ func (n *numbers) parsePlain(cell string) (float64, bool) {
 	return float64(digits) / math.Pow10(fraction), cell != ""
 }
 
+func bareNumber(cell string) (float64, bool) {
+	number, err := strconv.ParseFloat(strings.Replace(cell, ",", ".", 1), 64)
+	return number, err == nil
+}
+
 // splitQuantity splits "350 ms", and the object {"value": 350, "unit": "ms"}.
 func splitQuantity(cell string) (digits, unit string) {
 	if strings.HasPrefix(cell, "{") {

@@ -82,7 +82,7 @@ func TestAFailureKeyThatFirstAppearsLateIsNotMissed(t *testing.T) {
 
 func TestColumnsMayBeNestedOrSummed(t *testing.T) {
 	o := Options{Columns: []string{"arm=exp.arms[0]", "ttft=t.wait:s", "total_ms=t.wait:s+t.write_ms", "unit=who.id"}}
-	calls, contents := readText(t, o, `{"exp":{"arms":["a"]},"t":{"wait":0.25,"write_ms":750},"who":"{\"id\":7}"}`)
+	calls, contents := readText(t, o, `{"exp":{"arms":["a"]},"t":{"wait":0.25,"write_ms":750},"who":"{\"id\":7.0}"}`)
 	if wantCalls(t, calls, "a ok 250 1000"); calls[0].Unit != "7" {
 		t.Errorf("the unit is %q", calls[0].Unit)
 	}

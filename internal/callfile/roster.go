@@ -7,8 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/text/unicode/norm"
-
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
@@ -22,33 +20,12 @@ type Phase struct {
 type roster struct {
 	phases    []Phase
 	firstFile map[string]int
-	file      int               // the one being read
-	spellings map[string]string // by folded name
+	file      int // the one being read
+	spellings spellings
 }
 
 func newRoster() *roster {
-	return &roster{phases: make([]Phase, arms.MaxPhases+1), firstFile: map[string]int{}, spellings: map[string]string{}}
-}
-
-// spelling makes one arm of "Control" and "control".
-func (r *roster) spelling(name string) string {
-	folded := strings.ToLower(strings.TrimSuffix(norm.NFKC.String(name), "."))
-	if _, ok := r.spellings[folded]; !ok && len(r.spellings) < sampleRows {
-		r.spellings[folded] = name
-	}
-	return cmp.Or(r.spellings[folded], name)
-}
-
-// learnSpellings lets the commonest spelling of each arm stand.
-func (r *roster) learnSpellings(names []string) {
-	counts := map[string]int{}
-	for _, name := range names {
-		counts[name]++
-	}
-	slices.SortStableFunc(names, func(a, b string) int { return counts[b] - counts[a] })
-	for _, name := range names {
-		r.spelling(norm.NFC.String(strings.TrimSpace(name)))
-	}
+	return &roster{phases: make([]Phase, arms.MaxPhases+1), firstFile: map[string]int{}, spellings: spellings{}}
 }
 
 func (r *roster) add(c *arms.Call) error {

@@ -14,6 +14,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 )
 
 const cleanLog = `timestamp,variant,status,ttft_ms,latency_ms,output_tokens,region
@@ -54,7 +55,7 @@ const cleanRecords = `{"timestamp":"2027-01-02T09:00:00Z","variant":"control","s
 {"timestamp":"2027-01-20T15:00:00Z","variant":"control","status":"timeout","usage":{"completion_tokens":NaN},"ttft_ms":410.25,"latency_ms":1e4,"region":"eu"}
 {"region":"eu","timestamp":"2027-01-21T16:00:00Z","variant":"control","status":"ok","ttft_ms":199,"latency_ms":2500,"usage":{"completion_tokens":12.0}}`
 
-func spellings() map[string]string {
+func respelledLogs() map[string]string {
 	semicolons, array := respell(cleanLog, ",", ";"), "[\n"+respell(cleanRecords, "}\n", "},\n", `,"`, ",\n  \"")+"\n]"
 	all := map[string]string{
 		"semicolons":             semicolons,
@@ -67,6 +68,7 @@ func spellings() map[string]string {
 		"thousands spaces":       respell(semicolons, "1234.5", "1\u00a0234,5", "10000", "10\u202f000", ".", ","),
 		"units in cells":         respell(cleanLog, "latency_ms", "latency", "1234.5", "1.2345 s", "987", "987ms", "10000", "0m10s", "2500", "2.5s"),
 		"seconds":                respell(cleanLog, "latency_ms", "Response time [s]", "1234.5", "1.2345", "987", "0.987", "10000", "10", "2500", "2.5"),
+		"rule of dashes":         respell(cleanLog, ",", " | ", "region\n", "region\n---|---|---\n"),
 		"row of units":           respell(cleanLog, "_ms", "", "region\n", "region\n,,,(ms),ms,tokens,\n"),
 		"byte order mark":        "\ufeff" + cleanLog,
 		"UTF-16 little-endian":   utf16(respell(cleanLog, ",", "\t", "\n", "\r\n"), unicode.LittleEndian),
@@ -74,7 +76,7 @@ func spellings() map[string]string {
 		"CRLF":                   respell(cleanLog, "\n", "\r\n"),
 		"CR":                     respell(cleanLog, "\n", "\r"),
 		"gzip":                   gzipped(cleanLog),
-		"letter case":            respell(cleanLog, "variant", "VARIANT", "ttft_ms", "TTFT (ms)", "latency_ms", "latencyMs", "control,timeout", "Control,Timed Out", "ok", "OK"),
+		"letter case":            respell(cleanLog, "variant", "VARIANT", "ttft_ms", "TTFT (ms)", "latency_ms", "latencyMs", "control,timeout", "Control,Timed Out", "ok", "OK", "80,eu", "80,EU"),
 		"decomposed accent":      respell(cleanLog, "ã", "a\u0303"),
 		"spaces":                 respell(cleanLog, ",", " , "),
 		"a space before a quote": respell(cleanLog, ",eu", `, "eu"`),
@@ -88,6 +90,7 @@ func spellings() map[string]string {
 		"JSON array":             array,
 		"JSON from an API":       `{"page": 1, "data": ` + array + "}",
 		"Unix seconds":           withDates(func(t time.Time) string { return fmt.Sprint(t.Unix()) }),
+		"grouped Unix seconds":   withDates(func(t time.Time) string { return phrase.Count(t.Unix()) }),
 		"Unix nanoseconds":       withDates(func(t time.Time) string { return fmt.Sprint(t.UnixNano()) }),
 		"another zone":           withDates(func(t time.Time) string { return t.In(time.FixedZone("", -5*3600)).Format("2006-01-02 15:04:05-07") }),
 	}
@@ -103,7 +106,7 @@ func TestAFileAsPeopleSaveItGivesTheCleanFilesCalls(t *testing.T) {
 	if first := want[0]; first.Tags["region"] != "São Paulo" || first.OutputTokens != arms.Some[int64](1200) || first.StartedAt.Format(time.DateTime) != "2027-01-02 09:00:00" {
 		t.Errorf("the first call is %+v", first)
 	}
-	for name, text := range spellings() {
+	for name, text := range respelledLogs() {
 		t.Run(name, func(t *testing.T) {
 			got, _ := readText(t, Options{}, text)
 			if diff := cmp.Diff(want, got); diff != "" {
@@ -157,6 +160,7 @@ func TestBadInputNamesItsLineAndCause(t *testing.T) {
 		"arm,total_ms\na,\"1\nb,2\n":                                 "line 2: extraneous or missing",
 		"arm,total_ms\na,-5\n":                                       "line 2: total_ms is -5",
 		"arm,total_ms\na,5 kg\n":                                     `line 2: total_ms: "kg" is not a unit of time`,
+		"arm,total_ms\n\"a\nb\",1\n":                                 "line 2: the arm",
 		"arm,total_ms\na,1\n,2\n":                                    "line 3: arm is empty",
 		"arm,total_ms\ncaf\xe9,1\n":                                  "line 2: arm is not valid UTF-8",
 		"arm,total_ms,total_ms\na,1,2\n":                             `two columns are named "total_ms"`,
@@ -189,7 +193,7 @@ func TestTheQuickWayWithNumbersAgreesWithTheStandardLibrary(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	for _, text := range spellings() {
+	for _, text := range respelledLogs() {
 		f.Add(text)
 	}
 	for _, text := range []string{vllmRun, guidellmRun, promptfooRun, aiperfRun} {

@@ -138,11 +138,13 @@ func withoutEmptyEnd(cells []string) []string {
 	return cells
 }
 
-// takeUnits adds a row of units, such as ",ms,ms,tokens", to the names above it.
+// takeUnits adds a row of units, such as ",ms,ms,tokens", to the names above it. It
+// also takes a rule of dashes.
 func (s *source) takeUnits(cells []string) (taken bool) {
 	if len(cells) > len(s.columns) || strings.ContainsAny(strings.Join(cells, ""), "0123456789") {
 		return false
 	}
+	taken = strings.Trim(strings.Join(cells, ""), "-:") == ""
 	for i, cell := range cells {
 		unit := squash(cell)
 		if timeUnits[unit] == 0 {

@@ -13,11 +13,12 @@ import (
 
 // A tagger makes a row's tags from a cell of JSON and from whole columns.
 type tagger struct {
-	object  *column
-	columns []column // named as their tags
-	clean   func(cell string) string
-	key     []byte
-	seen    memo[map[string]string]
+	object    *column
+	columns   []column    // named as their tags
+	spellings []spellings // of each column
+	clean     func(cell string) string
+	key       []byte
+	seen      memo[map[string]string]
 }
 
 // A filter is one --where.
@@ -71,6 +72,7 @@ func (p *plan) addTag(name string, c column) {
 	if !slices.ContainsFunc(p.tags.columns, func(other column) bool { return other.name == name }) {
 		c.name, p.used[c.index] = name, true
 		p.tags.columns = append(p.tags.columns, c)
+		p.tags.spellings = append(p.tags.spellings, spellings{}.learn(p.values(c), p.clean))
 	}
 }
 
@@ -143,9 +145,9 @@ func (t *tagger) build(cells []string) (map[string]string, error) {
 		}
 		maps.Copy(tags, given)
 	}
-	for _, c := range t.columns {
+	for i, c := range t.columns {
 		if value := t.clean(c.of(cells)); value != "" {
-			tags[c.name] = strings.Clone(value)
+			tags[c.name] = t.spellings[i].of(strings.Clone(value))
 		}
 	}
 	if len(tags) == 0 {
