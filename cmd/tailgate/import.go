@@ -191,6 +191,6 @@ func (job *importer) upload(ctx context.Context, spool *os.File) (int64, error) 
 		return 0, err
 	}
 	bar := job.env.progress(size, "storing", progressbar.OptionShowBytes(true))
-	defer bar.Exit()
+	defer func() { _ = bar.Exit() }() // Close would fill the bar, even after a failure
 	return job.server.Import(ctx, job.name, io.TeeReader(io.NewSectionReader(spool, 0, size), bar))
 }

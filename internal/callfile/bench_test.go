@@ -55,8 +55,11 @@ func BenchmarkRows(b *testing.B) {
 		perRow("Writer", func(b *testing.B) error { writeUsualCalls(b, io.Discard, format, calls); return nil })
 		perRow("Records", func(*testing.B) error {
 			for record, err := range Records(bytes.NewReader(file.Bytes()), format) {
-				if err != nil || record.Err != nil {
-					return fmt.Errorf("%v %v", record, err)
+				if err != nil {
+					return err
+				}
+				if record.Err != nil {
+					return record.Err
 				}
 			}
 			return nil

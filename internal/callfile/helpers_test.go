@@ -56,16 +56,14 @@ func wantParts(t *testing.T, text string, parts ...string) {
 	}
 }
 
-func save(t *testing.T, dir, name, text string) string {
+func save(t *testing.T, path, text string) {
 	t.Helper()
-	path := filepath.Join(dir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		t.Fatal(err)
 	}
 	if err := os.WriteFile(path, []byte(text), 0o644); err != nil {
 		t.Fatal(err)
 	}
-	return path
 }
 
 // brief gives each call as "arm ending ttft total", with "null" for an unknown time.

@@ -36,15 +36,14 @@ func (m *idMaker) sow(p *plan, arm string) {
 }
 
 func (m *idMaker) hash(c *arms.Call) uint64 {
-	b := append(m.buffer[:0], c.Unit...)
+	m.buffer = append(m.buffer[:0], c.Unit...)
 	for _, n := range [...]uint64{
 		m.seed, uint64(c.StartedAt.UnixMicro()), uint64(c.OutputTokens.Value),
 		math.Float64bits(c.TTFT.Value), math.Float64bits(c.Total.Value), math.Float64bits(c.E2E.Value),
 	} {
-		b = binary.BigEndian.AppendUint64(b, n)
+		m.buffer = binary.BigEndian.AppendUint64(m.buffer, n)
 	}
-	m.buffer = b
-	return xxhash.Sum64(b)
+	return xxhash.Sum64(m.buffer)
 }
 
 // make returns ids that sort by row, which keeps inserts together in the index.

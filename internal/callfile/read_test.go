@@ -139,11 +139,11 @@ func TestBadRowsAreSkippedOnRequestButQuestionsAreNot(t *testing.T) {
 func TestFilesNameTheirArms(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for _, name := range []string{"old.v1.csv", "x/run.csv", "y/run.csv", "date=1/log.csv"} {
-		save(t, ".", name, "model,latency_ms\ngpt,5\n")
+		save(t, name, "model,latency_ms\ngpt,5\n")
 	}
-	save(t, ".", "new.CSV.gz", gzipped("latency_ms\n5\n"))
-	save(t, ".", "both.csv", "model,latency_ms\nz,5\ngpt,5\n")
-	save(t, ".", "none.csv", "latency_ms\n")
+	save(t, "new.CSV.gz", gzipped("latency_ms\n5\n"))
+	save(t, "both.csv", "model,latency_ms\nz,5\ngpt,5\n")
+	save(t, "none.csv", "latency_ms\n")
 	for files, want := range map[string]string{
 		"old.v1.csv new.CSV.gz":     "old.v1 new",
 		"old.v1.csv":                "gpt",

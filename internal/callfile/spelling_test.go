@@ -153,7 +153,7 @@ func TestSpreadsheetDaysAreReadOnlyOnRequest(t *testing.T) {
 
 func TestBadInputNamesItsLineAndCause(t *testing.T) {
 	for text, message := range map[string]string{
-		"Title\n\narm,total_ms\n\"a\nb\",1\na,about 3\n":             `line 6: total_ms: "about 3" is not a number`,
+		"Title\n\nprompt,total_ms\n\"a\nb\",1\na,about 3\n":          `line 6: total_ms: "about 3" is not a number`,
 		"arm,total_ms\na,12,5\n":                                     "line 2: the row has 3 cells and the header 2",
 		"arm,ttft_ms,total_ms\na,1,2\na,1":                           "line 3: the row has only 2",
 		"arm;total_ms\na;12,5\na;12.5\n":                             `line 3: total_ms: "12.5" is not written with a decimal comma`,

@@ -140,7 +140,7 @@ func (p *plan) countReader(field string, terms []term, v *count) func(cells []st
 	return func(cells []string) error {
 		err := read(cells)
 		switch {
-		case lenient && (err != nil || sum.Value <= 0):
+		case lenient && sum.Value <= 0: // as it is after any error
 			return nil
 		case sum.Value != math.Trunc(sum.Value) || math.Abs(sum.Value) > 1e15:
 			return fmt.Errorf("%g is not a count", sum.Value)
