@@ -65,9 +65,11 @@ func (s *server) copyAgain(ctx context.Context) (took time.Duration, err error) 
 	return took, err
 }
 
+// pandasScript reads only a log's usual columns: all of ours, many of them empty, would flatter us.
 const pandasScript = `import sys, pandas
-calls = pandas.read_csv(sys.argv[1])
-print(calls.groupby("arm")[["ttft_ms", "itl_ms", "total_ms", "output_tokens"]].quantile([0.5, 0.9, 0.95, 0.99]))`
+metrics = ["ttft_ms", "itl_ms", "total_ms", "output_tokens"]
+calls = pandas.read_csv(sys.argv[1], usecols=["id", "started_at", "arm", "unit", "ending"] + metrics)
+print(calls.groupby("arm")[metrics].quantile([0.5, 0.9, 0.95, 0.99]))`
 
 func (b *bench) compare(ctx context.Context) error {
 	return b.withFile(func(path, size string) error {
