@@ -94,13 +94,17 @@ func (v *visit) prepareGeneration(route dialect.Route, body *upstream.Buffer, fr
 	case err == nil:
 		v.start(&call.Record, request, &asked)
 	default:
-		// The call has an arm, whose count would fall short without it.
-		failed := upstream.NewRecord(e, arm, request)
-		v.start(&failed, request, &asked)
-		failed.Ending, failed.Total = arms.Error, arms.Milliseconds(time.Since(failed.StartedAt))
-		v.End(&failed)
+		v.recordUnsent(arm, request, &asked)
 	}
 	return call, err
+}
+
+// recordUnsent keeps a call that has an arm, whose count would fall short without it.
+func (v *visit) recordUnsent(arm *arms.Arm, request *dialect.Request, asked *asked) {
+	c := upstream.NewRecord(v.experiment, arm, request)
+	v.start(&c, request, asked)
+	c.Ending, c.Total = arms.Error, arms.Some(0.0)
+	v.End(&c)
 }
 
 func (v *visit) start(c *arms.Call, request *dialect.Request, asked *asked) {

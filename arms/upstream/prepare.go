@@ -53,13 +53,7 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 	if err != nil {
 		return nil, err
 	}
-	call := &Call{
-		Record: NewRecord(e, arm, request), client: c, provider: p, measured: true, model: cmp.Or(arm.Model, request.Model),
-		limits: deadlines{time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout)), time.Duration(e.FirstTokenTimeout), time.Duration(e.IdleTimeout)},
-	}
-	if !request.Stream {
-		call.limits.firstToken = 0 // no token shows before the end
-	}
+	call := c.newCall(p, e, arm, request)
 	edit := request.Apply(arm, buffer.Bytes)
 	if request.LacksUsage() {
 		if call.mayAskForUsage() {
@@ -83,6 +77,15 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 	call.Record.Flags = c.flags(armKey{e.Name, arm.Name, e.Phase}, &edit)
 	call.Record.InFlight = arms.Some(p.inFlight.Load())
 	return call, nil
+}
+
+func (c *Client) newCall(p *provider, e *arms.Experiment, arm *arms.Arm, request *dialect.Request) *Call {
+	call := &Call{Record: NewRecord(e, arm, request), client: c, provider: p, measured: true, model: cmp.Or(arm.Model, request.Model)}
+	call.limits.total = time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout))
+	if request.Stream { // otherwise no token shows before the end
+		call.limits.firstToken, call.limits.idle = time.Duration(e.FirstTokenTimeout), time.Duration(e.IdleTimeout)
+	}
+	return call
 }
 
 // PassThrough readies a request for the experiment's own provider that is to be
