@@ -1,7 +1,5 @@
 package dialect
 
-import "github.com/tailgate-ab/tailgate/arms"
-
 // readChat takes a chunk or a whole reply of Chat Completions or Completions.
 func (m *Meter) readChat() {
 	s := &m.scan
@@ -23,27 +21,6 @@ func (m *Meter) readChat() {
 		}
 	}
 	m.step.UsageOnly = hasUsage && !hasChoice && !m.failed
-}
-
-func (m *Meter) readChoice() {
-	s := &m.scan
-	var index int64
-	var reason []byte
-	for name := range s.Members {
-		switch string(name) {
-		case "index":
-			index, _ = s.Count(arms.MaxTokens)
-		case "delta":
-			m.readDelta()
-		case "text":
-			m.saw(Answer, s.HasText())
-		case "finish_reason":
-			reason = s.Text()
-		case "error":
-			m.readError()
-		}
-	}
-	m.finishChoice(index, reason)
 }
 
 func (m *Meter) readDelta() {

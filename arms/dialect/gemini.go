@@ -1,7 +1,5 @@
 package dialect
 
-import "github.com/tailgate-ab/tailgate/arms"
-
 // readGemini takes a chunk or a whole reply, which have one shape.
 func (m *Meter) readGemini() {
 	s := &m.scan
@@ -9,7 +7,7 @@ func (m *Meter) readGemini() {
 		switch string(name) {
 		case "candidates":
 			for range s.Elements {
-				m.readCandidate()
+				m.readChoice()
 			}
 		case "usageMetadata":
 			m.readUsage()
@@ -21,25 +19,12 @@ func (m *Meter) readGemini() {
 	}
 }
 
-func (m *Meter) readCandidate() {
-	s := &m.scan
-	var index int64
-	var reason []byte
-	for name := range s.Members {
-		switch string(name) {
-		case "index":
-			index, _ = s.Count(arms.MaxTokens)
-		case "finishReason":
-			reason = s.Text()
-		case "content":
-			for name := range s.Members {
-				if string(name) == "parts" {
-					m.readParts()
-				}
-			}
+func (m *Meter) readCandidateContent() {
+	for name := range m.scan.Members {
+		if string(name) == "parts" {
+			m.readParts()
 		}
 	}
-	m.finishChoice(index, reason)
 }
 
 func (m *Meter) readParts() {

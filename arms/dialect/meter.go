@@ -116,6 +116,30 @@ func (m *Meter) Fail(value []byte) {
 	}
 }
 
+// readChoice takes one of OpenAI's choices or Gemini's candidates.
+func (m *Meter) readChoice() {
+	s := &m.scan
+	var index int64
+	var reason []byte
+	for name := range s.Members {
+		switch string(name) {
+		case "index":
+			index, _ = s.Count(arms.MaxTokens)
+		case "delta":
+			m.readDelta()
+		case "text":
+			m.saw(Answer, s.HasText())
+		case "content":
+			m.readCandidateContent()
+		case "finish_reason", "finishReason":
+			reason = s.Text()
+		case "error":
+			m.readError()
+		}
+	}
+	m.finishChoice(index, reason)
+}
+
 // finishChoice notes that a choice was seen, and that it ended if it has a reason.
 func (m *Meter) finishChoice(index int64, reason []byte) {
 	choice := uint64(1) << (index % 64)

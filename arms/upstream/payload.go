@@ -57,16 +57,22 @@ func (r *payloadReader) Read(into []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n := copy(into, r.unread)
-	r.unread = r.unread[n:]
+	if r.unread = r.unread[n:]; len(r.unread) == 0 {
+		r.finish() // HTTP/2 would not close it before the end of the reply
+	}
 	return n, nil
 }
 
 func (r *payloadReader) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	r.finish()
+	return nil
+}
+
+func (r *payloadReader) finish() {
 	if r.payload != nil {
 		r.payload.release()
 		r.payload, r.unread = nil, nil
 	}
-	return nil
 }

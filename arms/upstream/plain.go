@@ -83,7 +83,7 @@ func (c *connection) readHead(method string) (*http.Response, error) {
 	}
 	c.limit.N = maxReplyHeader
 	for {
-		reply, err := http.ReadResponse(c.reader, asked) //nolint:bodyclose // an interim reply has no body
+		reply, err := http.ReadResponse(c.reader, asked)
 		if err != nil || reply.StatusCode >= http.StatusOK || reply.StatusCode == http.StatusSwitchingProtocols {
 			c.limit.N = math.MaxInt64
 			return reply, err

@@ -95,7 +95,13 @@ func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
 	roots := x509.NewCertPool()
 	roots.AddCert(server.Certificate())
 	b.providers["own"].transport.(standard).TLSClientConfig = &tls.Config{RootCAs: roots}
-	if o := b.call(chatPath, body); o.Ending != arms.OK || !o.TTFT.Known {
+	o := b.follow(t.Context(), chatPath, body, &outcome{onWrite: func([]byte) error {
+		if held := MaxBuffered - b.Memory.free.Load(); held != 0 {
+			t.Errorf("the stream holds %d bytes of its request", held)
+		}
+		return nil
+	}})
+	if o.Ending != arms.OK || !o.TTFT.Known {
 		t.Errorf("ending %s: %s", o.Ending, o.Problem)
 	}
 }
