@@ -58,6 +58,8 @@ func TestAnExperimentIsRunFromStartToFinishInABrowser(t *testing.T) {
 	} {
 		b.fill(field[0], field[1])
 	}
+	b.press("[name=add]")
+	b.press("#arm-2 [name=remove]")
 	b.follow(chromedp.SendKeys(chromedp.CSS("#timeout"), kb.Enter))
 	b.await("#setup ins", "Be brief.")
 

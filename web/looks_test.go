@@ -116,7 +116,7 @@ func (b *browser) photograph(name string, widths ...int64) {
 	}
 	if name == "support-bot" { // the README's picture ends below the arms
 		height := evaluate[int64](b, `Math.round(document.querySelector("#arms").getBoundingClientRect().bottom) + 15`)
-		run(b, chromedp.EmulateViewport(1208, height, chromedp.EmulateScale(1.4)))
+		run(b, chromedp.EmulateViewport(1208, height, chromedp.EmulateScale(1.25)))
 		save("trap", run(b, chromedp.CaptureScreenshot()))
 	}
 }

@@ -48,12 +48,12 @@ type reply struct {
 
 func (v *visitor) get(path string) reply {
 	v.t.Helper()
-	return v.read(v.http.Get(v.server.URL + path)) //nolint:bodyclose // read closes it
+	return v.read(v.http.Get(v.server.URL + path))
 }
 
 func (v *visitor) post(path string, fields url.Values) reply {
 	v.t.Helper()
-	return v.read(v.http.PostForm(v.server.URL+path, fields)) //nolint:bodyclose // read closes it
+	return v.read(v.http.PostForm(v.server.URL+path, fields))
 }
 
 func (v *visitor) read(response *http.Response, err error) reply {

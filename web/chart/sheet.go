@@ -74,7 +74,7 @@ func (s *sheet) Stroke(path vg.Path) {
 		paths[last].Data += string(data)
 		return
 	}
-	s.drawing.Paths = append(paths, Path{string(s.class), string(data)})
+	s.drawing.Paths = append(s.drawing.Paths, Path{string(s.class), string(data)})
 }
 
 func (s *sheet) item(content string, at vg.Point) Item {

@@ -4,7 +4,6 @@ package form
 
 import (
 	"crypto/sha256"
-	"encoding/json"
 	"fmt"
 	"net/url"
 	"slices"
@@ -94,11 +93,10 @@ func (f *Form) CatchUp(e *arms.Experiment) bool {
 	return seen != f.values.Get("version")
 }
 
+// version digests the settings in their canonical form, which storing them does not change.
 func version(e *arms.Experiment) string {
-	settings := *e
-	settings.Status = arms.Status{}
-	data, _ := json.Marshal(settings) // it was stored as JSON
-	return fmt.Sprintf("%.8x", sha256.Sum256(data))
+	settings := new(arms.Experiment).Changes(e)
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Appendf(nil, "%#v", settings)))
 }
 
 // Rearranged adds or removes an arm if the form was sent to do that, and not to save.
