@@ -37,6 +37,24 @@ func (s *Sample) Percentile(level float64) *Percentile {
 	return p
 }
 
+// Grain returns the step to the next value when calls are tied at the
+// percentile, as under a coarse clock, and otherwise 0.
+func (p *Percentile) Grain() float64 {
+	const fewestTied, leastStep = 3, 0.01
+	i := p.curve.index(p.level)
+	if i == len(p.curve) || p.curve[i].atRisk-p.curve[i].passed < fewestTied {
+		return 0
+	}
+	step := p.Value - p.curve.Quantile(p.curve.shareBefore(i))
+	if above := p.curve.Quantile(p.curve[i].share + 2*negligible); !math.IsInf(above, 1) {
+		step = max(step, above-p.Value)
+	}
+	if step < leastStep*p.Value {
+		return 0
+	}
+	return step
+}
+
 // sizeAt is Peto's effective size: the calls at risk, scaled back to a whole sample.
 func (p *Percentile) sizeAt(i int) float64 {
 	return min(p.size, p.curve[i].atRisk/(1-p.curve.shareBefore(i))/p.DesignEffect)

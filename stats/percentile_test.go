@@ -104,17 +104,20 @@ func TestRatioLimits(t *testing.T) {
 	inf, e := math.Inf(1), math.Exp
 	control := Estimate{Value: 100, Worst: 100, Low: 100 * e(-0.04), High: 100 * e(0.04)}
 	arm := Estimate{Value: 120, Worst: 120, Low: 120 * e(-0.03), High: 120 * e(0.03)}
+	beyond := Estimate{Value: inf, Worst: inf, Low: 500, High: inf}
+	tied := Estimate{Value: 7, Worst: 7, Low: 6, High: 8, Grain: 1}
 	for name, c := range map[string]struct {
 		a, b         Estimate
 		r, low, high float64
 	}{
 		"errors of 0.03 and 0.04 make 0.05": {control, arm, 0, 1.2 * e(-0.05), 1.2 * e(0.05)},
 		"shared errors cancel":              {control, arm, 1, 1.2 * e(-0.01), 1.2 * e(0.01)},
-		"the arm is beyond what was seen":   {control, Estimate{inf, 500, inf, inf}, 0, 500 / control.High, inf},
-		"control is beyond what was seen":   {Estimate{inf, 500, inf, inf}, arm, 0, 0, arm.High / 500},
-		"both are":                          {Estimate{inf, 500, inf, inf}, Estimate{inf, 500, inf, inf}, 0, 0, inf},
+		"the arm is beyond what was seen":   {control, beyond, 0, 500 / control.High, inf},
+		"control is beyond what was seen":   {beyond, arm, 0, 0, arm.High / 500},
+		"both are":                          {beyond, beyond, 0, 0, inf},
+		"steps of tied values add up":       {tied, tied, 0, 6.0 / 8, 8.0 / 6},
 		"both are zero":                     {Estimate{}, Estimate{}, 0, 0, inf},
-		"a bias adds to the error":          {control, Estimate{120, arm.Low, 150 * e(0.03), 150}, 0, 1.2 * e(-0.05), 1.5 * e(0.05)},
+		"a bias adds to the error":          {control, Estimate{Value: 120, Low: arm.Low, Worst: 150, High: 150 * e(0.03)}, 0, 1.2 * e(-0.05), 1.5 * e(0.05)},
 	} {
 		low, high := Ratio(c.a, c.b, c.r)
 		near(t, name+": low", low, c.low, 1e-9)

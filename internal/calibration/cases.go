@@ -1,6 +1,7 @@
 package calibration
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -45,10 +46,12 @@ func hardCoverage(traced *world) (cases []Case) {
 		add("output lengths from a production trace", *traced, scaled)
 	}
 	add("two humps from cache hits", world{units: 3000, fate: cacheHits}, scaled)
-	add("times rounded up to half seconds", world{units: 3000, fate: coarseClock}, func(s arms.Statistic) float64 {
-		ms := timeAt(hardest(1 - s.Level()))
-		return halfSeconds(1.1*ms) / halfSeconds(ms)
-	})
+	for _, step := range []float64{100, 250, 500} {
+		add(fmt.Sprintf("times rounded up to %g ms", step), world{units: 3000, fate: coarseClock(step)}, func(s arms.Statistic) float64 {
+			ms := timeAt(hardest(1 - s.Level()))
+			return roundedUp(1.1*ms, step) / roundedUp(ms, step)
+		})
+	}
 	add("95/5 split of 3,000 users", world{units: 3000, weights: []float64{0.95, 0.05}}, scaled)
 	add("99/1 split of 8,000 users", world{units: 8000, weights: []float64{0.99, 0.01}}, scaled)
 	add("four arms, any of three intervals", world{units: 3000, weights: []float64{0.25, 0.25, 0.25, 0.25}}, scaled)
@@ -68,7 +71,7 @@ func falseWinners() []Case {
 		name string
 		world
 	}{
-		{"One arm has 10% late errors, 400 repeat users an arm", world{units: 800, fate: only(1, atRandom(0.1, arms.Error))}},
+		{"One arm has 10% late errors", world{units: 800, fate: only(1, atRandom(0.1, arms.Error))}},
 		{"One arm rejects its hardest 4%", world{units: 800, fate: only(1, slowest(0.04, arms.Error))}},
 		{"Control rejects its hardest 4%", world{units: 800, fate: only(0, slowest(0.04, arms.Error))}},
 		{"Each arm has a single user", world{units: 2, inTurn: true, returning: true, calls: callsEach(1000)}},

@@ -74,9 +74,11 @@ func cacheHits(rng *rand.Rand, d *draw) {
 	}
 }
 
-func halfSeconds(ms float64) float64 { return math.Ceil(ms/500) * 500 }
+func roundedUp(ms, step float64) float64 { return math.Ceil(ms/step) * step }
 
-func coarseClock(_ *rand.Rand, d *draw) { d.ms = halfSeconds(d.ms) }
+func coarseClock(step float64) fate {
+	return func(_ *rand.Rand, d *draw) { d.ms = roundedUp(d.ms, step) }
+}
 
 func drifting(d *draw) float64 { return lognormal(d) * (1 + 0.5*math.Sin(2*math.Pi*d.when)) }
 

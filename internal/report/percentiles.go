@@ -70,7 +70,7 @@ func (a *analysis) measure(s *subject, metric arms.Metric) *measurement {
 	for _, statistic := range arms.Percentiles {
 		level := statistic.Level()
 		fit := sample.Percentile(level)
-		e := stats.Estimate{Value: fit.Value, Low: fit.Low(z), Worst: math.Inf(1), High: math.Inf(1)}
+		e := stats.Estimate{Value: fit.Value, Low: fit.Low(z), Worst: math.Inf(1), High: math.Inf(1), Grain: fit.Grain()}
 		switch {
 		case kept == 1:
 			e.Worst, e.High = fit.Value, fit.High(z)
