@@ -14,8 +14,12 @@ import (
 func (p *plan) fill(cells []string) error {
 	p.call, p.endedAt, p.firstTokenAt = arms.Call{}, time.Time{}, time.Time{}
 	for i := range p.steps {
-		if err := p.steps[i].run(cells); err != nil {
-			return fmt.Errorf("%s: %w", p.steps[i].name, err)
+		s := &p.steps[i]
+		if s.index >= len(cells) || cells[s.index] == "" {
+			continue
+		}
+		if err := s.run(cells); err != nil {
+			return fmt.Errorf("%s: %w", s.name, err)
 		}
 	}
 	return nil

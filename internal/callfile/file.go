@@ -27,6 +27,7 @@ type file struct {
 	armOf   memo[string]
 
 	rowsRead  int64
+	unsent    int      // bytes since the last call, of text that the next may hold on to
 	endings   [5]int64 // in the order of arms.Endings
 	uncounted int64    // previews, and retries without a unit
 	backwards int64    // calls whose first token comes after their end
@@ -92,7 +93,7 @@ func (f *file) take(r *row) error {
 			return fmt.Errorf("%s: %w", r.place, err)
 		}
 	}
-	f.rowsRead++
+	f.rowsRead, f.unsent = f.rowsRead+1, f.unsent+r.bytes
 	if r.err == nil && !f.keeps(r.cells) {
 		f.leftOut["by --where"]++
 		return nil
@@ -103,7 +104,9 @@ func (f *file) take(r *row) error {
 	}
 	if err == nil {
 		*f.batch.out.next() = f.call
-		return f.batch.out.send(r.bytes)
+		bytes := f.unsent
+		f.unsent = 0
+		return f.batch.out.send(bytes)
 	}
 	err = fmt.Errorf("%s: %w", r.place, err)
 	if _, needsFlag := errors.AsType[*unsettled](err); needsFlag || !f.batch.options.SkipBad {

@@ -201,7 +201,7 @@ func TestLimitsAreRefusedByName(t *testing.T) {
 	wantRefusal(t, Options{}, "arm,total_ms\n"+manyArms.String(), "line 22", "limit of 20", "--column arm=NAME")
 	wantRefusal(t, Options{}, manyKeys.String(), "limit of 4096")
 	_, _, err := tryFiles(t, Options{Stdin: io.MultiReader(strings.NewReader("arm,total_ms\n\""), endless("x"))}, "-")
-	wantParts(t, fmt.Sprint(err), "after line 1", "limit of 64 MiB")
+	wantParts(t, fmt.Sprint(err), "line 2", "limit of 64 MiB")
 }
 
 func TestReadingStopsWhenAskedTo(t *testing.T) {

@@ -1,7 +1,6 @@
 package callfile
 
 import (
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
@@ -126,25 +125,22 @@ func (f *field) setText(text string) error {
 }
 
 func (d *recordDecoder) readTable(r io.Reader) error {
-	table := newCellReader(r, ',', maxRecordBytes)
+	table := &cellReader{source: r, separator: ',', limit: maxRecordBytes, line: 1}
 	var columns []*field
-	for {
-		cells, line, err := table.read()
-		switch {
+	for row := new(row); ; {
+		switch err := table.read(row); {
 		case errors.Is(err, io.EOF):
 			return nil
-		case err != nil && (columns == nil || !errors.Is(err, csv.ErrBareQuote)):
+		case err != nil:
 			return err
 		case columns == nil:
-			if columns, err = d.bindHeader(cells); err != nil {
-				return atLine(line, err)
+			if columns, err = d.bindHeader(row.cells); err != nil {
+				return atLine(row.line, err)
 			}
 			continue
 		}
-		if d.Record = (Record{Line: line, Err: errors.Unwrap(err)}); err == nil {
-			d.Err = decodeCells(columns, cells)
-		}
-		if !d.yield(&d.Record, nil) {
+		d.Record = Record{Line: row.line}
+		if d.Err = decodeCells(columns, row.cells); !d.yield(&d.Record, nil) {
 			return nil
 		}
 	}

@@ -155,7 +155,7 @@ func TestABadRecordIsNamedAndTheRestGoOn(t *testing.T) {
 		"7 flags: 300 is out of range", "8 started_at:", `9 tags: "x"`, "10 the record is not valid JSON", `11 "[1]" is not a JSON object`,
 		"12 the JSON is nested deeper", "13 total_ms:", "14 arm b")
 	wantParts(t, outcomes("Arm,total_ms,tags\r\na,1,\"region=eu,plan=pro\"\r\na,slow,\r\na\r\n\r\na\"b,1,\r\nb,2,\r\n", "csv"),
-		"2 arm a", `3 total_ms: "slow" is not a number`, "4 the row has 1 cells", `6 bare "`, "7 arm b")
+		"2 arm a", `3 total_ms: "slow" is not a number`, "4 the row has 1 cells", `6 arm a"b`, "7 arm b")
 }
 
 func TestAFaultOfTheWholeBodyEndsTheRecords(t *testing.T) {
@@ -163,8 +163,8 @@ func TestAFaultOfTheWholeBodyEndsTheRecords(t *testing.T) {
 	for _, c := range [][3]string{
 		{"csv", "arm,latency\na,1\n", `fatal line 1: "latency" is not a field`},
 		{"csv", "arm,arm\na,b\n", "fatal line 1: the header has arm twice"},
-		{"csv", "arm\n\"a\nb\n", "fatal line 2: extraneous or missing"},
-		{"csv", "arm\n" + long, "fatal after line 1: the row is longer than the limit of 1 MiB"},
+		{"csv", "arm\n\"a\nb\n", "fatal line 2: a quoted cell does not end"},
+		{"csv", "arm\n" + long, "fatal line 2: the row is longer than the limit of 1 MiB"},
 		{"jsonl", long, "fatal line 1: the row is longer than the limit of 1 MiB"},
 		{"xml", "", `fatal the format "xml"`},
 	} {

@@ -14,8 +14,8 @@ import (
 
 // A step sets one field of the plan's call from a row.
 type step struct {
-	name string // of the column
-	run  func(cells []string) error
+	column // the first that it reads
+	run    func(cells []string) error
 }
 
 func (p *plan) addStep(f field) {
@@ -31,7 +31,7 @@ func (p *plan) addStep(f field) {
 	}
 	p.describe(f.name, strings.Join(names, " + "))
 	if f.name != "tags" {
-		p.steps = append(p.steps, step{terms[0].name, p.reader(f, terms)})
+		p.steps = append(p.steps, step{terms[0].column, p.reader(f, terms)})
 	}
 }
 

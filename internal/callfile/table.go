@@ -17,22 +17,21 @@ var separatorNames = map[rune]string{',': "commas", ';': "semicolons", '\t': "ta
 func (s *source) openTable(text *bufio.Reader, head string, o *options) error {
 	offset, separator := findHeader(head, o)
 	_, _ = text.Discard(offset) // it is buffered
-	reader := newCellReader(text, separator, maxRowBytes)
-	// This lets a quote follow a space. It is slow, and would swallow empty cells between tabs.
-	reader.csv.TrimLeadingSpace = separator != '\t' && strings.Contains(head, string(separator)+" ")
-	reader.above = strings.Count(head[:offset], "\n")
-	names, line, err := reader.read()
+	reader := &cellReader{source: text, separator: byte(separator), limit: maxRowBytes, line: 1 + strings.Count(head[:offset], "\n")}
+	var first row
+	err := reader.read(&first)
+	names, line := first.cells, first.line
 	switch {
 	case errors.Is(err, io.EOF):
 		return errors.New("the file has only empty cells")
 	case err != nil:
 		return err
 	case len(names) > maxColumns:
-		return atLine(line, fmt.Errorf("%d columns are more than the limit of %d", len(names), maxColumns))
+		return atLine(line, fmt.Errorf("there are more columns than the limit of %d", maxColumns))
 	case strings.Contains(strings.Join(names, ""), "\x00"):
 		return errors.New("this is not text, or is UTF-16 without a byte order mark: save it as UTF-8")
 	}
-	names = slices.Clone(withoutEmptyEnd(names))
+	names = withoutEmptyEnd(names)
 	s.separator, s.columns = separator, slices.Clone(names)
 	s.format = "CSV with " + separatorNames[separator]
 	if line > 1 {
@@ -96,24 +95,19 @@ func headerScore(names []string, o *options) int {
 func (s *source) readTable(reader *cellReader, header []string, out *relay[row]) error {
 	var totals totalsWatch
 	for first := true; ; first = false {
-		cells, line, err := reader.read()
-		if errors.Is(err, io.EOF) {
+		r := out.next()
+		if err := reader.read(r); errors.Is(err, io.EOF) {
 			return totals.check()
 		} else if err != nil {
 			return err
 		}
-		filled := withoutEmptyEnd(cells)
-		if len(cells) == 1 && isRemark(cells[0]) || slices.Equal(filled, header) || first && s.takeUnits(filled) {
+		filled := withoutEmptyEnd(r.cells)
+		if len(r.cells) == 1 && isRemark(r.cells[0]) || slices.Equal(filled, header) || first && s.takeUnits(filled) {
 			continue
 		}
-		totals.see(filled, line)
-		r := out.next()
-		*r = row{place: place{line: line}, cells: r.cells[:0], err: s.checkWidth(cells, len(header))}
-		if r.err == nil {
-			r.cells = append(r.cells, cells[:len(header)]...)
-		}
-		for _, cell := range cells {
-			r.bytes += len(cell) + stringBytes
+		totals.see(filled, r.line)
+		if r.err = s.checkWidth(r.cells, len(header)); r.err != nil {
+			r.cells = nil
 		}
 		if err := out.send(r.bytes); err != nil {
 			return err
@@ -129,13 +123,6 @@ func (s *source) checkWidth(cells []string, width int) error {
 		return fmt.Errorf("the row has %d cells and the header %d: a cell that holds %s needs quotes around it", filled, width, separatorNames[s.separator])
 	}
 	return nil
-}
-
-func withoutEmptyEnd(cells []string) []string {
-	for len(cells) > 0 && cells[len(cells)-1] == "" {
-		cells = cells[:len(cells)-1]
-	}
-	return cells
 }
 
 // takeUnits adds a row of units, such as ",ms,ms,tokens", to the names above it. It

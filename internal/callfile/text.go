@@ -3,13 +3,11 @@ package callfile
 import (
 	"bufio"
 	"bytes"
-	"encoding/csv"
 	"errors"
 	"fmt"
 	"io"
 	"iter"
 	"strings"
-	"unicode/utf8"
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -64,55 +62,6 @@ func (m *meteredReader) Read(p []byte) (int, error) {
 	n, err := m.Reader.Read(p)
 	m.used += n
 	return n, err
-}
-
-// A cellReader splits CSV. Quoting is strict, since a lenient reader takes the
-// rows after a stray quote for one cell and so loses them without a word.
-type cellReader struct {
-	csv    *csv.Reader
-	source *meteredReader
-	above  int // lines of the file that came before r
-	line   int
-}
-
-func newCellReader(r io.Reader, separator rune, limit int) *cellReader {
-	source := &meteredReader{Reader: r, limit: limit}
-	reader := csv.NewReader(bufio.NewReaderSize(source, bufferBytes))
-	reader.Comma, reader.FieldsPerRecord, reader.ReuseRecord = separator, -1, true
-	return &cellReader{csv: reader, source: source}
-}
-
-// read returns the trimmed cells of the next row that has any, in a reused slice.
-func (c *cellReader) read() (cells []string, line int, err error) {
-	for blank := true; blank; {
-		c.source.used = 0
-		if cells, err = c.csv.Read(); err != nil {
-			err = c.explain(err)
-			return nil, c.line, err
-		}
-		c.line, _ = c.csv.FieldPos(0)
-		c.line += c.above
-		for i, cell := range cells {
-			if cell != "" && (mayBeSpace(cell[0]) || mayBeSpace(cell[len(cell)-1])) {
-				cells[i] = strings.TrimSpace(cell)
-			}
-			blank = blank && cells[i] == ""
-		}
-	}
-	return cells, c.line, nil
-}
-
-func mayBeSpace(b byte) bool { return b <= ' ' || b >= utf8.RuneSelf }
-
-func (c *cellReader) explain(err error) error {
-	if errors.Is(err, io.EOF) {
-		return err
-	}
-	if quoting, ok := errors.AsType[*csv.ParseError](err); ok {
-		c.line = quoting.StartLine + c.above
-		return atLine(c.line, fmt.Errorf("%w: put such a cell in quotes, and double the quotes inside it", quoting.Err))
-	}
-	return fmt.Errorf("after line %d: %w", c.line, err)
 }
 
 // A macReader turns the line ends of old Mac files, a bare CR, into LF.
