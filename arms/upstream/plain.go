@@ -20,7 +20,7 @@ import (
 // plain speaks HTTP/1.1 to a provider that is reached without TLS or a proxy:
 // a model server or a sidecar, near enough for a proxy's own cost to show. It
 // works on the caller's goroutine. http.Transport hands each call to two more,
-// which took a third of the CPU of a call and of the memory of a stream.
+// which adds about a fifth to the CPU of a short call.
 type plain struct{ connections }
 
 func newPlain(target *url.URL) transport {
