@@ -7,6 +7,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"net/url"
 	"os"
 	"sync"
 
@@ -17,13 +18,17 @@ import (
 const floorCommand = "floor"
 
 // serveFloor is the baseline: Echo and httputil.ReverseProxy, parsing and
-// recording nothing, in front of a port of this machine.
-func serveFloor(port string) error {
+// recording nothing, in front of a provider on this machine.
+func serveFloor(provider string) error {
+	address, err := url.Parse(provider)
+	if err != nil {
+		return err
+	}
 	proxy := &httputil.ReverseProxy{
 		Rewrite: func(r *httputil.ProxyRequest) {
-			r.Out.URL.Scheme, r.Out.URL.Host = "http", net.JoinHostPort("127.0.0.1", port)
+			r.Out.URL.Scheme, r.Out.URL.Host = address.Scheme, net.JoinHostPort("127.0.0.1", address.Port())
 		},
-		Transport:  &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true},
+		Transport:  &http.Transport{MaxIdleConnsPerHost: 4096, DisableCompression: true, ForceAttemptHTTP2: true},
 		BufferPool: &buffers{sync.Pool{New: func() any { return new(buffer) }}},
 	}
 	e := echo.New()

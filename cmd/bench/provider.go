@@ -18,8 +18,8 @@ type answer struct{ ttftMs, gapMs, tokens int }
 
 const answerName = "ttft%d-gap%d-tokens%d"
 
-func startProvider() *httptest.Server {
-	return httptest.NewServer(scripted.New(func(request scripted.Request) scripted.Reply {
+func newProvider() *httptest.Server {
+	return httptest.NewUnstartedServer(scripted.New(func(request scripted.Request) scripted.Reply {
 		var a answer
 		_, _ = fmt.Sscanf(request.Model, answerName, &a.ttftMs, &a.gapMs, &a.tokens) // the client wrote it
 		if strings.Contains(request.System, replacement) {

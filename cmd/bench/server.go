@@ -29,13 +29,14 @@ type server struct {
 	*process
 	*client.Client
 	binary, dir string
+	env         []string
 }
 
 // withServer passes use a new server that has the named experiments, and then deletes it.
 func (b *bench) withServer(ctx context.Context, experiments []string, use func(*server) error) error {
-	s := &server{binary: b.binary, dir: filepath.Join(b.dir, "server")}
+	s := &server{binary: b.binary, dir: filepath.Join(b.dir, "server"), env: b.env}
 	defer os.RemoveAll(s.dir)
-	config := fmt.Sprintf("providers:\n  scripted: {url: %q}\n", b.provider)
+	config := fmt.Sprintf("providers:\n  scripted: {url: %q}\n", b.upstream)
 	if err := errors.Join(os.Mkdir(s.dir, 0o700), os.WriteFile(filepath.Join(s.dir, "tailgate.yaml"), []byte(config), 0o600)); err != nil {
 		return err
 	}
@@ -52,7 +53,7 @@ func (b *bench) withServer(ctx context.Context, experiments []string, use func(*
 // command runs tailgate with none of the user's own settings.
 func (s *server) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(s.binary, args...)
-	cmd.Dir, cmd.Env = s.dir, []string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}
+	cmd.Dir, cmd.Env = s.dir, append([]string{"PATH=" + os.Getenv("PATH"), "HOME=" + os.Getenv("HOME")}, s.env...)
 	if s.process != nil {
 		cmd.Env = append(cmd.Env, "TAILGATE_SERVER="+s.url)
 	}
