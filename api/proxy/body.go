@@ -45,16 +45,39 @@ func (u *upload) Read(into []byte) (int, error) {
 	return u.request.Body.Read(into)
 }
 
-func (v *visit) decompress(encoding string, body []byte) (*upstream.Buffer, error) {
+// decompress measures the body before it keeps any, so that a small request
+// which swells past the limit takes no memory from other calls.
+func (v *visit) decompress(encoding string, body []byte) (plain *upstream.Buffer, err error) {
+	var length int64
+	err = decoding(encoding, body, func(r io.Reader) (err error) {
+		if length, err = io.Copy(io.Discard, io.LimitReader(r, int64(v.proxy.limits.bodyBytes)+1)); err != nil {
+			return unreadable(err)
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	if length > int64(v.proxy.limits.bodyBytes) {
+		return nil, v.tooLarge()
+	}
+	err = decoding(encoding, body, func(r io.Reader) (err error) {
+		plain, err = v.readAll(r, int(length))
+		return err
+	})
+	return plain, err
+}
+
+func decoding(encoding string, body []byte, read func(io.Reader) error) error {
 	reader, err := upstream.Decompress(encoding, bytes.NewReader(body))
 	if errors.Is(err, upstream.ErrEncoding) {
-		return nil, refusal(http.StatusUnsupportedMediaType, "Content-Encoding %.40q: %v", encoding, err)
+		return refusal(http.StatusUnsupportedMediaType, "Content-Encoding %.40q: %v", encoding, err)
 	}
 	if err != nil {
-		return nil, unreadable(err)
+		return unreadable(err)
 	}
 	defer reader.Close()
-	return v.readAll(reader, -1)
+	return read(reader)
 }
 
 // readAll borrows memory as bytes arrive, so that a length which is only

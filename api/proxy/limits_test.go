@@ -98,6 +98,15 @@ func statusLine(connection net.Conn) string {
 	return line
 }
 
+func TestABodyOfUnknownLengthIsHeldToTheLimit(t *testing.T) {
+	s := start(t, twoArms, always(scripted.Reply{}), func(s *site) { s.proxy.limits.bodyBytes = 16 << 10 })
+	connection, body := s.dial("Transfer-Encoding: chunked"), padded(16<<10+1)
+	fmt.Fprintf(connection, "%x\r\n%s\r\n0\r\n\r\n", len(body), body)
+	if line := statusLine(connection); !strings.Contains(line, "413") {
+		t.Errorf("got %q", line)
+	}
+}
+
 func TestADeclaredLengthPastTheLimitIsRefusedWithoutTheBody(t *testing.T) {
 	s := start(t, twoArms, always(scripted.Reply{}))
 	if line := statusLine(s.dial(fmt.Sprint("Content-Length: ", arms.MaxBodyBytes+1))); !strings.Contains(line, "413") {
@@ -107,7 +116,7 @@ func TestADeclaredLengthPastTheLimitIsRefusedWithoutTheBody(t *testing.T) {
 
 func TestCallsPastTheLimitOfNumberOrMemoryAreAskedToWait(t *testing.T) {
 	s := start(t, twoArms, always(scripted.Reply{}), func(s *site) {
-		s.proxy.limits.calls, s.proxy.config.Client.Memory = 1, upstream.NewMemory(100<<10)
+		s.proxy.limits.calls, s.proxy.limits.bodyBytes, s.proxy.config.Client.Memory = 1, 1<<20, upstream.NewMemory(100<<10)
 	})
 	busy := func(r reply) bool {
 		return r.status == http.StatusServiceUnavailable && r.header.Get("Retry-After") != ""
@@ -121,6 +130,10 @@ func TestCallsPastTheLimitOfNumberOrMemoryAreAskedToWait(t *testing.T) {
 	s.waitForCalls(0)
 	if r := s.chat(padded(70 << 10)); !busy(r) {
 		t.Errorf("a body with no room: %+v", r)
+	}
+	s.waitForCalls(0)
+	if r := s.chat(zipped(padded(2<<20)), "Content-Encoding: gzip"); r.status != http.StatusRequestEntityTooLarge {
+		t.Errorf("a body that swells past the limit needed memory: %+v", r)
 	}
 	for range 10 {
 		s.waitForCalls(0)
