@@ -80,11 +80,11 @@ func (b *bench) proxyOverHTTPS(ctx context.Context) error {
 }
 
 // add names the row after the way to the provider, unless that is plain HTTP.
-func (p *pair) add(t target, figures ...float64) *result {
+func (p *pair) add(t target, ours float64, baseline ...float64) *result {
 	if p.upstream != p.provider {
 		t.work = "HTTPS. " + t.work
 	}
-	return p.targets.add(t, figures...)
+	return p.targets.add(t, ours, baseline...)
 }
 
 func slowStreams(n int) workload {
