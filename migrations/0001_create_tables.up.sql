@@ -129,8 +129,10 @@ CREATE TABLE tallies (
 ALTER TABLE tallies ALTER summaries SET STORAGE EXTERNAL, ALTER timeline SET STORAGE EXTERNAL;
 
 CREATE TABLE drops (
-    experiment_id bigint NOT NULL,
-    key           text   NOT NULL, -- of a batch whose dropped records are counted
+    experiment_id bigint   NOT NULL,
+    records       bigint   NOT NULL,
+    phase         smallint NOT NULL,
+    key           text     NOT NULL, -- of a batch whose dropped records are counted
     PRIMARY KEY (experiment_id, key)
 );
 

@@ -8,27 +8,20 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"strings"
-	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
-	migratepgx "github.com/golang-migrate/migrate/v4/database/pgx/v5"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/stdlib"
 )
 
 //go:embed *.sql
 var files embed.FS
 
-// lockWait is how long a server waits for another one's migration.
-const lockWait = time.Hour
-
-// Up applies the migrations that the database lacks. Several servers may call it
-// at once. It refuses a schema from a later version of Tailgate.
-func Up(ctx context.Context, config *pgx.ConnConfig) error {
-	return run(ctx, config, files, func(m *migrate.Migrate) error {
+// Up applies the migrations that the database lacks, all or none. Several servers
+// may call it at once. It refuses a schema from a later version of Tailgate.
+func Up(ctx context.Context, conn *pgx.Conn) error {
+	return run(ctx, conn, files, func(m *migrate.Migrate) error {
 		err := m.Up()
 		if errors.Is(err, fs.ErrNotExist) { // no file has the database's version
 			version, _, _ := m.Version()
@@ -38,61 +31,62 @@ func Up(ctx context.Context, config *pgx.ConnConfig) error {
 	})
 }
 
-func run(ctx context.Context, config *pgx.ConnConfig, scripts fs.FS, job func(*migrate.Migrate) error) error {
+// The version has a table of its own, since another program in the same database
+// may use schema_migrations.
+const takeTurn = `
+	SELECT pg_advisory_xact_lock(hashtext('tailgate_migrations'));
+	DO $$ BEGIN
+		IF NOT EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'tailgate_migrations') THEN
+			CREATE TABLE tailgate_migrations AS SELECT -1::bigint AS version;
+		END IF;
+	END $$`
+
+func run(ctx context.Context, conn *pgx.Conn, scripts fs.FS, job func(*migrate.Migrate) error) error {
 	source, err := iofs.New(scripts, ".")
 	if err != nil {
 		return err
 	}
-	// golang-migrate takes no context, so cutting its connection is the way to stop it.
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(_ context.Context, conn *pgx.Conn) error {
-		socket := conn.PgConn().Conn()
-		context.AfterFunc(ctx, func() { _ = socket.Close() })
-		return nil
-	}))
-	defer db.Close()
-	if err := db.PingContext(ctx); err != nil {
+	return pgx.BeginTxFunc(ctx, conn, pgx.TxOptions{IsoLevel: pgx.ReadCommitted}, func(tx pgx.Tx) error {
+		if _, err := tx.Exec(ctx, takeTurn); err != nil {
+			return err
+		}
+		m, err := migrate.NewWithInstance("iofs", source, "postgres", &driver{ctx: ctx, tx: tx})
+		if err == nil {
+			err = job(m)
+		}
+		if errors.Is(err, migrate.ErrNoChange) {
+			return nil
+		}
 		return err
-	}
-	driver, err := migratepgx.WithInstance(db, &migratepgx.Config{})
-	if err != nil {
-		return errors.Join(ctx.Err(), err)
-	}
-	defer driver.Close()
-	m, err := migrate.NewWithInstance("iofs", source, "postgres", &atomicDriver{Driver: driver})
-	if err != nil {
-		return err
-	}
-	m.LockTimeout = lockWait
-	if err := job(m); err != nil && !errors.Is(err, migrate.ErrNoChange) {
-		return errors.Join(ctx.Err(), err)
-	}
-	return nil
+	})
 }
 
-// atomicDriver commits a migration and its version together. golang-migrate
-// alone marks the version dirty first, and a server killed at that point could
-// not start again until someone had repaired the database by hand.
-type atomicDriver struct {
-	database.Driver
-	next int
+// driver has golang-migrate work inside one transaction. Its own drivers mark the
+// version dirty, which leaves a server killed midway unable to start, and take a
+// session's lock, which a pooler such as PgBouncer may never release.
+type driver struct {
+	database.Driver // Open, Close and Drop are not used
+	ctx             context.Context
+	tx              pgx.Tx
 }
 
-func (d *atomicDriver) SetVersion(version int, _ bool) error {
-	d.next = version
-	return nil
+func (*driver) Lock() error   { return nil }
+func (*driver) Unlock() error { return nil }
+
+func (d *driver) Version() (version int, dirty bool, err error) {
+	err = d.tx.QueryRow(d.ctx, `SELECT version FROM tailgate_migrations`).Scan(&version)
+	return version, false, err
 }
 
-// Run sends one query, and Postgres runs all its statements in one transaction.
-func (d *atomicDriver) Run(script io.Reader) error {
-	note := "\n;DELETE FROM schema_migrations;"
-	if d.next != database.NilVersion {
-		note += fmt.Sprintf("INSERT INTO schema_migrations VALUES (%d, false);", d.next)
-	}
-	err := d.Driver.Run(io.MultiReader(script, strings.NewReader(note)))
-	if failure, ok := errors.AsType[database.Error](err); ok {
-		return fmt.Errorf("migration to version %d: %w", d.next, failure.OrigErr) // without the whole script
+func (d *driver) SetVersion(version int, _ bool) error {
+	_, err := d.tx.Exec(d.ctx, `UPDATE tailgate_migrations SET version = $1`, version)
+	return err
+}
+
+func (d *driver) Run(script io.Reader) error {
+	text, err := io.ReadAll(script)
+	if err == nil {
+		_, err = d.tx.Exec(d.ctx, string(text))
 	}
 	return err
 }

@@ -33,6 +33,14 @@ func connect(t *testing.T) (*pgx.Conn, *pgx.ConnConfig) {
 	return conn, conn.Config()
 }
 
+func dial(t *testing.T, config *pgx.ConnConfig) *pgx.Conn {
+	t.Helper()
+	conn, err := pgx.ConnectConfig(t.Context(), config)
+	must(t, err)
+	t.Cleanup(func() { _ = conn.Close(context.Background()) })
+	return conn
+}
+
 func must(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -50,17 +58,17 @@ const listTables = `SELECT string_agg(tablename, ' ' ORDER BY tablename) FROM pg
 
 func TestMigrationsGoUpDownAndUp(t *testing.T) {
 	conn, config := connect(t)
-	must(t, Up(t.Context(), config))
+	must(t, Up(t.Context(), dial(t, config)))
 	tables := ask(t, conn, listTables)
 	if !strings.Contains(tables, " calls ") {
 		t.Fatalf("tables = %s", tables)
 	}
-	must(t, run(t.Context(), config, files, (*migrate.Migrate).Down))
-	if left := ask(t, conn, listTables); left != "schema_migrations" {
+	must(t, run(t.Context(), dial(t, config), files, (*migrate.Migrate).Down))
+	if left := ask(t, conn, listTables); left != "tailgate_migrations" {
 		t.Errorf("down left %s", left)
 	}
-	must(t, Up(t.Context(), config))
-	must(t, Up(t.Context(), config))
+	must(t, Up(t.Context(), dial(t, config)))
+	must(t, Up(t.Context(), dial(t, config)))
 	if again := ask(t, conn, listTables); again != tables {
 		t.Errorf("tables = %s, want %s", again, tables)
 	}
@@ -70,25 +78,47 @@ func TestSeveralServersMayStartAtOnce(t *testing.T) {
 	conn, config := connect(t)
 	var servers errgroup.Group
 	for range 4 {
-		servers.Go(func() error { return Up(t.Context(), config) })
+		server := dial(t, config)
+		servers.Go(func() error { return Up(t.Context(), server) })
 	}
 	must(t, servers.Wait())
-	if state := ask(t, conn, `SELECT count(*) || ' ' || bool_or(dirty) FROM schema_migrations`); state != "1 false" {
-		t.Errorf("versions and dirty = %s", state)
+	if state := ask(t, conn, `SELECT count(*)::text FROM tailgate_migrations`); state != "1" {
+		t.Errorf("%s versions", state)
+	}
+}
+
+// A pooler hands a session to the next client, with any lock that it still holds.
+func TestNoLockIsTakenForTheSession(t *testing.T) {
+	conn, _ := connect(t)
+	scripts := fstest.MapFS{"1_look.up.sql": {Data: []byte(`SELECT pg_advisory_unlock_all();
+		CREATE TABLE held AS SELECT count(*) AS locks FROM pg_locks WHERE locktype = 'advisory' AND pid = pg_backend_pid()`)}}
+	must(t, run(t.Context(), conn, scripts, (*migrate.Migrate).Up))
+	if locks := ask(t, conn, `SELECT locks::text FROM held`); locks != "1" {
+		t.Errorf("the transaction held %s locks", locks)
+	}
+}
+
+func TestAnotherProgramsMigrationsAreLeftAlone(t *testing.T) {
+	conn, _ := connect(t)
+	_, err := conn.Exec(t.Context(), `CREATE TABLE schema_migrations AS SELECT 37::bigint AS version, false AS dirty`)
+	must(t, err)
+	must(t, Up(t.Context(), conn))
+	if state := ask(t, conn, `SELECT version || ' ' || (SELECT count(*) FROM calls) FROM schema_migrations`); state != "37 0" {
+		t.Errorf("their version and our calls = %s", state)
 	}
 }
 
 func TestNewerSchemaIsRefused(t *testing.T) {
 	conn, config := connect(t)
-	must(t, Up(t.Context(), config))
-	ask(t, conn, `UPDATE schema_migrations SET version = 9000 RETURNING ''`)
-	if err := Up(t.Context(), config); err == nil || !strings.Contains(err.Error(), "version 9000, newer than this build") {
+	must(t, Up(t.Context(), dial(t, config)))
+	ask(t, conn, `UPDATE tailgate_migrations SET version = 9000 RETURNING ''`)
+	if err := Up(t.Context(), dial(t, config)); err == nil || !strings.Contains(err.Error(), "version 9000, newer than this build") {
 		t.Errorf("err = %v", err)
 	}
 }
 
 // The script stops at a lock that the test holds, so the cut comes in the middle
-// of it. Postgres may then finish the script or not; either must be good.
+// of it.
 func TestServerKilledWhileMigratingStartsAgain(t *testing.T) {
 	scripts := fstest.MapFS{"1_slow.up.sql": {Data: []byte(`CREATE TABLE a (); SELECT pg_advisory_xact_lock(77001); CREATE TABLE b ()`)}}
 	const waiter = `FROM pg_locks WHERE locktype = 'advisory' AND objid = 77001 AND NOT granted`
@@ -98,8 +128,9 @@ func TestServerKilledWhileMigratingStartsAgain(t *testing.T) {
 			ask(t, conn, `SELECT pg_advisory_lock(77001)::text`)
 			ctx, kill := context.WithCancel(t.Context())
 			defer kill()
+			doomed := dial(t, config)
 			ended := make(chan error, 1)
-			go func() { ended <- run(ctx, config, scripts, (*migrate.Migrate).Up) }()
+			go func() { ended <- run(ctx, doomed, scripts, (*migrate.Migrate).Up) }()
 			for len(ended) == 0 && ask(t, conn, `SELECT count(*)::text `+waiter) == "0" {
 				time.Sleep(5 * time.Millisecond)
 			}
@@ -112,8 +143,8 @@ func TestServerKilledWhileMigratingStartsAgain(t *testing.T) {
 			}
 			ask(t, conn, `SELECT pg_advisory_unlock(77001)::text`)
 
-			must(t, run(t.Context(), config, scripts, (*migrate.Migrate).Up))
-			if tables := ask(t, conn, listTables); tables != "a b schema_migrations" {
+			must(t, run(t.Context(), dial(t, config), scripts, (*migrate.Migrate).Up))
+			if tables := ask(t, conn, listTables); tables != "a b tailgate_migrations" {
 				t.Errorf("tables = %s", tables)
 			}
 		})

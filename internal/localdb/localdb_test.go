@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	embeddedpostgres "github.com/fergusstrange/embedded-postgres/v2"
 	"github.com/jackc/pgx/v5"
 	"go.uber.org/goleak"
 )
@@ -224,5 +227,16 @@ func TestTheVersionThatMadeTheDataIsChosen(t *testing.T) {
 	}
 	if got := installed(dirs[:1], ""); got != "" {
 		t.Errorf("chose %s, which is too old", got)
+	}
+}
+
+func TestAFailedDownloadNamesThePackageToInstall(t *testing.T) {
+	mirror := httptest.NewServer(http.NotFoundHandler())
+	defer mirror.Close()
+	provider := embeddedpostgres.DownloadProvider{BaseURL: mirror.URL, Client: mirror.Client(), CacheDir: t.TempDir()}
+	for major, want := range map[string]string{"": "apt install postgresql;", "16": "apt install postgresql-16;"} {
+		if _, _, err := download(t.Context(), provider, major); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), "404") {
+			t.Errorf("for version %q got %v", major, err)
+		}
 	}
 }

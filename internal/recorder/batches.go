@@ -54,13 +54,32 @@ func halve(b *store.Batch) (first, second *store.Batch) {
 		&store.Batch{Open: b.Open[open:], Calls: b.Calls[calls:], Outcomes: b.Outcomes[outcomes:], Dropped: b.Dropped, Key: b.Key}
 }
 
-// name identifies the record of a batch that holds only one.
-func name(b *store.Batch) string {
-	switch {
-	case len(b.Open) > 0:
-		return "start " + b.Open[0].ID
-	case len(b.Calls) > 0:
-		return "call " + b.Calls[0].ID
+// names identifies each record of a batch.
+func names(b *store.Batch) (all []string) {
+	for i := range b.Open {
+		all = append(all, "start "+b.Open[i].ID)
 	}
-	return "outcome " + b.Outcomes[0].ID
+	for i := range b.Calls {
+		all = append(all, "call "+b.Calls[i].ID)
+	}
+	for i := range b.Outcomes {
+		all = append(all, "outcome "+b.Outcomes[i].ID)
+	}
+	return all
+}
+
+// frameBatch is the reverse of add.
+func frameBatch(experiment int64, b *store.Batch) []byte {
+	const usualRecord = 160
+	frames := make([]byte, 0, size(b)*usualRecord)
+	for i := range b.Open {
+		frames = frameCall(frames, reportedStart, experiment, &b.Open[i])
+	}
+	for i := range b.Calls {
+		frames = frameCall(frames, reportedCall, experiment, &b.Calls[i])
+	}
+	for _, o := range b.Outcomes {
+		frames = frameCall(frames, reportedOutcome, experiment, &arms.Call{ID: o.ID, E2E: o.E2E, Stages: o.Stages, Score: o.Score})
+	}
+	return frames
 }

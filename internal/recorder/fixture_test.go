@@ -81,6 +81,9 @@ func (s *fakeStore) keep(id int64, b *store.Batch) {
 			s.calls[c.ID] = c
 		}
 	}
+	for _, key := range b.Recovered {
+		delete(s.drops, fmt.Sprint(id, key))
+	}
 	if key := fmt.Sprint(id, b.Key); s.drops[key] == 0 {
 		s.drops[key] = b.Dropped
 	}
@@ -130,6 +133,7 @@ func crash(r *Recorder) {
 	r.stop()
 	r.workers.Wait()
 	r.journal.Close()
+	r.refused.Close()
 }
 
 func flush(t testing.TB, r *Recorder) {

@@ -8,13 +8,14 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+	"golang.org/x/time/rate"
 
-	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/journal"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
@@ -42,13 +43,17 @@ var defaults = settings{period: time.Second, writeTimeout: time.Minute, journalB
 // refused first. Counts of what was dropped have room after all else.
 func (s settings) reportedBytes() int64 { return s.journalBytes / 4 * 3 }
 func (s settings) dropNoteBytes() int64 { return s.journalBytes + s.journalBytes/64 }
+func (s settings) refusedBytes() int64  { return s.journalBytes / 4 }
 
 // Recorder is safe for concurrent use.
 type Recorder struct {
 	settings
 	journal *journal.Journal
+	refused *journal.Journal // records that the store would not take
 	db      Store
 	log     *slog.Logger
+
+	complaints rate.Sometimes // one fault may hit every record
 
 	writers *semaphore.Weighted
 	wake    chan struct{}
@@ -81,13 +86,19 @@ func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error)
 	if err != nil {
 		return nil, err
 	}
+	refused, err := journal.Open(filepath.Join(dir, "refused"))
+	if err != nil {
+		return nil, errors.Join(err, j.Close())
+	}
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Recorder{
-		settings: s, journal: j, db: db, log: log, writers: semaphore.NewWeighted(parallelWrites),
-		wake: make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
+		settings: s, journal: j, refused: refused, db: db, log: log, writers: semaphore.NewWeighted(parallelWrites),
+		complaints: rate.Sometimes{First: 10, Interval: time.Minute},
+		wake:       make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
 		flights: map[*Flight]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
 	}
-	inherited := j.Seal()
+	inherited, setAside := j.Seal(), refused.Seal()
+	r.workers.Go(func() { r.retryRefused(ctx, setAside) })
 	r.workers.Go(func() { r.run(ctx, inherited) })
 	r.workers.Go(r.keepSynced)
 	return r, nil
@@ -96,21 +107,11 @@ func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error)
 // Record journals the starts, calls and outcomes that an app reported: all of
 // them, or none and an error.
 func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
-	const usualRecord = 160
 	records := size(b)
 	if records == 0 {
 		return nil
 	}
-	frames := make([]byte, 0, records*usualRecord)
-	for i := range b.Open {
-		frames = frameCall(frames, reportedStart, experimentID, &b.Open[i])
-	}
-	for i := range b.Calls {
-		frames = frameCall(frames, reportedCall, experimentID, &b.Calls[i])
-	}
-	for _, o := range b.Outcomes {
-		frames = frameCall(frames, reportedOutcome, experimentID, &arms.Call{ID: o.ID, E2E: o.E2E, Stages: o.Stages, Score: o.Score})
-	}
+	frames := frameBatch(experimentID, b)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err := r.append(frames, r.reportedBytes(), records)
@@ -147,7 +148,7 @@ func (r *Recorder) keepSynced() {
 		err := r.refusal
 		r.refusal = nil
 		r.mu.Unlock()
-		if err = errors.Join(err, r.journal.Sync()); err != nil && time.Since(warned) > time.Minute {
+		if err = errors.Join(err, r.journal.Sync(), r.refused.Sync()); err != nil && time.Since(warned) > time.Minute {
 			r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load())
 			warned = time.Now()
 		}
@@ -203,17 +204,18 @@ func (r *Recorder) Stats() Stats {
 	return Stats{Pending: r.pending.Load(), Bytes: r.journal.Bytes(), Dropped: r.dropped.Load(), InFlight: int64(len(r.flights))}
 }
 
-// Close delivers what it can before ctx ends. An error means only that the rest
-// waits in the journal for the next Open. Calls still running will then be lost.
+// Close delivers what it can before ctx ends. The rest waits in the journal for the
+// next Open, which is no error. Calls still running will then be lost.
 func (r *Recorder) Close(ctx context.Context) error {
-	err := r.Flush(ctx)
-	if errors.Is(err, errClosed) {
+	if err := r.Flush(ctx); errors.Is(err, errClosed) {
 		return nil
+	} else if err != nil && r.pending.Load() > 0 {
+		r.log.Warn("the next start on this data directory will store what is left", "reason", err)
 	}
 	r.stop()
 	r.workers.Wait()
 	r.mu.Lock()
 	r.noteDrops()
 	r.mu.Unlock()
-	return errors.Join(err, r.journal.Close())
+	return errors.Join(r.refused.Close(), r.journal.Close())
 }

@@ -4,9 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -154,12 +157,14 @@ func TestAnExperimentThatIsStuckHoldsUpNoOther(t *testing.T) {
 func TestCloseKeepsWhatItCannotStore(t *testing.T) {
 	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
 		db.fail(down)
-		r := mustOpen(t, dir, db, defaults)
+		var log bytes.Buffer
+		r, err := open(dir, db, slog.New(slog.NewTextHandler(&log, nil)), defaults)
+		must(t, err)
 		proxy(r, experiment, "a")
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
-		if err := r.Close(ctx); !errors.Is(err, errDown) {
-			t.Errorf("Close gave %v, want the database's error", err)
+		if must(t, r.Close(ctx)); !strings.Contains(log.String(), "1 records are still in the journal") {
+			t.Errorf("Close logged %s", &log)
 		}
 		db.fail(nil)
 		r = mustOpen(t, dir, db, defaults)
@@ -273,6 +278,38 @@ func TestARecordThatPanicsTheStoreBlocksNoOther(t *testing.T) {
 		db.expect(t, 1, endings{"a": arms.OK, "b": arms.OK, "c": arms.OK})
 		if len(db.opened) != 1 || len(db.outcomes) != 1 {
 			t.Errorf("stored %d starts and %d outcomes, want one of each", len(db.opened), len(db.outcomes))
+		}
+	})
+}
+
+func TestRecordsThatABugRefusedAreStoredOnceItIsFixed(t *testing.T) {
+	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
+		bug := func(ids ...string) func(context.Context, int64, *store.Batch) error {
+			return func(_ context.Context, _ int64, b *store.Batch) error {
+				if slices.ContainsFunc(ids, func(id string) bool { return holds(b, id) }) {
+					panic("index out of range")
+				}
+				return nil
+			}
+		}
+		db.fail(bug("a", "b", "c"))
+		r := mustOpen(t, dir, db, defaults)
+		proxy(r, experiment, "a", "b", "c")
+		flush(t, r)
+		db.expect(t, 3, endings{})
+		restart := func(fault func(context.Context, int64, *store.Batch) error) {
+			crash(r)
+			db.fail(fault)
+			r = mustOpen(t, dir, db, defaults)
+			pass(time.Minute)
+		}
+		restart(down)
+		restart(bug("b"))
+		db.expect(t, 1, endings{"a": arms.OK, "c": arms.OK})
+		restart(nil)
+		db.expect(t, 0, endings{"a": arms.OK, "b": arms.OK, "c": arms.OK})
+		if left := r.refused.Bytes(); left != 0 {
+			t.Errorf("%d bytes are still set aside", left)
 		}
 	})
 }

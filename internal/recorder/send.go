@@ -7,8 +7,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
@@ -18,16 +16,19 @@ var errPanic = errors.New("the store panicked")
 
 // store returns when the batch is dealt with, or ctx has ended.
 func (r *Recorder) store(ctx context.Context, experiment int64, b *store.Batch) {
-	if records := size(b); r.sendBatch(ctx, experiment, b) == nil {
+	if records := size(b); r.sendBatch(ctx, experiment, b, false) == nil {
 		r.pending.Add(-int64(records))
 	}
 }
 
 // sendBatch halves a batch that the store refuses until the records at fault
-// stand alone, and counts those as dropped.
-func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Batch) error {
+// stand alone, and sets those aside. Again says that its records were set aside before.
+func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Batch, again bool) error {
 	if isEmpty(b) {
 		return nil
+	}
+	if again {
+		b.Recovered = refusalKeys(b)
 	}
 	var refusal error
 	err := r.retry(ctx, func() error {
@@ -44,16 +45,15 @@ func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Bat
 	case refusal == nil:
 		return err
 	case size(b) == 0:
-		r.log.Error("the store refused a count of dropped records", "experiment_id", experiment, "error", refusal)
+		r.complaints.Do(func() {
+			r.log.Error("the store refused a count of dropped records", "experiment_id", experiment, "error", refusal)
+		})
 		return nil
 	case size(b) == 1 && b.Dropped == 0:
-		r.log.Error("dropping a record that the store refused", "experiment_id", experiment, "record", name(b), "error", refusal)
-		r.dropped.Add(1)
-		// Hashed, because the id may be the very thing that was refused.
-		return r.sendBatch(ctx, experiment, &store.Batch{Dropped: 1, Key: fmt.Sprintf("refused %x", xxhash.Sum64String(name(b)))})
+		return r.setAside(ctx, experiment, b, again, refusal)
 	}
 	first, second := halve(b)
-	return errors.Join(r.sendBatch(ctx, experiment, first), r.sendBatch(ctx, experiment, second))
+	return errors.Join(r.sendBatch(ctx, experiment, first, again), r.sendBatch(ctx, experiment, second, again))
 }
 
 // write survives a panic, which the same record would cause again after every restart.

@@ -140,22 +140,6 @@ func TestOneServerGetsEachAlert(t *testing.T) {
 	same(t, "claims won after a release", []int64{claim(1), claim(2)}, []int64{1, 0})
 }
 
-func TestErrorsNeverShowThePassword(t *testing.T) {
-	missing := t.TempDir() // a socket directory with no server in it
-	for _, url := range []string{
-		"postgres://app:s3cret@/db?host=" + missing,
-		"postgres://app@/db?password=s3cret&host=" + missing,
-		"postgres://app:s3cret@/db?sslmode=wrong&host=" + missing,
-		"postgres://app:s3cret%zz@/db?host=" + missing,
-		"postgres://app:1/s3cret@/db?host=" + missing,
-		"host=" + missing + " password='s3cret",
-	} {
-		if _, err := Open(t.Context(), url); err == nil || strings.Contains(err.Error(), "s3cret") {
-			t.Errorf("%s: err = %v", url, err)
-		}
-	}
-}
-
 func TestDistributeKeepsTheCallsAndCanBeRunAgain(t *testing.T) {
 	f := (&fixture{t: t, url: pgtest.URL(t)}).anotherServer().anotherExperiment("chat")
 	calls := manyFinished("call", 40)

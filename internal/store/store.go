@@ -10,22 +10,15 @@ import (
 	"errors"
 	"fmt"
 	"strings"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/semaphore"
-
-	"github.com/tailgate-ab/tailgate/migrations"
 )
 
-const (
-	poolSize       = 4
-	connectTimeout = 10 * time.Second
-	// maxScans bounds the reports that fold raw calls at once, and so their memory.
-	maxScans = 2
-)
+// maxScans bounds the reports that fold raw calls at once, and so their memory.
+const maxScans = 2
 
 // ErrNotFound means that the experiment does not exist, or no longer does.
 var ErrNotFound = errors.New("there is no such experiment")
@@ -40,7 +33,9 @@ func (r *Refusal) Error() string { return r.Reason }
 // Postgres's error codes. A class is the start of its codes.
 const (
 	badDataClass     = "22"
+	duplicateTable   = "42P07"
 	lockNotAvailable = "55P03"
+	cannotConnectNow = "57P03"
 )
 
 // IsPermanent reports whether the data is at fault, so that retrying won't help.
@@ -67,13 +62,14 @@ type Store struct {
 	views *viewCache
 }
 
-// Open connects and migrates the schema. No error repeats the URL's password.
+// Open connects, waiting a while for a Postgres that is not up yet, and migrates
+// the schema. No error repeats the URL's password.
 func Open(ctx context.Context, url string) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	if err := migrations.Up(ctx, config.ConnConfig); err != nil {
+	if err := migrate(ctx, config.ConnConfig); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
 	s := &Store{scans: semaphore.NewWeighted(maxScans), views: newViewCache(defaultLimits)}
@@ -84,26 +80,6 @@ func Open(ctx context.Context, url string) (*Store, error) {
 		}
 	}
 	return s, nil
-}
-
-func parseURL(url string) (*pgxpool.Config, error) {
-	config, err := pgxpool.ParseConfig(url)
-	// The parser's errors quote the URL. And a password with a bare @ or / may parse,
-	// leaving its end in the host or database, which a failure to connect would name.
-	if err != nil || strings.Contains(config.ConnConfig.Database, "@") ||
-		strings.Contains(config.ConnConfig.Host, "@") && !strings.HasPrefix(config.ConnConfig.Host, "/") {
-		return nil, errors.New("the database URL is not valid: write postgres://USER:PASSWORD@HOST:PORT/DATABASE " +
-			"with special characters percent-encoded, and check its options and the files they name")
-	}
-	if !strings.Contains(url, "pool_max_conns") {
-		config.MaxConns = poolSize
-	}
-	if config.ConnConfig.ConnectTimeout == 0 {
-		config.ConnConfig.ConnectTimeout = connectTimeout
-	}
-	// Every query is planned afresh: a plan kept from when a table was empty would scan it.
-	config.ConnConfig.DefaultQueryExecMode = pgx.QueryExecModeCacheDescribe
-	return config, nil
 }
 
 func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.live, &s.reports, &s.bulk} }

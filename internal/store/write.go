@@ -21,6 +21,9 @@ type Batch struct {
 	// same Key, only the first one's are counted.
 	Dropped int64
 	Key     string
+	// Recovered lists the keys of earlier counts whose records this batch holds
+	// after all. Those counts are taken back.
+	Recovered []string
 }
 
 // Write stores all of a batch or none of it, and each call only once however
@@ -33,6 +36,9 @@ func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
 	}
 	return failed("store calls", change(ctx, s.live, id, waitForLock, func(w *writer) error {
 		if err := w.countDrops(ctx, b); err != nil {
+			return err
+		}
+		if err := w.takeBackDrops(ctx, b.Recovered); err != nil {
 			return err
 		}
 		return w.write(ctx, b)
@@ -79,15 +85,33 @@ func (w *writer) countDrops(ctx context.Context, b *Batch) error {
 	if b.Dropped == 0 {
 		return nil
 	}
+	l, err := w.ledger(ctx, 0)
+	if err != nil {
+		return err
+	}
 	if b.Key != "" {
-		result, err := w.tx.Exec(ctx, `INSERT INTO drops (experiment_id, key) VALUES ($1, $2) ON CONFLICT DO NOTHING`, w.id, b.Key)
+		const query = `INSERT INTO drops (experiment_id, key, phase, records) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`
+		result, err := w.tx.Exec(ctx, query, w.id, b.Key, l.phase, b.Dropped)
 		if err != nil || result.RowsAffected() == 0 {
 			return err
 		}
 	}
-	l, err := w.ledger(ctx, 0)
-	if err == nil {
-		l.Dropped += b.Dropped
+	l.Dropped += b.Dropped
+	return nil
+}
+
+func (w *writer) takeBackDrops(ctx context.Context, keys []string) error {
+	if len(keys) == 0 {
+		return nil
+	}
+	rows, _ := w.tx.Query(ctx, `DELETE FROM drops WHERE experiment_id = $1 AND key = ANY($2) RETURNING phase, records`, w.id, keys)
+	drops, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Phase, Records int }])
+	for _, drop := range drops {
+		l, err := w.ledger(ctx, drop.Phase)
+		if err != nil {
+			return err
+		}
+		l.Dropped -= int64(drop.Records)
 	}
 	return err
 }

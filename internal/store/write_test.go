@@ -44,6 +44,17 @@ func TestBatchSentTwiceIsStoredOnce(t *testing.T) {
 	same(t, "dropped", got.Dropped, 7)
 }
 
+func TestRecoveredRecordsAreNoLongerCountedAsDropped(t *testing.T) {
+	f := newFixture(t)
+	f.write(Batch{Dropped: 1, Key: "refused"})
+	f.write(Batch{Dropped: 4, Key: "gone"})
+	f.save("chat", func(e *arms.Experiment) { e.Seed = "a new phase" })
+	for range 2 {
+		f.write(Batch{Calls: manyFinished("call", 1), Recovered: []string{"refused", "never counted"}})
+	}
+	same(t, "dropped in each phase", []int64{f.tally(arms.Filter{Phase: 1}).Dropped, f.tally(arms.Filter{Phase: 2}).Dropped}, []int64{4, 0})
+}
+
 func TestUnitsAndCrossoversAreCountedExactlyInEachPhase(t *testing.T) {
 	f := newFixture(t)
 	retry, preview, later := finished("5", "b", "bo", 1), finished("6", "b", "bo", 1), finished("7", "b", "bo", 1)
