@@ -78,6 +78,14 @@ func TestManyArmsAreSummedUpInOneSentence(t *testing.T) {
 	wantText(t, r.Summary, "Against control on total time p95, variant (-", "%) is faster; slow (+", "%) is slower; broken is failing.")
 }
 
+func TestAVerdictOnTheFirstTokenMentionsAChangeInTotalTime(t *testing.T) {
+	tr := newTrial()
+	tr.Experiment.Interface = arms.Streaming
+	r := tr.send("control", 1000, taking(2000), streaming).send("variant", 1000, taking(2000), streaming, times(0.6)).build(report.Live)
+	wantOutcome(t, r, report.Same, report.Healthy)
+	wantText(t, r.Summary, "variant is the same as control", "Total time p95 is 40% lower in variant.")
+}
+
 func TestTooFewCallsSayHowManyAreNeeded(t *testing.T) {
 	needed := func(look report.Look) int64 {
 		p := newTrial().both(50).build(look).Arms[1].Metrics[arms.Total][arms.P99]

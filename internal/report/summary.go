@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -26,14 +27,36 @@ func (a *analysis) summary() string {
 		sentences = append(sentences, fmt.Sprintf("%s is failing: it leaves %s of its calls unfinished, against %s in %s.",
 			a.controlText(), phrase.Share(a.control().unfinished.Value), phrase.Share(better.unfinished.Value), better.name))
 	}
-	sentences = append(sentences, a.verdictsText())
-	if text := a.report.typicalText(); text != "" {
-		sentences = append(sentences, text)
-	}
+	sentences = append(sentences, a.verdictsText(), a.report.totalText(), a.report.typicalText())
 	if slices.ContainsFunc(a.subjects, a.apart) {
 		sentences = append(sentences, "The arms barely overlap in time, so this was no randomised comparison.")
 	}
-	return strings.Join(sentences, " ")
+	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
+}
+
+// totalText gives the change in total time that a verdict on the first token would leave unsaid.
+func (r *Report) totalText() string {
+	if r.Primary.Metric != arms.TTFT && r.Primary.Metric != arms.FirstAnswer {
+		return ""
+	}
+	total := arms.Measure{Metric: arms.Total, Statistic: r.Primary.Statistic}
+	var changes []string
+	for i := range r.Comparisons {
+		c := &r.Comparisons[i]
+		gap := c.Metrics[total.Metric][total.Statistic]
+		if gap.Verdict == c.Verdict || gap.Verdict != Slower && (gap.Verdict != Faster || c.Failing) {
+			continue
+		}
+		change := either(gap.Verdict == Faster, "lower", "higher")
+		if gap.Ratio != nil {
+			change = phrase.Percent(math.Abs(*gap.Ratio-1)) + " " + change
+		}
+		changes = append(changes, change+" in "+c.Arm)
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s is %s.", phrase.Capital(phrase.MeasureLabel(total)), phrase.List(changes))
 }
 
 func (a *analysis) controlText() string {
