@@ -57,6 +57,9 @@ func (f *file) columnLines() (lines [][2]string) {
 		}
 	}
 	lines = append(lines, f.reading...)
+	if f.terms["unit"] == nil && f.tool.name == "" {
+		lines = append(lines, [2]string{"unit", "none, so calls count as independent (if users repeat, add --column unit=NAME)"})
+	}
 	for _, derived := range [][2]string{{"ttft", "first_token_at"}, {"total", "ended_at"}} {
 		if f.terms[derived[0]] == nil && f.terms[derived[1]] != nil {
 			lines = append(lines, [2]string{derived[0], derived[1] + " - started_at"})
@@ -86,6 +89,10 @@ func (f *file) warningLines() (lines [][2]string) {
 	}
 	if f.backwards > 0 {
 		lines = append(lines, [2]string{"warning", "the first token comes after the end in " + phrase.Counted(f.backwards, "call") + ": check the columns and their units"})
+	}
+	if f.endless > 0 {
+		lines = append(lines, [2]string{"warning", fmt.Sprintf("%s is missing in %s counted as ok: if such calls timed out, add --ending 'timeout:%[1]s='",
+			f.terms["total"][0].name, phrase.Counted(f.endless, "call"))})
 	}
 	for _, caution := range f.cautions {
 		lines = append(lines, [2]string{"warning", caution})

@@ -14,21 +14,19 @@ func (p *plan) choose(field string) error {
 	case given:
 		terms = p.parseTerms(spec, func(name string) (column, bool) { return p.require(name, "--column "+field) })
 	case p.tool.name != "":
-		for spec := range strings.FieldsSeq(p.tool.columns[field]) {
-			if terms = p.parseTerms(spec, p.find); terms != nil {
-				break
-			}
-		}
+		terms = p.firstFound(p.tool.columns[field])
 	case slices.Contains(ownFields, field):
 		if c, ok := p.find(field); ok && p.own {
 			terms = []term{{column: c}}
 		}
 	default:
 		c, ok, err := p.findUsual(field, func(c column) bool { return p.suits(field, c) })
-		if !ok {
+		if err != nil {
 			return err
 		}
-		terms = []term{{column: c}}
+		if terms = []term{{column: c}}; !ok {
+			terms = p.firstFound(usualPaths[field])
+		}
 	}
 	if len(terms) > 1 && !isTime(field) && !strings.HasSuffix(field, "_tokens") {
 		return fmt.Errorf("--column %s: only times and tokens can be sums", field)
@@ -38,6 +36,16 @@ func (p *plan) choose(field string) error {
 	}
 	if terms != nil {
 		p.terms[field] = terms
+	}
+	return nil
+}
+
+// firstFound takes alternatives that are separated by spaces.
+func (p *plan) firstFound(specs string) []term {
+	for spec := range strings.FieldsSeq(specs) {
+		if terms := p.parseTerms(spec, p.find); terms != nil {
+			return terms
+		}
 	}
 	return nil
 }
@@ -85,7 +93,7 @@ func (p *plan) suits(field string, c column) bool {
 		}
 		return false
 	case isMoment(field):
-		return isNumber || len(first) >= len("1/2/06") && strings.ContainsAny(first, "-/. ") && first[2] != ':'
+		return isNumber || len(first) >= len("1/2/06") && strings.ContainsAny(first, "-/. T") && first[2] != ':'
 	case field == "tags":
 		return strings.HasPrefix(first, "{") || p.own
 	case field == "streamed":

@@ -30,6 +30,9 @@ func (p *plan) decode(r *row) (err error) {
 		return err
 	}
 	c := &p.call
+	if c.Arm == "" && p.terms["arm"] != nil && p.terms["total"] != nil && !timed(c) {
+		return fmt.Errorf("the row has no arm and no time: if it is not a call, add --where '%s!='", p.terms["arm"][0].name)
+	}
 	if c.Ending, err = p.endingOf(r); err != nil {
 		return err
 	}
@@ -41,10 +44,31 @@ func (p *plan) decode(r *row) (err error) {
 	}
 	c.Source = cmp.Or(c.Source, arms.FromFile)
 	p.complete(c)
-	if c.Ending == arms.OK && !c.TTFT.Known && !c.FirstAnswer.Known && !c.Total.Known && !c.E2E.Known {
+	if c.Ending == arms.OK && !timed(c) {
 		return p.untimed()
 	}
 	return nil
+}
+
+func timed(c *arms.Call) bool {
+	return c.TTFT.Known || c.FirstAnswer.Known || c.Total.Known || c.E2E.Known
+}
+
+// survey learns from the finished calls among the first rows what the others would have had.
+func (p *plan) survey() {
+	var finished, withToken, withTotal int
+	for i := range p.sample {
+		if r := &p.sample[i]; r.err == nil && p.keeps(r.cells) && p.decode(r) == nil && p.call.Ending == arms.OK {
+			finished++
+			if p.call.TTFT.Known {
+				withToken++
+			}
+			if p.call.Total.Known {
+				withTotal++
+			}
+		}
+	}
+	p.streams, p.hasTotals = finished > 0 && withToken == finished && p.terms["streamed"] == nil, withTotal > 0
 }
 
 // cutShort finds the failures that only a call's own fields show.
@@ -88,7 +112,7 @@ func (p *plan) complete(c *arms.Call) {
 	if c.Ending == arms.Timeout && c.Deadline == "" {
 		c.Total = c.Total.Or(c.Timeout)
 	}
-	c.Streamed = c.Streamed || c.TTFT.Known
+	c.Streamed = c.Streamed || c.TTFT.Known || p.streams && c.Ending == arms.Timeout
 	if streaming := c.Total.Value - c.TTFT.Value; !p.own && c.Ending == arms.OK && c.TTFT.Known && streaming > 0 && c.OutputTokens.Value > 1 {
 		c.ITL = c.ITL.Or(arms.Some(streaming / float64(c.OutputTokens.Value-1)))
 	}

@@ -1,6 +1,7 @@
 package callfile
 
 import (
+	"errors"
 	"fmt"
 	"iter"
 	"slices"
@@ -29,6 +30,8 @@ func unpackerOf(first gjson.Result) (unpack unpacker, toolName string) {
 		return summaryOnly("LLMPerf", "use its file of individual responses"), ""
 	case hasKeys(first, "request_latency.avg"), hasKeys(first, "records.request_latency"):
 		return summaryOnly("AIPerf", "use profile_export.jsonl"), ""
+	case isDataFrame(first):
+		return refusal(errors.New("this JSON is not a record for each call: save it as CSV, or from pandas with to_json(orient='records')")), ""
 	}
 	return unpackerOfList(first), ""
 }
@@ -48,11 +51,24 @@ func unpackerOfList(first gjson.Result) unpacker {
 	return nil
 }
 
-func summaryOnly(name, advice string) unpacker {
-	return func(gjson.Result) iter.Seq2[record, error] {
-		return func(yield func(record, error) bool) {
-			yield(record{}, fmt.Errorf("this is a summary by %s, with no single calls in it: %s", name, advice))
+// isDataFrame spots a table that is saved by column, by index, or split from its header.
+func isDataFrame(first gjson.Result) (byColumn bool) {
+	for key, member := range first.ForEach {
+		if member.Type != gjson.JSON {
+			return false
 		}
+		byColumn = byColumn || isTiming(usualField(key.Str)) && member.Get("0").Exists()
+	}
+	return byColumn || hasKeys(first, "0", "1") || hasKeys(first, "columns.0", "data.0.0")
+}
+
+func summaryOnly(name, advice string) unpacker {
+	return refusal(fmt.Errorf("this is a summary by %s, with no single calls in it: %s", name, advice))
+}
+
+func refusal(err error) unpacker {
+	return func(gjson.Result) iter.Seq2[record, error] {
+		return func(yield func(record, error) bool) { yield(record{}, err) }
 	}
 }
 

@@ -47,7 +47,7 @@ type meaning func(cell string) (ending arms.Ending, known bool)
 
 var (
 	statusNames  = wordSet("ending status outcome request_status call_status status_code http_status http_status_code http_code response_status response_code")
-	messageNames = wordSet("error errors err error_type error_code error_message error_msg error_class exception")
+	messageNames = wordSet("error errors err error_type error_code error_message error_msg error_class error_kind error_reason failure_reason fail_reason exception exception_type")
 	timeoutNames = wordSet("timed_out is_timeout was_timeout did_timeout timeout")
 	cancelNames  = wordSet("cancelled canceled was_cancelled aborted abandoned")
 	failureNames = wordSet("failed failure is_error has_error errored")

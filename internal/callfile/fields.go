@@ -89,11 +89,12 @@ func (f *flag) set(text string) error {
 func (f *flag) isZero() bool               { return !bool(*f) }
 func (f *flag) appendJSON(b []byte) []byte { return strconv.AppendBool(b, bool(*f)) }
 
+// parseTruth also knows the words that spreadsheets write in some other languages.
 func parseTruth(text string) (truth, ok bool) {
 	switch strings.ToLower(text) {
-	case "true", "t", "yes", "y", "1", "1.0":
+	case "true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar":
 		return true, true
-	case "false", "f", "no", "n", "0", "0.0":
+	case "false", "f", "no", "n", "0", "0.0", "falsch", "faux", "falso", "onwaar":
 		return false, true
 	}
 	return false, false

@@ -31,6 +31,7 @@ type file struct {
 	endings   [5]int64 // in the order of arms.Endings
 	uncounted int64    // previews, and retries without a unit
 	backwards int64    // calls whose first token comes after their end
+	endless   int64    // finished calls whose total time is left empty
 	firstBad  error
 }
 
@@ -73,6 +74,7 @@ func (f *file) start(s *source, sample []row, moreColumns bool) error {
 	if err := f.checkColumns(moreColumns); err != nil {
 		return err
 	}
+	f.survey()
 	if terms := f.terms["arm"]; terms != nil {
 		f.idMaker.sow(f.plan, "")
 		f.batch.arms.spellings.learn(f.values(terms[0].column), f.clean)
@@ -107,6 +109,9 @@ func (f *file) take(r *row) error {
 		bytes := f.unsent
 		f.unsent = 0
 		return f.batch.out.send(bytes)
+	}
+	if word := totalsWord(r.cells); word != "" && f.separator != 0 {
+		err = totalsError(word)
 	}
 	err = fmt.Errorf("%s: %w", r.place, err)
 	if _, needsFlag := errors.AsType[*unsettled](err); needsFlag || !f.batch.options.SkipBad {
@@ -154,6 +159,9 @@ func (f *file) convert(r *row) (err error) {
 	if err != nil {
 		return err
 	}
+	if err := f.checkTotal(r); err != nil {
+		return err
+	}
 	if err := f.batch.arms.add(c); err != nil {
 		return err
 	}
@@ -164,6 +172,19 @@ func (f *file) convert(r *row) (err error) {
 	if c.Ending == arms.OK && c.Total.Known && c.TTFT.Value > c.Total.Value*1.01+1 {
 		f.backwards++
 	}
+	return nil
+}
+
+// checkTotal doubts a finished call with an empty total time. A stream that was cut
+// off is often logged like that, and leaving it out would flatter its arm.
+func (f *file) checkTotal(r *row) error {
+	if f.call.Total.Known || f.call.Ending != arms.OK || !f.hasTotals || f.export || f.terms["total"] == nil {
+		return nil
+	}
+	if endingUnsaid := len(f.signals) == 0 && r.ending == ""; endingUnsaid && (f.separator != 0 || !f.own) {
+		return &unsettled{fmt.Sprintf("%s is empty, and nothing says how the call ended: add --ending 'timeout:%[1]s=', or the same with ok, abandoned, error or lost", f.terms["total"][0].name)}
+	}
+	f.endless++
 	return nil
 }
 

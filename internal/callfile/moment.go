@@ -23,7 +23,7 @@ var (
 		"mdy": {"1/2/2006", "1-2-2006", "1/2/06"},
 		"": {
 			"2006-1-2", "2006/1/2", "2006.1.2", "2.1.2006", "2 Jan 2006", "2-Jan-2006", "2-Jan-06", "2 January 2006", "2/Jan/2006",
-			"Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon, 2 Jan 2006",
+			"Jan 2, 2006", "Jan 2 2006", "January 2, 2006", "Mon, 2 Jan 2006", "2.1.06", "2006年1月2日",
 		},
 	}
 	clockLayouts = []string{"15:04:05", "15:04", "3:04:05 PM", "3:04 PM", "3:04:05 pm", "3:04 pm", "3:04:05PM", "3:04pm"}
@@ -85,7 +85,7 @@ func (m *moments) parse(cell, unit string) (time.Time, error) {
 }
 
 var layoutsByOrder = sync.OnceValue(func() map[string][]string {
-	layouts := map[string][]string{"": {time.RFC3339Nano}}
+	layouts := map[string][]string{"": {time.RFC3339Nano, time.ANSIC, "20060102T150405Z0700", "Jan 2, 2006 @ 15:04:05"}}
 	for order, dates := range dateLayouts {
 		for _, zone := range zoneLayouts {
 			for _, clock := range clockLayouts {
@@ -115,6 +115,11 @@ func fromNumber(number float64, unit string) (time.Time, error) {
 	if unit == spreadsheetDays {
 		const daysTo1970 = 25569
 		return time.UnixMilli(int64(math.Round((number - daysTo1970) * 86400e3))).UTC(), nil
+	}
+	if number >= 1e13 && number < 1e14 { // as a Unix time it would be centuries away
+		if t, err := time.Parse("20060102150405", strconv.Itoa(int(number))); err == nil {
+			return t, nil
+		}
 	}
 	if !(number >= earliestUnixSeconds && number < 1e19) {
 		return time.Time{}, fmt.Errorf("%g is not a Unix time; --column started_at=NAME:days reads a spreadsheet's days", number)

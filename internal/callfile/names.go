@@ -16,8 +16,8 @@ var usualNames = map[string]string{
 	"started_at":       "started_at start_time request_start_time request_start launch_time start timestamp created_at request_created_at datetime ts time created date",
 	"ended_at":         "ended_at end_time finish_time finished_at request_end_time request_end completed_at end",
 	"first_token_at":   "first_token_at completion_start_time",
-	"arm":              "arm arm_name variant variant_name variant_id variation variation_id treatment prompt_variant experiment_group test_group ab_group group cohort bucket condition prompt_version",
-	"unit":             "unit unit_id end_user user_id request_user_id user customer_id visitor_id conversation_id session_id thread_id",
+	"arm":              "arm arm_name experiment_arm variant variant_name variant_id variation variation_id treatment prompt_variant experiment_group test_group ab_group group cohort bucket condition prompt_version",
+	"unit":             "unit unit_id end_user user_id request_user_id user customer_id visitor_id distinct_id conversation_id session_id thread_id chat_id",
 	"model":            "model model_name model_id request_model",
 	"streamed":         "streamed stream streaming",
 	"finish_reason":    "finish_reason stop_reason done_reason",
@@ -36,6 +36,9 @@ var usualNames = map[string]string{
 	"score":            "score",
 	"tags":             "tags",
 }
+
+// usualPaths lead into objects whose other keys, such as id, would be misread.
+var usualPaths = map[string]string{"arm": "experiment.arm experiment.variant", "unit": "user.id"}
 
 // ownFields are read only from files in Tailgate's own format, since in other
 // logs these words mean other things.

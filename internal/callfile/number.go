@@ -107,10 +107,18 @@ func bareNumber(cell string) (float64, bool) {
 	return number, err == nil
 }
 
-// splitQuantity splits "350 ms", and the object {"value": 350, "unit": "ms"}.
+// stopwatch is how Python, pandas and Postgres write a length of time.
+var stopwatch = regexp.MustCompile(`^(?:0 days )?(\d+):(\d\d):(\d\d(?:\.\d+)?)$`)
+
+// splitQuantity splits "350 ms", "0:00:00.35", and the object {"value": 350, "unit": "ms"}.
 func splitQuantity(cell string) (digits, unit string) {
 	if strings.HasPrefix(cell, "{") {
 		return gjson.Get(cell, "value").Raw, gjson.Get(cell, "unit").Str
+	}
+	if strings.Contains(cell, ":") && stopwatch.MatchString(cell) {
+		if length, err := time.ParseDuration(stopwatch.ReplaceAllString(cell, "${1}h${2}m${3}s")); err == nil {
+			return strconv.FormatInt(int64(length), 10), "ns"
+		}
 	}
 	cell = norm.NFKC.String(cell)
 	digits = strings.TrimRightFunc(cell, unicode.IsLetter)

@@ -20,6 +20,8 @@ type plan struct {
 	// own: the file uses Tailgate's field names. export: it has them all, so its
 	// rows are taken exactly as they are.
 	own, export bool
+	// streams: every finished call has a first token. hasTotals: some have a total time.
+	streams, hasTotals bool
 
 	numbers numbers
 	moments moments

@@ -18,13 +18,15 @@ func TestEndingsComeFromUsualColumns(t *testing.T) {
 		"status_code\n200\n200 OK\n429\n504\n499":               "ok ok error timeout abandoned",
 		"error\n\nNone\nboom\nReadTimeout\nCancelledError":      "ok ok error timeout abandoned",
 		"timed_out,error_type\nFalse,\nTRUE,network\n0,network": "ok timeout error",
-		"success\nyes\nno":                     "ok error",
-		"timeout\nfalse\ntrue":                 "ok timeout",
-		"timeout\n30\n30":                      "ok ok",
-		"status,error\n,boom\nok,":             "error ok",
-		"llm_result\nSuccess\nSuccess\nFailed": "ok ok error",
-		"cache_status\nhit\nmiss":              "ok ok",
-		"finish_reason\nstop\nerror":           "ok error",
+		"timed_out\nFALSCH\nWAHR":                               "ok timeout",
+		"failure_reason\n\ntimeout":                             "ok timeout",
+		"success\nyes\nno":                                      "ok error",
+		"timeout\nfalse\ntrue":                                  "ok timeout",
+		"timeout\n30\n30":                                       "ok ok",
+		"status,error\n,boom\nok,":                              "error ok",
+		"llm_result\nSuccess\nSuccess\nFailed":                  "ok ok error",
+		"cache_status\nhit\nmiss":                               "ok ok",
+		"finish_reason\nstop\nerror":                            "ok error",
 		"ending,status,deadline\nerror,200,\nok,,\nabandoned,,\ntimeout,504,idle": "error ok abandoned timeout",
 	} {
 		t.Run(text, func(t *testing.T) {
@@ -89,6 +91,27 @@ func TestColumnsMayBeNestedOrSummed(t *testing.T) {
 	wantParts(t, contents.Account, "t.wait (s) + t.write_ms (ms)", "all count as ok")
 	wantRefusal(t, Options{Columns: []string{"total=a+b"}}, "a,b\n1,2\n", "not given for a and b")
 	wantRefusal(t, Options{Columns: []string{"speed=a"}}, "", "The fields are arm,")
+}
+
+func TestTheArmAndTheUnitAreFoundInTheirObjects(t *testing.T) {
+	calls, _ := readText(t, Options{}, `{"experiment":{"id":"e","variant":"a"},"user":{"id":7},"latency_ms":5}`)
+	if wantCalls(t, calls, "a ok null 5"); calls[0].Unit != "7" {
+		t.Errorf("the unit is %q", calls[0].Unit)
+	}
+}
+
+func TestTheAccountSaysWhatALogLacks(t *testing.T) {
+	_, contents := readText(t, Options{}, "status,ttft_ms,latency_ms\nok,1,2\nok,1,\n")
+	wantParts(t, contents.Account, "calls count as independent", "latency_ms is missing in 1 call counted as ok")
+}
+
+func TestATimeoutWasStreamedIfEveryFinishedCallWas(t *testing.T) {
+	for ttft, want := range map[string]bool{"1": true, "": false} {
+		calls, _ := readText(t, Options{}, "status,ttft_ms,latency_ms\ntimeout,,3\nok,1,9\nok,"+ttft+",9\n")
+		if calls[0].Streamed != want {
+			t.Errorf("with a finished call whose TTFT is %q, streamed is %t", ttft, !want)
+		}
+	}
 }
 
 func TestLookalikeColumnsAreLeftAlone(t *testing.T) {

@@ -25,7 +25,7 @@ func (p *plan) bindSignals() {
 		at := slices.IndexFunc(p.signals, func(s signal) bool { return s.index == c.index && s.path == c.path })
 		if at < 0 {
 			at, p.signals = len(p.signals), append(p.signals, signal{column: c})
-			if r.ending == arms.OK {
+			if r.ending == arms.OK && r.value != "" {
 				p.signals[at].meaning = byStatus // a column with a value for "ok" has others too
 			}
 		}
@@ -48,10 +48,10 @@ func (p *plan) describeSignals() {
 	for _, r := range p.options.rules {
 		names = append(names, string(r.ending)+" if "+r.String())
 	}
-	if len(names) == 0 && p.tool.name == "" {
-		names = []string{"no column says how calls ended, so all count as ok (see --ending)"}
+	if tool := cmp.Or(p.tool.name, p.savedFrom); len(names) == 0 && tool != "" {
+		names = []string{"as " + tool + " records it"}
 	}
-	p.describe("ending", cmp.Or(strings.Join(names, ", "), "as "+p.tool.name+" records it"))
+	p.describe("ending", cmp.Or(strings.Join(names, ", "), "no column says how calls ended, so all count as ok (see --ending)"))
 }
 
 func (p *plan) signalColumns() (columns []column) {
@@ -93,7 +93,10 @@ func (p *plan) isSignal(c column) bool {
 		return true
 	case isFlagName(key):
 		// A timeout column may hold the limit, and a finished column a moment.
-		return p.mostly(c, func(cell string) bool { _, ok := parseTruth(cell); return ok })
+		return p.mostly(c, func(cell string) bool {
+			_, ok := parseTruth(cell)
+			return ok || !strings.ContainsAny(cell, "0123456789")
+		})
 	}
 	return !p.used[c.index] && p.firstValue(c) != "" && vagueStatusWords[parts[len(parts)-1]] &&
 		p.mostly(c, func(cell string) bool { ending, _ := byStatus(cell); return ending == arms.OK })

@@ -28,6 +28,7 @@ type source struct {
 	separator rune     // 0 for JSON
 	columns   []string // JSON adds to them as it meets new keys
 	tool      tool
+	savedFrom string                                                 // the tool whose records a table holds
 	each      func(ctx context.Context, take func(*row) error) error // the row is reused
 	leftOut   map[string]int64                                       // rows that are not calls to compare, by reason
 }

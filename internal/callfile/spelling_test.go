@@ -68,6 +68,8 @@ func respelledLogs() map[string]string {
 		"thousands spaces":       respell(semicolons, "1234.5", "1\u00a0234,5", "10000", "10\u202f000", ".", ","),
 		"units in cells":         respell(cleanLog, "latency_ms", "latency", "1234.5", "1.2345 s", "987", "987ms", "10000", "0m10s", "2500", "2.5s"),
 		"seconds":                respell(cleanLog, "latency_ms", "Response time [s]", "1234.5", "1.2345", "987", "0.987", "10000", "10", "2500", "2.5"),
+		"stopwatch times":        respell(cleanLog, "latency_ms", "latency", "1234.5", "0 days 00:00:01.234500", "987", "0:00:00.987", "10000", "0:00:10", "2500", "00:00:02.5"),
+		"psql":                   respell(cleanLog, ",", " | ", "region\n", "region\n---+---+---\n") + "(4 rows)\n",
 		"rule of dashes":         respell(cleanLog, ",", " | ", "region\n", "region\n---|---|---\n"),
 		"row of units":           respell(cleanLog, "_ms", "", "region\n", "region\n,,,(ms),ms,tokens,\n"),
 		"byte order mark":        "\ufeff" + cleanLog,
@@ -94,7 +96,8 @@ func respelledLogs() map[string]string {
 		"Unix nanoseconds":       withDates(func(t time.Time) string { return fmt.Sprint(t.UnixNano()) }),
 		"another zone":           withDates(func(t time.Time) string { return t.In(time.FixedZone("", -5*3600)).Format("2006-01-02 15:04:05-07") }),
 	}
-	for _, layout := range []string{"02/01/2006 15:04", "1/2/2006 3:04:05 PM", "02.01.2006 15:04:05", "2006/01/02 15:04", "2 Jan 2006 15:04", "Jan 2, 2006, 3:04 PM", time.RFC1123} {
+	for _, layout := range []string{"02/01/2006 15:04", "1/2/2006 3:04:05 PM", "02.01.2006 15:04:05", "2006/01/02 15:04", "2 Jan 2006 15:04", "Jan 2, 2006, 3:04 PM", time.RFC1123,
+		time.ANSIC, "20060102T150405Z", "20060102150405", "Jan 2, 2006 @ 15:04:05.000", "02.01.06 15:04", "2006年01月02日 15:04"} {
 		all[layout] = withDates(func(t time.Time) string { return t.Format(layout) })
 	}
 	return all
@@ -131,6 +134,10 @@ func TestAnAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 		{"arm,total_ms,status\na,1,ok\na,2,QUEUED\n", []string{"line 3", "--ending 'ok:status=QUEUED'"}, Options{Endings: []string{"lost:status=queued"}}, "a ok null 1; a lost null 2"},
 		{"arm,total_ms,status\na,1,\n", []string{"line 2", "--ending 'ok:status='"}, Options{Endings: []string{"ok:status="}}, "a ok null 1"},
 		{"arm,total_ms\na,1\na,NaN\n", []string{"line 3", "--ending 'timeout:total_ms='"}, Options{Endings: []string{"timeout:total_ms="}}, "a ok null 1; a timeout null null"},
+		{"arm,ttft_ms,total_ms\na,1,2\na,1,\n", []string{"line 3", "--ending 'timeout:total_ms='"}, Options{Endings: []string{"timeout:total_ms="}}, "a ok 1 2; a timeout 1 null"},
+		{"arm,ttft_ms,total_ms\na,1,\na,1,2\n", []string{"line 2", "the same with ok"}, Options{Endings: []string{"ok:total_ms="}}, "a ok 1 null; a ok 1 2"},
+		{"arm,total_ms,timed_out\na,1,EI\n", []string{"line 2", "--ending 'ok:timed_out=EI'"}, Options{Endings: []string{"ok:timed_out=EI"}}, "a ok null 1"},
+		{`{"msg":"up"}` + "\n" + `{"variant":"a","total_ms":1,"status":200}`, []string{"line 1", "--where 'variant!='"}, Options{Where: map[string]string{"variant!": ""}}, "a ok null 1"},
 		{"arm,dauer\na,3\n", []string{"--column total=NAME:ms", "arm, dauer"}, Options{Columns: []string{"total=Dauer:ms"}}, "a ok null 3"},
 	} {
 		t.Run(c.text, func(t *testing.T) {
@@ -166,6 +173,12 @@ func TestBadInputNamesItsLineAndCause(t *testing.T) {
 		"arm,total_ms\ncaf\xe9,1\n":                                  "line 2: arm is not valid UTF-8",
 		"arm,total_ms,total_ms\na,1,2\n":                             `two columns are named "total_ms"`,
 		"n,latency_ms\n1,10\n2,20\nTotal,30\n":                       `line 4: the row starts with "Total"`,
+		"date,latency_ms\n2027-01-02,10\nTotal,10\n":                 `line 3: the row starts with "Total"`,
+		"arm,latency_ms\na,10\nSumme,10\n":                           `line 3: the row starts with "Summe"`,
+		"arm\ttotal_ms\n1\ta\t5\n":                                   "row.names = FALSE",
+		`{"arm":{"0":"a"},"latency_ms":{"0":5}}`:                     "orient='records'",
+		`{"arm":["a"],"latency_ms":[5]}`:                             "orient='records'",
+		`{"columns":["latency_ms"],"data":[[5]]}`:                    "orient='records'",
 		"timestamp,total_ms\n2027-01-02 09:00:00 CST,1\n":            "line 2: timestamp:",
 		"\x1b[2Jarm,x\na,1\n":                                        "\ufffd[2Jarm",
 		"a\x00r\x00m\x00\n\x00":                                      "UTF-16 without a byte order mark",

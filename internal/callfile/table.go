@@ -37,8 +37,14 @@ func (s *source) openTable(text *bufio.Reader, head string, o *options) error {
 	if line > 1 {
 		s.format += fmt.Sprintf(", header on line %d", line)
 	}
+	mend := s.toolOfTable(names)
 	s.each = func(ctx context.Context, take func(*row) error) error {
-		return runRelay(ctx, func(out *relay[row]) error { return s.readTable(reader, names, out) }, take)
+		return runRelay(ctx, func(out *relay[row]) error { return s.readTable(reader, names, out) }, func(r *row) error {
+			if mend != nil && r.err == nil && !mend(r) {
+				return nil
+			}
+			return take(r)
+		})
 	}
 	return nil
 }
@@ -102,7 +108,7 @@ func (s *source) readTable(reader *cellReader, header []string, out *relay[row])
 			return err
 		}
 		filled := withoutEmptyEnd(r.cells)
-		if len(r.cells) == 1 && isRemark(r.cells[0]) || slices.Equal(filled, header) || first && s.takeUnits(filled) {
+		if len(r.cells) == 1 && isAside(r.cells[0]) || slices.Equal(filled, header) || first && s.takeUnits(filled) {
 			continue
 		}
 		totals.see(filled, r.line)
@@ -115,10 +121,17 @@ func (s *source) readTable(reader *cellReader, header []string, out *relay[row])
 	}
 }
 
+// isAside reports whether a line is a remark, or the "(12 rows)" with which psql ends a table.
+func isAside(line string) bool {
+	return isRemark(line) || strings.HasPrefix(line, "(") && strings.HasSuffix(line, " rows)")
+}
+
 func (s *source) checkWidth(cells []string, width int) error {
 	switch filled := len(withoutEmptyEnd(cells)); {
 	case len(cells) < width:
-		return fmt.Errorf("the row has only %d of the header's %d cells", len(cells), width)
+		return fmt.Errorf("the row has only %d of the header's %d cells: it was cut short, or lacks the %s of its empty cells", len(cells), width, separatorNames[s.separator])
+	case filled == width+1 && cells[0] == "1":
+		return fmt.Errorf("the row has %d cells and the header %d: quote a cell that holds %s, or if R wrote the file, give it row.names = FALSE", filled, width, separatorNames[s.separator])
 	case filled > width:
 		return fmt.Errorf("the row has %d cells and the header %d: a cell that holds %s needs quotes around it", filled, width, separatorNames[s.separator])
 	}
@@ -131,7 +144,7 @@ func (s *source) takeUnits(cells []string) (taken bool) {
 	if len(cells) > len(s.columns) || strings.ContainsAny(strings.Join(cells, ""), "0123456789") {
 		return false
 	}
-	taken = strings.Trim(strings.Join(cells, ""), "-:") == ""
+	taken = strings.Trim(strings.Join(cells, ""), "-:+") == ""
 	for i, cell := range cells {
 		unit := squash(cell)
 		if timeUnits[unit] == 0 {
@@ -152,24 +165,41 @@ type totalsWatch struct {
 	line, after int
 }
 
-var totalsWords = []string{"total", "totals", "grand total", "sum", "average", "mean", "median"}
+var totalsWords = []string{
+	"total", "totals", "grand total", "sum", "average", "mean", "median",
+	"summe", "gesamt", "gesamtergebnis", "mittelwert", "total général", "moyenne", "total general", "totale", "合計", "总计",
+}
+
+// totalsWord returns the row's first cell if that is such a word.
+func totalsWord(cells []string) string {
+	at := slices.IndexFunc(cells, func(cell string) bool { return cell != "" })
+	if at < 0 {
+		return ""
+	}
+	first := strings.TrimSuffix(cells[at], ":")
+	for _, word := range totalsWords {
+		if len(first) == len(word) && strings.EqualFold(first, word) {
+			return first
+		}
+	}
+	return ""
+}
+
+func totalsError(word string) error {
+	return fmt.Errorf("the row starts with %q, so it sums up calls and is not one: remove it", word)
+}
 
 func (t *totalsWatch) see(cells []string, line int) {
 	if t.word != "" {
 		t.after++
 		return
 	}
-	first := strings.TrimSuffix(cells[slices.IndexFunc(cells, func(cell string) bool { return cell != "" })], ":")
-	for _, word := range totalsWords {
-		if len(first) == len(word) && strings.EqualFold(first, word) {
-			t.word, t.line = first, line
-		}
-	}
+	t.word, t.line = totalsWord(cells), line
 }
 
 func (t *totalsWatch) check() error {
 	if t.word == "" || t.after > 2 {
 		return nil
 	}
-	return atLine(t.line, fmt.Errorf("the row starts with %q, so it sums up calls and is not one: remove it", t.word))
+	return atLine(t.line, totalsError(t.word))
 }

@@ -26,6 +26,7 @@ type tool struct {
 	// separated by spaces. No other column is read.
 	columns map[string]string
 	amend   func(*record)
+	inTable bool // its records are also saved as CSV
 }
 
 var tools = []tool{{
@@ -70,7 +71,7 @@ var tools = []tool{{
 	},
 	amend: amendPromptfoo,
 }, {
-	name: "Langfuse", marks: [][]string{{"traceId", "startTime", "level", "type"}},
+	name: "Langfuse", inTable: true, marks: [][]string{{"traceId", "startTime", "level", "type"}},
 	columns: map[string]string{
 		"id": "id", "started_at": "startTime", "ttft": "timeToFirstToken:s", "total": "latency:s", "model": "model", "unit": "userId",
 		"input_tokens": "usageDetails.input", "output_tokens": "usageDetails.output",
@@ -84,18 +85,14 @@ var tools = []tool{{
 		}
 	},
 }, {
-	name: "LiteLLM", marks: [][]string{{"startTime", "endTime", "completionStartTime", "call_type"}},
+	name: "LiteLLM", inTable: true, marks: [][]string{{"startTime", "endTime", "completionStartTime", "call_type"}},
 	// Its user is the key's owner.
 	columns: map[string]string{
 		"id": "request_id", "started_at": "startTime", "first_token_at": "completionStartTime", "ended_at": "endTime",
 		"model": "model", "unit": "end_user", "ending": "status metadata.status",
 		"input_tokens": "prompt_tokens", "output_tokens": "completion_tokens",
 	},
-	amend: func(r *record) {
-		if hit, _ := parseTruth(r.json.Get("cache_hit").String()); hit {
-			r.leftOut = fromCache
-		}
-	},
+	amend: amendLiteLLM,
 }}
 
 const (
@@ -115,6 +112,34 @@ func toolOf(name string, first gjson.Result) tool {
 	return tool{}
 }
 
+// toolOfTable returns nil, or a function that gives a row the ending that its tool
+// means and reports whether it is a call. Columns go by their names, since a table
+// may have been given more, and need not have the units of the tool's JSON.
+func (s *source) toolOfTable(names []string) func(*row) bool {
+	t := toolOf("", objectOf(names, names))
+	if !t.inTable {
+		return nil
+	}
+	s.savedFrom = t.name
+	return func(r *row) bool {
+		amended := record{json: objectOf(names, r.cells)}
+		t.amend(&amended)
+		if r.ending = amended.ending; amended.leftOut != "" {
+			s.leftOut[amended.leftOut]++
+		}
+		return amended.leftOut == ""
+	}
+}
+
+func objectOf(names, cells []string) gjson.Result {
+	text := []byte{'{'}
+	for i, name := range names {
+		text = append(gjson.AppendJSONString(append(gjson.AppendJSONString(text, name), ':'), cells[i]), ',')
+	}
+	text[len(text)-1] = '}'
+	return gjson.ParseBytes(text)
+}
+
 func hasKeys(object gjson.Result, keys ...string) bool {
 	for _, key := range keys {
 		if !object.Get(key).Exists() {
@@ -122,6 +147,17 @@ func hasKeys(object gjson.Result, keys ...string) bool {
 		}
 	}
 	return true
+}
+
+// amendLiteLLM reads the metadata, which may be JSON inside a string.
+func amendLiteLLM(r *record) {
+	metadata := gjson.Parse(textOf(r.json.Get("metadata")))
+	if r.ending = arms.OK; cmp.Or(r.json.Get("status").Str, metadata.Get("status").Str) == "failure" {
+		r.ending = failureIn(metadata.Get("error_information.error_class").Str)
+	}
+	if hit, _ := parseTruth(r.json.Get("cache_hit").String()); hit {
+		r.leftOut = fromCache
+	}
 }
 
 // amendPromptfoo makes each provider and prompt an arm. A prompt's label is often

@@ -54,6 +54,21 @@ func TestBenchmarkToolsNeedNoFlags(t *testing.T) {
 	}
 }
 
+func TestAToolsRecordsSavedAsCSVKeepTheirEndings(t *testing.T) {
+	calls, contents := readText(t, Options{TimeUnit: "s"}, `traceId,type,startTime,level,statusMessage,variant,latency
+t,GENERATION,2027-01-02,DEFAULT,,a,1
+t,SPAN,2027-01-02,DEFAULT,,,7
+t,GENERATION,2027-01-02,ERROR,Request timed out,b,9`)
+	wantCalls(t, calls, "a ok null 1000; b timeout null 9000")
+	wantParts(t, contents.Account, "as Langfuse records it", "1 row: not a generation")
+
+	calls, _ = readText(t, Options{}, `call_type,model,startTime,completionStartTime,endTime,cache_hit,metadata
+completion,m,1800000000,,1800000001,False,{}
+completion,m,1800000000,,1800000000,True,{}
+completion,m,1800000000,,1800000009,None,"{""status"":""failure"",""error_information"":{""error_class"":""Timeout""}}"`)
+	wantCalls(t, calls, "m ok null 1000; m timeout null 9000")
+}
+
 func TestToolsGiveTokensUnitsAndAnyKeyAsATag(t *testing.T) {
 	calls, _ := readText(t, Options{}, vllmRun)
 	if c := calls[0]; c.Stall != arms.Some(30.0) || c.ITL != arms.Some(10.0) || c.OutputTokens.Value != 5 || c.Model != "m" || c.Tags != nil {
