@@ -44,6 +44,17 @@ func TestApplySaysWhatChangedAndChangesNothingAfterAFault(t *testing.T) {
 	s.run(t, "__complete", "report", "").expect(t, 0, "bot")
 }
 
+func TestExperimentsAreListedAndDeletedOnlyWhenConfirmed(t *testing.T) {
+	dir := t.TempDir()
+	writeFile(t, dir, "tailgate.yaml", ramp)
+	s := serve(t, dir, nil, "--database-url", pgtest.URL(t))
+	s.run(t, "delete", "bot").expect(t, 2, "add --yes")
+	s.run(t, "pause", "").expect(t, 2, "EXPERIMENT is empty")
+	s.run(t, "list").expect(t, 0, "running", "95% to control, 5% to concise")
+	s.run(t, "delete", "bot", "--yes").expect(t, 0, "bot: deleted")
+	s.run(t, "report", "bot").expect(t, 2, "no experiment")
+}
+
 func TestAServerWithoutTokensStaysOnLoopback(t *testing.T) {
 	tailgate(t, t.TempDir(), "serve", "--listen", "0.0.0.0:0").expect(t, 2, "set TAILGATE_ADMIN_TOKEN")
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -27,7 +28,7 @@ func newRootCommand(env *environment) *cobra.Command {
 	root.SetErr(env.stderr)
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Run:", newDemoCommand(env), newServeCommand(env), newShardCommand(env))
-	addGroup(root, "Manage:", newApplyCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env))
+	addGroup(root, "Manage:", newListCommand(env), newApplyCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env), newDeleteCommand(env))
 	addGroup(root, "Judge:", newReportCommand(env), newGateCommand(env), newReplayCommand(env), newCompareCommand(env))
 	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env), newRebuildCommand(env))
 	addBuiltIns(root)
@@ -75,6 +76,8 @@ func takes(names ...string) cobra.PositionalArgs {
 			return usageError(cmd, fmt.Errorf("%s is missing", strings.TrimSuffix(names[len(args)], "...")))
 		case len(args) > len(names) && !repeats:
 			return usageError(cmd, fmt.Errorf("unexpected argument %q", args[len(names)]))
+		case slices.Contains(args, ""): // as a shell variable that is not set gives
+			return usageError(cmd, fmt.Errorf("%s is empty", strings.TrimSuffix(names[min(slices.Index(args, ""), len(names)-1)], "...")))
 		}
 		return nil
 	}

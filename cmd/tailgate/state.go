@@ -41,11 +41,7 @@ func newStateCommand(env *environment, state arms.State, cmd *cobra.Command) *co
 		if err != nil {
 			return err
 		}
-		serves := fmt.Sprintf("traffic is split, in phase %d", saved.Phase)
-		if arm := saved.FixedArm(); arm != nil {
-			serves = "everyone gets " + arm.Name
-		}
-		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, serves)
+		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, traffic(&saved.Experiment))
 		return err
 	}
 	return cmd

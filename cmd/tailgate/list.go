@@ -1,0 +1,59 @@
+package main
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/render"
+)
+
+func newListCommand(env *environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:     "list",
+		Short:   "List a server's experiments, and who gets which arm",
+		Example: "  tailgate list",
+		Args:    takes(),
+	}
+	connect := addServer(cmd, env)
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		experiments, err := connect().Experiments(cmd.Context())
+		if err != nil {
+			return err
+		}
+		table := render.Table{Header: []string{"experiment", "state", "phase", "traffic"}, Align: "llrl"}
+		var reasons []string
+		for i := range experiments {
+			experiment := &experiments[i]
+			table.Add(experiment.Name, string(experiment.State), strconv.Itoa(experiment.Phase), traffic(experiment))
+			if experiment.Reason != "" {
+				reasons = append(reasons, fmt.Sprintf("A guardrail paused %s. %s", experiment.Name, experiment.Reason))
+			}
+		}
+		doc := render.NewText()
+		doc.Table(table)
+		doc.List(reasons...)
+		_, err = doc.WriteTo(env.stdout)
+		return err
+	}
+	return cmd
+}
+
+// traffic says who gets which arm.
+func traffic(experiment *arms.Experiment) string {
+	if arm := experiment.FixedArm(); arm != nil {
+		return "everyone gets " + arm.Name
+	}
+	if experiment.Observational {
+		return "the app chooses " + phrase.Choice(experiment.ArmNames())
+	}
+	var shares []string
+	for i, share := range experiment.Shares() {
+		shares = append(shares, phrase.Share(share)+" to "+experiment.Arms[i].Name)
+	}
+	return strings.Join(shares, ", ")
+}
