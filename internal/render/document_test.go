@@ -3,6 +3,8 @@ package render
 import (
 	"strings"
 	"testing"
+
+	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
 func contents(t *testing.T, doc Document) string {
@@ -40,6 +42,15 @@ func TestUsersTextStaysTextInMarkdown(t *testing.T) {
 		doc.Paragraph(text)
 		if got := strings.ReplaceAll(contents(t, doc), "\u2060", "^"); got != want+"\n" {
 			t.Errorf("%q is written %q, want %q", text, got, want)
+		}
+	}
+}
+
+func TestALimitIsShownAsTheChangeOnlyWhenItTellsTheDirection(t *testing.T) {
+	below, above := 0.68, 1.38
+	for want, gap := range map[string]report.Gap{"> +38%": {Low: &above}, "< -32%": {High: &below}, "-": {Low: &below, High: &above}} {
+		if got := Change(gap); got != want {
+			t.Errorf("got %q, want %q", got, want)
 		}
 	}
 }

@@ -102,14 +102,15 @@ func FinishedOnly(metric arms.Metric, p report.Percentile) string {
 	return ""
 }
 
-// Change writes a gap: "+12%", or "> +38%" when only a limit is known.
+// Change writes a gap: "+12%", or "> +38%" when only a limit is known. A limit
+// on the far side of no change is left to the interval: "> -32%" reads as a gain.
 func Change(gap report.Gap) string {
 	switch {
 	case gap.Ratio != nil:
 		return phrase.Change(*gap.Ratio)
-	case gap.Low != nil && *gap.Low > 0:
+	case gap.Low != nil && *gap.Low > 1:
 		return "> " + phrase.Change(*gap.Low)
-	case gap.High != nil:
+	case gap.High != nil && *gap.High < 1:
 		return "< " + phrase.Change(*gap.High)
 	}
 	return phrase.Absent

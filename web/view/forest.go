@@ -90,7 +90,7 @@ func gapTree(gap report.Gap, badge Badge) Tree {
 	t := Tree{Value: changeText(gap), Badge: badge, gap: gap}
 	if gap.Low == nil && gap.High == nil {
 		t.Range = "no interval yet"
-	} else if gap.Ratio != nil {
+	} else if t.Value != render.ChangeRange(gap) {
 		t.Range = render.ChangeRange(gap)
 	}
 	return t
