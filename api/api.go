@@ -3,6 +3,7 @@
 package api
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"log/slog"
@@ -15,6 +16,7 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/semaphore"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
@@ -40,20 +42,24 @@ type Deps struct {
 
 type routes struct {
 	Deps
-	huma        huma.API
-	largeBodies chan struct{}
+	huma                 huma.API
+	largeBodies, exports *semaphore.Weighted
 }
 
 // Mount adds the routes.
 func Mount(e *echo.Echo, deps Deps) {
-	r := &routes{Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)), largeBodies: make(chan struct{}, maxLargeBodies)}
+	r := &routes{
+		Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)),
+		largeBodies: semaphore.NewWeighted(maxLargeBodies), exports: semaphore.NewWeighted(maxLargeBodies),
+	}
 	r.experiments()
 	r.reports()
 	r.ingest()
 	e.POST(TracesPath, r.traces, deps.Guard.Require(access.Call))
 	e.GET("/metrics", echo.WrapHandler(deps.Metrics), deps.Guard.Require(access.Read))
-	e.GET("/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	e.GET("/readyz", r.ready)
+	probes := []string{http.MethodGet, http.MethodHead}
+	e.Match(probes, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
+	e.Match(probes, "/readyz", r.ready)
 	spec := sync.OnceValues(func() ([]byte, error) { return json.Marshal(r.huma.OpenAPI()) })
 	e.GET("/openapi.json", func(c echo.Context) error {
 		data, err := spec()
@@ -81,6 +87,8 @@ func describe(version string) huma.Config {
 	config := huma.DefaultConfig("Tailgate", version)
 	config.OpenAPIPath, config.DocsPath, config.SchemasPath, config.CreateHooks = "", "", "", nil
 	config.RejectUnknownQueryParameters = true // a misspelt filter must not give the unfiltered report
+	bounded := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalBounded}
+	config.Formats = map[string]huma.Format{echo.MIMEApplicationJSON: bounded, "json": bounded} // the second is for problem+json
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "apiKey", In: "header", Name: access.TokenHeader}}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[arms.Maybe[float64]](), reflect.TypeFor[*float64]())
@@ -106,6 +114,7 @@ type route struct {
 	method, path string
 	summary      string
 	lines        *lines
+	maxBody      int64 // of a JSON body; smallBodyBytes by default
 }
 
 // lines describes a request body of JSON Lines, which huma does not read itself.
@@ -133,8 +142,8 @@ func register[In, Out any](r *routes, about route, handle func(context.Context, 
 		OperationID: huma.GenerateOperationID(about.method, "/experiments"+about.path, new(Out)),
 		Method:      about.method, Path: experimentsPath + about.path, Summary: about.summary,
 		Security:     []map[string][]string{{"token": {string(about.role)}}},
-		MaxBodyBytes: arms.MaxBodyBytes, BodyReadTimeout: 2 * time.Minute,
-		Middlewares: huma.Middlewares{r.require(about.role)},
+		MaxBodyBytes: cmp.Or(about.maxBody, smallBodyBytes), BodyReadTimeout: 2 * time.Minute,
+		Middlewares: huma.Middlewares{r.require(about.role), assumeJSON},
 	}
 	huma.Register(r.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
@@ -160,4 +169,12 @@ func (r *routes) require(role access.Role) func(huma.Context, func(huma.Context)
 		}
 		next(ctx)
 	}
+}
+
+// assumeJSON reads a body as JSON unless it is CSV: curl -d calls any body a form, and fetch calls it text.
+func assumeJSON(ctx huma.Context, next func(huma.Context)) {
+	if c := humaecho.UnwrapV4(ctx); mediaTypeOf(c) != csv {
+		c.Request().Header.Set(echo.HeaderContentType, echo.MIMEApplicationJSON)
+	}
+	next(ctx)
 }

@@ -21,6 +21,8 @@ const (
 	// Bodies above largeBodyBytes take turns, which bounds the memory of ingest.
 	largeBodyBytes = 1 << 20
 	maxLargeBodies = 4
+	// smallBodyBytes is the limit for a start or a change of state.
+	smallBodyBytes = 128 << 10
 	// silenceLimit is how long an import or export waits for a client that does nothing.
 	silenceLimit = 2 * time.Minute
 )
@@ -39,12 +41,10 @@ func (r *routes) withBody(c echo.Context, use func(body []byte) error) error {
 	}
 	var body bytes.Buffer
 	if _, err = io.CopyN(&body, source, largeBodyBytes); err == nil {
-		select {
-		case r.largeBodies <- struct{}{}:
-			defer func() { <-r.largeBodies }()
-		case <-c.Request().Context().Done():
-			return c.Request().Context().Err()
+		if err := r.largeBodies.Acquire(c.Request().Context(), 1); err != nil {
+			return err
 		}
+		defer r.largeBodies.Release(1)
 		_, err = io.CopyN(&body, source, arms.MaxBodyBytes-largeBodyBytes+1)
 	}
 	switch {

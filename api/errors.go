@@ -42,6 +42,8 @@ func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel 
 		return newProblem(http.StatusRequestEntityTooLarge, err.Error())
 	case errors.Is(err, recorder.ErrFull):
 		return newProblem(http.StatusServiceUnavailable, "the journal is full, so nothing was stored: send it again later")
+	case errors.Is(err, ingest.ErrStartsUnknown):
+		return newProblem(http.StatusServiceUnavailable, ingest.ErrStartsUnknown.Error())
 	case ctx.Err() == nil:
 		log.Error("request failed", "error", err)
 	}

@@ -13,7 +13,7 @@ import (
 func (r *routes) experiments() {
 	register(r, route{role: access.Read, method: http.MethodGet, summary: "List the experiments"}, r.list)
 	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}", summary: "Read an experiment"}, r.get)
-	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}", summary: "Create or update an experiment"}, r.put)
+	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}", summary: "Create or update an experiment", maxBody: arms.MaxBodyBytes}, r.put)
 	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}/state", summary: "Run, pause or finish an experiment"}, r.setState)
 	register(r, route{role: access.Admin, method: http.MethodDelete, path: "/{name}", summary: "Delete an experiment and its calls"}, r.delete)
 	register(r, route{role: access.Admin, method: http.MethodPost, path: "/{name}/rebuild", summary: "Count the tallies again from the calls"}, r.rebuild)

@@ -23,9 +23,9 @@ func (r *routes) ingest() {
 	call, outcome := &lines{reflect.TypeFor[arms.Call](), "arm"}, &lines{reflect.TypeFor[arms.Outcome](), "id"}
 	register(r, route{role: access.Call, method: http.MethodGet, path: "/{name}/assignment", summary: "Look up a unit's arm"}, r.assignment)
 	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/starts", summary: "Note a call that is about to be made"}, r.start)
-	register(r, route{access.Call, http.MethodPost, "/{name}/calls", "Record calls", call}, r.calls)
-	register(r, route{access.Call, http.MethodPost, "/{name}/outcomes", "Add later facts to calls", outcome}, r.outcomes)
-	register(r, route{access.Admin, http.MethodPost, "/{name}/import", "Store a file of calls, all or nothing", call}, r.importCalls)
+	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/calls", summary: "Record calls", lines: call}, r.calls)
+	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/outcomes", summary: "Add later facts to calls", lines: outcome}, r.outcomes)
+	register(r, route{role: access.Admin, method: http.MethodPost, path: "/{name}/import", summary: "Store a file of calls, all or nothing", lines: call}, r.importCalls)
 }
 
 // Served is the arm that an app is to use.

@@ -9,6 +9,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/jackc/pgx/v5"
+
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
@@ -144,4 +146,54 @@ func TestInputPastALimitIsRefusedWhole(t *testing.T) {
 	if calls := s.exported(); len(calls) != 0 {
 		t.Errorf("%d calls were stored", len(calls))
 	}
+}
+
+func TestCurlNeedsNoContentType(t *testing.T) {
+	s := start(t, twoArms)
+	for _, kind := range []string{"application/x-www-form-urlencoded", "text/plain;charset=UTF-8", ""} {
+		contains(t, s.send(http.StatusOK, "POST", "/bot/starts", `{"id":"mine"}`, "Content-Type", kind), "mine")
+		s.send(http.StatusOK, "PUT", "/bot/state", `{"state":"running"}`, "Content-Type", kind)
+	}
+}
+
+func TestABodyThatIsSmallOnlyUntilDecodedIsRefused(t *testing.T) {
+	s := start(t, twoArms)
+	zeros := "[" + strings.Repeat("0,", 1_000_000) + "0]"
+	s.send(http.StatusRequestEntityTooLarge, "POST", "/bot/starts", zeros[:200_000])
+	contains(t, s.send(http.StatusBadRequest, "PUT", "/bot", `{"arms":`+zeros+"}"), "1000000 items")
+	contains(t, s.send(http.StatusUnprocessableEntity, "POST", "/bot/outcomes", `{"id":"c","stages":`+zeros+"}"), "1 MiB")
+}
+
+func TestCallsAreTakenWhileTheDatabaseCannotBeRead(t *testing.T) {
+	first := start(t, twoArms)
+	before := time.Now().Format(time.RFC3339Nano)
+	first.send(http.StatusOK, "PUT", "/bot", `{"timeout":"1h","arms":[{"name":"control"},{"name":"short"}]}`)
+	s := server{servertest.Start(t, servertest.Options{DatabaseURL: first.DatabaseURL}), t}
+	db, err := pgx.Connect(t.Context(), s.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close(t.Context())
+	rename := func(from, to string) {
+		for _, table := range []string{"phases", "open_calls"} {
+			if _, err := db.Exec(t.Context(), "ALTER TABLE "+table+from+" RENAME TO "+table+to); err != nil {
+				t.Fatal(err)
+			}
+		}
+	}
+	rename("", "_away")
+	s.send(http.StatusOK, "POST", "/bot/starts", `{"id":"c1"}`)
+	s.send(http.StatusOK, "POST", "/bot/calls", `{"id":"c1","total_ms":5}`)
+	s.send(http.StatusOK, "POST", "/bot/calls", fmt.Sprintf(`{"id":"c2","arm":"short","started_at":%q,"total_ms":5}`, before))
+	rename("_away", "")
+	servertest.Eventually(t, "both calls are stored", func() bool { return len(s.exported()) == 2 })
+}
+
+func TestARecordFindsAStartThatAnotherServerTook(t *testing.T) {
+	first := start(t, twoArms)
+	second := server{servertest.Start(t, servertest.Options{DatabaseURL: first.DatabaseURL}), t}
+	arm := first.send(http.StatusOK, "POST", "/bot/starts", `{"id":"c1"}`).Get("arm")
+	first.report("") // which stores the start
+	contains(t, second.send(http.StatusUnprocessableEntity, "POST", "/bot/calls", `[{"id":"c1","total_ms":5},{"id":"c2","total_ms":5}]`), "rejected 1 row", "no start has this id")
+	contains(t, second.exported()[0], `"id":"c1"`, `"arm":`+arm.Raw)
 }

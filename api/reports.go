@@ -17,7 +17,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/reporter"
 )
 
-const jsonLines = "application/jsonl"
+const jsonLines, csv = "application/jsonl", "text/csv"
 
 func (r *routes) reports() {
 	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}/report", summary: "Compare the arms"}, r.report)
@@ -63,7 +63,7 @@ func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamRes
 	format := cmp.Or(in.Format, formatOf(in.echo.Request().Header.Get(echo.HeaderAccept)))
 	return &huma.StreamResponse{Body: func(huma.Context) {
 		header := in.echo.Response().Header()
-		header.Set(echo.HeaderContentType, map[string]string{"jsonl": jsonLines, "csv": "text/csv; charset=utf-8"}[format])
+		header.Set(echo.HeaderContentType, map[string]string{"jsonl": jsonLines, "csv": csv + "; charset=utf-8"}[format])
 		header.Set(echo.HeaderContentDisposition, mime.FormatMediaType("attachment", map[string]string{"filename": in.Name + "." + format}))
 		err := writeCalls(in.echo, format, calls)
 		if err != nil && in.echo.Response().Committed {
@@ -94,7 +94,7 @@ func writeCalls(c echo.Context, format string, calls iter.Seq2[*arms.Call, error
 }
 
 func formatOf(mediaType string) string {
-	if name, _, _ := mime.ParseMediaType(mediaType); name == "text/csv" {
+	if name, _, _ := mime.ParseMediaType(mediaType); name == csv {
 		return "csv"
 	}
 	return "jsonl"

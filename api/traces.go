@@ -7,13 +7,13 @@ import (
 	"net/http"
 
 	"github.com/labstack/echo/v4"
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
+	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/types/known/emptypb"
-
-	"github.com/tailgate-ab/tailgate/internal/otlp"
 )
 
 // TracesPath takes OTLP/HTTP, whose errors have a shape of their own.
@@ -27,30 +27,53 @@ func (r *routes) traces(c echo.Context) error {
 		return echo.NewHTTPError(http.StatusUnsupportedMediaType, "send "+protobuf+" or "+echo.MIMEApplicationJSON)
 	}
 	return r.withBody(c, func(body []byte) error {
-		request, response := ptraceotlp.NewExportRequest(), ptraceotlp.NewExportResponse()
-		unmarshal, marshal := request.UnmarshalProto, response.MarshalProto
-		if mediaType != protobuf {
-			unmarshal, marshal = request.UnmarshalJSON, response.MarshalJSON
+		// Even a small export can be large once it is decoded.
+		if err := r.exports.Acquire(c.Request().Context(), 1); err != nil {
+			return err
 		}
-		// pdata bounds the nesting of protobuf only, and its errors quote the body.
-		if mediaType != protobuf && !json.Valid(body) || unmarshal(body) != nil {
-			return echo.NewHTTPError(http.StatusBadRequest, "the body is not an OTLP trace export in "+mediaType)
+		defer r.exports.Release(1)
+		traces, err := decodeTraces(body, mediaType)
+		if err != nil {
+			return err
 		}
-		receipt, err := r.Ingest.Spans(c.Request().Context(), otlp.Inferences(request.Traces()))
+		receipt, err := r.Ingest.Spans(c.Request().Context(), traces)
 		if err != nil {
 			return err
 		}
 		if receipt.Rejected == 0 {
 			return replyInKind(c, http.StatusOK, &emptypb.Empty{}) // pdata would write partial_success, which must be unset
 		}
+		response := ptraceotlp.NewExportResponse()
 		response.PartialSuccess().SetRejectedSpans(int64(receipt.Rejected))
 		response.PartialSuccess().SetErrorMessage(fmt.Sprintf("%v; the other spans were stored", receipt.Faults[0].Err))
+		marshal := response.MarshalJSON
+		if mediaType == protobuf {
+			marshal = response.MarshalProto
+		}
 		data, err := marshal()
 		if err != nil {
 			return err
 		}
 		return c.Blob(http.StatusOK, mediaType, data)
 	})
+}
+
+func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
+	request := ptraceotlp.NewExportRequest()
+	unmarshal, items, ok := request.UnmarshalJSON, 0, false
+	if mediaType == protobuf {
+		unmarshal = request.UnmarshalProto
+		items, ok = protobufItems(body, new(tracepb.TracesData).ProtoReflect().Descriptor(), 0)
+	} else if ok = json.Valid(body); ok { // pdata does not bound the nesting of JSON
+		items = jsonItems(body)
+	}
+	if items > maxItems {
+		return ptrace.Traces{}, errTooManyItems
+	}
+	if !ok || unmarshal(body) != nil { // pdata's errors quote the body, which may hold a prompt
+		return ptrace.Traces{}, echo.NewHTTPError(http.StatusBadRequest, "the body is not an OTLP trace export in "+mediaType)
+	}
+	return request.Traces(), nil
 }
 
 // RefuseTraces answers with OTLP's Status message.

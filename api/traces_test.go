@@ -1,9 +1,11 @@
 package api_test
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
+	"strings"
 	"testing"
 	"time"
 
@@ -13,6 +15,7 @@ import (
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
+	"google.golang.org/protobuf/encoding/protowire"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
@@ -70,4 +73,18 @@ func TestTracesAreAnsweredAsOTLPSpecifies(t *testing.T) {
 	}
 	contains(t, s.send(http.StatusBadRequest, "POST", "/v1/traces", "{").Get("message"), "not an OTLP trace export")
 	s.send(http.StatusUnsupportedMediaType, "POST", "/v1/traces", "{}", "Content-Type", "text/plain")
+}
+
+func TestAnExportOfTooManyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
+	s := start(t, twoArms)
+	field := func(number protowire.Number, value []byte) []byte {
+		return protowire.AppendBytes(protowire.AppendTag(nil, number, protowire.BytesType), value)
+	}
+	spans := bytes.Repeat(field(2, nil), 1_000_000)
+	for _, scopeSpans := range []protowire.Number{2, 1000} {
+		body := string(field(1, field(scopeSpans, spans)))
+		contains(t, s.send(http.StatusRequestEntityTooLarge, "POST", "/v1/traces", body, "Content-Type", "application/x-protobuf"), "1000000 items")
+	}
+	s.send(http.StatusRequestEntityTooLarge, "POST", "/v1/traces", `{"resourceSpans":[`+strings.Repeat("null,", 1_000_000)+"{}]}")
+	s.send(http.StatusOK, "POST", "/v1/traces", `{"note":["\\\"`+strings.Repeat("[,", 1_000_000)+`\\"]}`) // text holds no items
 }

@@ -5,6 +5,7 @@ package catalog
 import (
 	"cmp"
 	"context"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -77,6 +78,12 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 	next := &snapshot{revision: revision, byName: make(map[string]*arms.Experiment, len(experiments))}
 	for i := range experiments {
 		next.byName[experiments[i].Name] = &experiments[i]
+		// Ingest needs the earlier phases, also while the database is down.
+		if experiments[i].Phase > 1 {
+			if _, err := c.Phases(ctx, &experiments[i]); err != nil && !errors.Is(err, store.ErrNotFound) {
+				return err
+			}
+		}
 	}
 	// If a change was made here meanwhile, this list may be older than it.
 	c.current.CompareAndSwap(before, next)

@@ -14,9 +14,6 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-// otherServerDelay is how long a start that another server took may need to be stored.
-const otherServerDelay = 1500 * time.Millisecond
-
 // Calls keeps the good records of a batch and says what is wrong with the others.
 // After an error nothing is kept.
 func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, records iter.Seq2[*callfile.Record, error]) (*Receipt, error) {
@@ -62,35 +59,6 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 		return &receipt, nil
 	}
 	return &receipt, s.recorder.Record(experiment.ID, &store.Batch{Calls: good})
-}
-
-// armsFromStarts gives a record that has only an id the arm of its start.
-func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) error {
-	for _, wait := range []time.Duration{0, otherServerDelay} {
-		var ids []string
-		for i := range calls {
-			if calls[i].Arm == "" && calls[i].ID != "" && arms.CheckUnit(calls[i].ID) == nil {
-				ids = append(ids, calls[i].ID)
-			}
-		}
-		if len(ids) == 0 {
-			break
-		}
-		time.Sleep(wait)
-		if err := s.recorder.Flush(ctx); err != nil {
-			return err
-		}
-		starts, err := s.store.Starts(ctx, experiment.ID, ids)
-		if err != nil {
-			return err
-		}
-		for i := range calls {
-			if start, ok := starts[calls[i].ID]; ok && calls[i].Arm == "" {
-				calls[i].Arm, calls[i].Phase, calls[i].StartedAt = start.Arm, start.Phase, start.StartedAt
-			}
-		}
-	}
-	return nil
 }
 
 // phasesFor returns the phases that the calls may belong to, the current one

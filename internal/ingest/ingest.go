@@ -5,7 +5,8 @@ package ingest
 import (
 	"cmp"
 	"fmt"
-	"time"
+
+	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/catalog"
@@ -27,11 +28,13 @@ type Service struct {
 	catalog  *catalog.Catalog
 	store    *store.Store
 	recorder *recorder.Recorder
+	started  *lru.Cache[startKey, placement]
 }
 
 // New returns a Service.
 func New(experiments *catalog.Catalog, db *store.Store, calls *recorder.Recorder) *Service {
-	return &Service{catalog: experiments, store: db, recorder: calls}
+	started, _ := lru.New[startKey, placement](rememberedStarts) // it fails only for a size below 1
+	return &Service{catalog: experiments, store: db, recorder: calls, started: started}
 }
 
 // Receipt says what became of a batch's rows.
@@ -55,40 +58,6 @@ func (r *Receipt) reject(line int, err error) {
 	if r.Rejected++; len(r.Faults) < maxFaults {
 		r.Faults = append(r.Faults, Fault{line, err})
 	}
-}
-
-// Start announces a call that an app is about to make.
-type Start struct {
-	ID      string            `json:"id,omitempty" doc:"The call's id, if the app has one. Sending a start again then changes nothing."`
-	Unit    string            `json:"unit,omitempty" doc:"Who is randomised. Without one, the call is its own unit."`
-	Arm     string            `json:"arm,omitempty" doc:"The arm, when the app assigns it."`
-	Preview string            `json:"preview,omitempty" doc:"An arm to try; the call stays out of reports."`
-	Attempt int               `json:"attempt,omitempty" minimum:"0" maximum:"1000"`
-	Tags    map[string]string `json:"tags,omitempty"`
-}
-
-// Start notes a call before it is made, and returns its id and arm.
-func (s *Service) Start(experiment *arms.Experiment, start *Start) (string, *arms.Arm, error) {
-	call := arms.Call{
-		ID: start.ID, StartedAt: time.Now(), Phase: experiment.Phase,
-		Unit: start.Unit, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
-		Timeout: arms.Milliseconds(time.Duration(experiment.Timeout)),
-		Preview: start.Preview != "" || experiment.State != arms.StateRunning,
-		Ending:  arms.Lost, // what it would be stored as, and so checked as
-	}
-	if call.ID == "" {
-		call.ID = arms.NewCallID()
-	}
-	arm, err := experiment.Choose(call.Randomised(), start.Arm, start.Preview)
-	if err != nil {
-		return "", nil, err
-	}
-	call.Arm = arm.Name
-	if err := call.Check(); err != nil {
-		return "", nil, &arms.FieldError{Field: "body", Problem: err.Error()}
-	}
-	call.Ending = arms.Running
-	return call.ID, arm, s.recorder.Record(experiment.ID, &store.Batch{Open: []arms.Call{call}})
 }
 
 // ending returns what a record that names no ending means.

@@ -12,6 +12,8 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
+const maxOutcomeBytes = 1 << 20
+
 // Outcomes keeps the good lines of JSON Lines and says what is wrong with the
 // others. After an error nothing is kept.
 func (s *Service) Outcomes(experiment *arms.Experiment, jsonl []byte) (*Receipt, error) {
@@ -41,6 +43,9 @@ func (s *Service) Outcomes(experiment *arms.Experiment, jsonl []byte) (*Receipt,
 
 func parseOutcome(line []byte) (arms.Outcome, error) {
 	var outcome arms.Outcome
+	if len(line) > maxOutcomeBytes {
+		return outcome, fmt.Errorf("the line is longer than the limit of %d MiB", maxOutcomeBytes>>20)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(line))
 	decoder.DisallowUnknownFields()
 	err := decoder.Decode(&outcome)

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"iter"
 
+	"go.opentelemetry.io/collector/pdata/ptrace"
+
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
 	"github.com/tailgate-ab/tailgate/internal/catalog"
@@ -14,18 +16,17 @@ import (
 
 // Spans keeps a call for each experiment that a span's flags name. Spans with no
 // flag are none of Tailgate's business, and are neither accepted nor rejected.
-func (s *Service) Spans(ctx context.Context, inferences iter.Seq[*otlp.Inference]) (*Receipt, error) {
+func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, error) {
 	var (
 		total       Receipt
 		experiments = map[string]*arms.Experiment{}
 		records     = map[string][]callfile.Record{}
 		rows        int
 	)
-	for inference := range inferences {
-		known := false
+	for inference := range otlp.Inferences(traces, func(key string) bool { return s.catalog.Get(key) != nil }) {
 		for _, flag := range inference.Flags {
 			experiment := s.catalog.Get(flag.Key)
-			if known = known || experiment != nil; experiment == nil || !experiment.Matches(inference.Call.Model) {
+			if experiment == nil || !experiment.Matches(inference.Call.Model) {
 				continue
 			}
 			if rows++; rows > MaxBatchRows {
@@ -39,8 +40,8 @@ func (s *Service) Spans(ctx context.Context, inferences iter.Seq[*otlp.Inference
 			}
 			experiments[flag.Key], records[flag.Key] = experiment, append(records[flag.Key], record)
 		}
-		if !known && len(inference.Flags) > 0 {
-			total.reject(0, catalog.NotFound(inference.Flags[0].Key))
+		if len(inference.Flags) == 0 && inference.OtherFlag != "" {
+			total.reject(0, catalog.NotFound(inference.OtherFlag))
 		}
 	}
 	for name, experiment := range experiments {

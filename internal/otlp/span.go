@@ -6,13 +6,12 @@ import (
 	"strings"
 	"time"
 
+	"github.com/tidwall/gjson"
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
-
-const tagPrefix = "tailgate.tag."
 
 // isInference tells a generation from the agent, tool and embedding spans
 // around it, some of which repeat its token counts.
@@ -28,18 +27,20 @@ func isInference(span ptrace.Span) bool {
 		span.Kind() == ptrace.SpanKindClient && has.text("gen_ai.provider.name", "gen_ai.system") != ""
 }
 
-func callOf(span located, context []attributes) arms.Call {
+func callOf(span scoped, found *labels) arms.Call {
 	has := attributes{span.Attributes()}
 	call := arms.Call{
 		ID:    has.custom("tailgate.call.id"),
+		Unit:  cmp.Or(found.unit, has.text("gen_ai.conversation.id")),
+		Tags:  found.tags,
 		Model: has.text("gen_ai.request.model", "ai.model.id", "gen_ai.response.model"),
 		Total: elapsed(span.StartTimestamp(), span.EndTimestamp()),
 
 		InputTokens:     has.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "ai.usage.inputTokens"),
 		OutputTokens:    has.count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "ai.usage.outputTokens"),
-		CachedTokens:    has.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens"),
-		ReasoningTokens: has.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens"),
-		FinishReason:    has.text("gen_ai.response.finish_reasons", "ai.response.finishReason"),
+		CachedTokens:    has.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens", "ai.usage.cachedInputTokens"),
+		ReasoningTokens: has.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "ai.usage.reasoningTokens"),
+		FinishReason:    finishReason(has),
 		Streamed:        has.text("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming") == "true" || strings.HasSuffix(span.Name(), ".doStream"),
 	}
 	if call.ID == "" && !span.SpanID().IsEmpty() {
@@ -50,25 +51,16 @@ func callOf(span located, context []attributes) arms.Call {
 	}
 	call.TTFT, call.Source = firstToken(span)
 	call.Ending, call.Deadline = endingOf(span.Span, call.FinishReason)
-	for _, place := range context {
-		call.Unit = cmp.Or(call.Unit, place.custom("user.id", "enduser.id", "gen_ai.user", "llm.user", "user_id", "userId"))
-		addTags(&call, place)
-	}
-	call.Unit = cmp.Or(call.Unit, has.text("gen_ai.conversation.id"))
 	return call
 }
 
-func addTags(call *arms.Call, place attributes) {
-	for key, value := range place.All() {
-		name, isTag := strings.CutPrefix(withoutPrefix(key), tagPrefix)
-		if _, nearer := call.Tags[name]; !isTag || nearer {
-			continue
-		}
-		if call.Tags == nil {
-			call.Tags = map[string]string{}
-		}
-		call.Tags[name] = value.AsString()
+// finishReason also reads a list that was sent as JSON text, as .NET's emitters send it.
+func finishReason(has attributes) string {
+	reason := has.text("gen_ai.response.finish_reasons", "ai.response.finishReason")
+	if strings.HasPrefix(reason, "[") {
+		return gjson.Get(reason, "0").String()
 	}
+	return reason
 }
 
 func elapsed(from, to pcommon.Timestamp) arms.Maybe[float64] {
@@ -86,7 +78,7 @@ const (
 )
 
 // firstToken returns the time to the first chunk, and whose clock that is.
-func firstToken(span located) (arms.Maybe[float64], arms.Source) {
+func firstToken(span scoped) (arms.Maybe[float64], arms.Source) {
 	has, source := attributes{span.Attributes()}, emitter(span)
 	if ttft := has.number(1000, "gen_ai.response.time_to_first_chunk"); ttft.Known {
 		return ttft, source
@@ -107,7 +99,7 @@ func firstToken(span located) (arms.Maybe[float64], arms.Source) {
 
 // emitter does not go by the first-token signal, which a call that timed out
 // lacks: an arm with more timeouts would seem to have another clock.
-func emitter(span located) arms.Source {
+func emitter(span scoped) arms.Source {
 	switch {
 	case span.scope == "ai" || span.scope == "gen_ai" || strings.HasPrefix(span.Name(), "ai."):
 		return vercel
@@ -120,12 +112,12 @@ func emitter(span located) arms.Source {
 }
 
 // endingOf goes by the error's type and words, since the conventions list no types.
-func endingOf(span ptrace.Span, finishReason string) (arms.Ending, arms.Deadline) {
+func endingOf(span ptrace.Span, reason string) (arms.Ending, arms.Deadline) {
 	kind := attributes{span.Attributes()}.text("error.type")
-	if kind == "" && span.Status().Code() != ptrace.StatusCodeError && finishReason != "error" {
+	if kind == "" && span.Status().Code() != ptrace.StatusCodeError && !slices.Contains([]string{"error", "timeout", "abort"}, reason) {
 		return arms.OK, ""
 	}
-	words := kind + " " + span.Status().Message()
+	words := kind + " " + reason + " " + span.Status().Message()
 	for _, event := range span.Events().All() {
 		if event.Name() == "exception" {
 			words += " " + attributes{event.Attributes()}.text("exception.type")

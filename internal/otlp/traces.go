@@ -4,7 +4,6 @@ package otlp
 
 import (
 	"iter"
-	"slices"
 
 	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
@@ -15,10 +14,12 @@ import (
 // Inference is a span that timed one generation.
 type Inference struct {
 	Call  arms.Call // without its arm
-	Flags []Flag    // the nearest evaluation of each flag
+	Flags []Flag    // the nearest evaluation of each experiment's flag
+	// OtherFlag is the nearest key that names no experiment, and may be a misspelt one.
+	OtherFlag string
 }
 
-// Flag is a feature flag's evaluation: its key may name an experiment, and its variant an arm.
+// Flag is a feature flag's evaluation: its key names an experiment, and its variant an arm.
 type Flag struct {
 	Key, Variant string
 	Unit         string // who it was evaluated for, if it says
@@ -32,90 +33,81 @@ type spanKey struct {
 	span  pcommon.SpanID
 }
 
-type located struct {
+type scoped struct {
 	ptrace.Span
-	scope    string
-	resource pcommon.Map
+	scope string
 }
 
 // Inferences yields each generation in the traces once.
-func Inferences(traces ptrace.Traces) iter.Seq[*Inference] {
+func Inferences(traces ptrace.Traces, isExperiment func(key string) bool) iter.Seq[*Inference] {
 	return func(yield func(*Inference) bool) {
-		byID := make(map[spanKey]ptrace.Span, traces.SpanCount())
-		for span := range spans(traces) {
-			byID[spanKey{span.TraceID(), span.SpanID()}] = span.Span
-		}
-		for span := range spans(traces) {
-			if !isInference(span.Span) {
-				continue
-			}
-			line := lineage(span.Span, byID)
-			// A framework and the SDK under it may each make a span of one call.
-			if len(line) > 1 && isInference(line[1]) {
-				continue
-			}
-			context := contextOf(line, span.resource)
-			if !yield(&Inference{Call: callOf(span, context), Flags: flagsOf(context)}) {
-				return
-			}
-		}
-	}
-}
-
-func spans(traces ptrace.Traces) iter.Seq[located] {
-	return func(yield func(located) bool) {
+		tree := tree{isExperiment, make(map[spanKey]*node, traces.SpanCount())}
 		for _, resource := range traces.ResourceSpans().All() {
-			for _, scope := range resource.ScopeSpans().All() {
-				for _, span := range scope.Spans().All() {
-					if !yield(located{span, scope.Scope().Name(), resource.Resource().Attributes()}) {
-						return
-					}
+			for span := range spansOf(resource) {
+				tree.nodes[spanKey{span.TraceID(), span.SpanID()}] = &node{span: span.Span, isInference: isInference(span.Span)}
+			}
+		}
+		for _, resource := range traces.ResourceSpans().All() {
+			var shared labels
+			shared.read(attributes{resource.Resource().Attributes()}, isExperiment)
+			for span := range spansOf(resource) {
+				// A framework and the SDK under it may each make a span of one call.
+				if parent := tree.parent(span.Span); !isInference(span.Span) || parent != nil && parent.isInference {
+					continue
+				}
+				found := tree.labelsOf(span.Span)
+				found.inherit(&shared)
+				if !yield(&Inference{Call: callOf(span, found), Flags: found.flags, OtherFlag: found.otherFlag}) {
+					return
 				}
 			}
 		}
 	}
 }
 
-// lineage returns the span and then those of its ancestors that came with it.
-func lineage(span ptrace.Span, byID map[spanKey]ptrace.Span) []ptrace.Span {
-	line := []ptrace.Span{span}
-	for len(line) <= maxAncestors && !span.ParentSpanID().IsEmpty() {
-		parent, ok := byID[spanKey{span.TraceID(), span.ParentSpanID()}]
-		if !ok {
-			break
-		}
-		line, span = append(line, parent), parent
-	}
-	return line
-}
-
-// contextOf returns the attributes that can say who a call was for and in
-// which arm, nearest first.
-func contextOf(line []ptrace.Span, resource pcommon.Map) []attributes {
-	var context []attributes
-	for _, span := range line {
-		context = append(context, attributes{span.Attributes()})
-		for _, event := range span.Events().All() {
-			if name := event.Name(); name == "feature_flag.evaluation" || name == "feature_flag" {
-				context = append(context, attributes{event.Attributes()})
+func spansOf(resource ptrace.ResourceSpans) iter.Seq[scoped] {
+	return func(yield func(scoped) bool) {
+		for _, scope := range resource.ScopeSpans().All() {
+			for _, span := range scope.Spans().All() {
+				if !yield(scoped{span, scope.Scope().Name()}) {
+					return
+				}
 			}
 		}
 	}
-	return append(context, attributes{resource})
 }
 
-func flagsOf(context []attributes) []Flag {
-	var flags []Flag
-	for _, place := range context {
-		key := place.custom("feature_flag.key")
-		if key == "" || slices.ContainsFunc(flags, func(f Flag) bool { return f.Key == key }) {
-			continue
-		}
-		flags = append(flags, Flag{
-			Key:     key,
-			Variant: place.custom("feature_flag.result.variant", "feature_flag.variant", "feature_flag.result.value"),
-			Unit:    place.custom("feature_flag.context.id"),
-		})
+// tree holds the spans of one export.
+type tree struct {
+	isExperiment func(key string) bool
+	nodes        map[spanKey]*node
+}
+
+type node struct {
+	span        ptrace.Span
+	isInference bool
+	labels      *labels // read once, however many descendants it has
+}
+
+func (t tree) parent(span ptrace.Span) *node {
+	if span.ParentSpanID().IsEmpty() {
+		return nil
 	}
-	return flags
+	return t.nodes[spanKey{span.TraceID(), span.ParentSpanID()}]
+}
+
+// labelsOf returns a span's labels with those of the ancestors that came with it.
+func (t tree) labelsOf(span ptrace.Span) *labels {
+	found := ownLabels(span, t.isExperiment)
+	for range maxAncestors {
+		parent := t.parent(span)
+		if parent == nil {
+			break
+		}
+		if span = parent.span; parent.labels == nil {
+			parent.labels = ownLabels(span, t.isExperiment)
+		}
+		found.inherit(parent.labels)
+	}
+	return found
 }

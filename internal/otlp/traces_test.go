@@ -38,7 +38,7 @@ func read(t *testing.T, scope string, spans ...string) []*Inference {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return slices.Collect(Inferences(traces))
+	return slices.Collect(Inferences(traces, func(key string) bool { return key == "bot" }))
 }
 
 func TestAConventionalSpanBecomesACall(t *testing.T) {
@@ -99,5 +99,41 @@ func TestAFailedSpanKeepsItsKindOfEnding(t *testing.T) {
 		if got := read(t, "app", span(1, 0, `"status":{"code":2}`, attrs("gen_ai.operation.name", "chat", "error.type", kind))); got[0].Call.Ending != want {
 			t.Errorf("%q: got %s, want %s", kind, got[0].Call.Ending, want)
 		}
+	}
+}
+
+func TestEmittersOwnSpellingsOfTokensAndReasonsAreRead(t *testing.T) {
+	call := read(t, "app", span(1, 0, attrs("gen_ai.operation.name", "chat", "gen_ai.response.finish_reasons", `["length"]`,
+		"ai.usage.cachedInputTokens", `{"intValue":30}`, "ai.usage.reasoningTokens", `{"intValue":7}`)))[0].Call
+	if call.FinishReason != "length" || call.CachedTokens.Value != 30 || call.ReasoningTokens.Value != 7 {
+		t.Errorf("got %+v", call)
+	}
+}
+
+func TestAnAbortedGenerationIsNotFinishedThoughItsSpanHasNoError(t *testing.T) {
+	if got := read(t, "app", span(1, 0, attrs("gen_ai.operation.name", "chat", "gen_ai.response.finish_reasons", "abort"))); got[0].Call.Ending != arms.Abandoned {
+		t.Errorf("got %s", got[0].Call.Ending)
+	}
+}
+
+func TestAParentWithManyLabelsIsReadOnceAndNotCopiedToEachChild(t *testing.T) {
+	const many = 2000
+	traces := ptrace.NewTraces()
+	spans := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans()
+	parent := spans.AppendEmpty()
+	parent.SetSpanID([8]byte{1})
+	for i := range many {
+		parent.Attributes().PutStr(fmt.Sprint(tagPrefix, i), "x")
+		flag := parent.Events().AppendEmpty()
+		flag.SetName("feature_flag.evaluation")
+		flag.Attributes().PutStr("feature_flag.key", fmt.Sprint("flag", i))
+		child := spans.AppendEmpty()
+		child.SetParentSpanID(parent.SpanID())
+		child.Attributes().PutStr("gen_ai.operation.name", "chat")
+	}
+	asked := 0
+	got := slices.Collect(Inferences(traces, func(key string) bool { asked++; return key == "flag1999" }))
+	if last := got[many-1]; asked != many || len(last.Flags) != 1 || last.OtherFlag != "flag0" || len(last.Call.Tags) != arms.MaxTags+1 {
+		t.Errorf("looked up %d flags, and got %+v", asked, last)
 	}
 }

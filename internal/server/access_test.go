@@ -17,7 +17,7 @@ const public = access.Role("")
 
 // needs is the role that each route takes. A route that is missing here fails the test.
 var needs = map[string]access.Role{
-	"GET /healthz": public, "GET /readyz": public, "GET /openapi.json": public,
+	"GET /healthz": public, "HEAD /healthz": public, "GET /readyz": public, "HEAD /readyz": public, "GET /openapi.json": public,
 	"GET /assets/:file": public, "GET /sign-in": public, "POST /sign-in": public, "POST /sign-out": public,
 
 	"GET /": access.Read, "GET /experiments/:name": access.Read, "GET /experiments/:name/report.html": access.Read,

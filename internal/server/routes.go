@@ -1,7 +1,10 @@
 package server
 
 import (
+	"errors"
+	"fmt"
 	"net/http"
+	"net/url"
 	"strings"
 	"time"
 
@@ -24,7 +27,7 @@ const (
 func (s *Server) routes() *echo.Echo {
 	o, e, metrics := s.options, echo.New(), newMetrics(s)
 	e.HTTPErrorHandler = s.refuse
-	e.Use(s.guard.RefuseOtherSites, withDeadlines)
+	e.Use(s.guard.RefuseOtherSites, withDeadlines, wholeQuery)
 
 	calls := proxy.New(proxy.Config{
 		Experiment: s.catalog.Get, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
@@ -51,6 +54,22 @@ func withDeadlines(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
+// wholeQuery refuses a query that net/url reads only in part: a filter that is
+// dropped unseen would give the wrong report.
+func wholeQuery(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if r := c.Request(); r.URL.RawQuery != "" && !access.IsProxied(r) {
+			if _, err := url.ParseQuery(r.URL.RawQuery); err != nil {
+				return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("the query cannot be read (%v): write %% as %%25, and ; as %%3B", err))
+			}
+		}
+		return next(c)
+	}
+}
+
+// noRoute tells an SDK or an exporter whose address is wrong what it should be.
+const noRoute = "no such route: an SDK's base URL ends in /x/EXPERIMENT, OTLP traces go to " + api.TracesPath + ", and /openapi.json lists the API"
+
 // refuse answers with an error in the shape that the path's clients expect.
 func (s *Server) refuse(err error, c echo.Context) {
 	if c.Response().Committed {
@@ -58,6 +77,9 @@ func (s *Server) refuse(err error, c echo.Context) {
 	}
 	request := c.Request()
 	problem := api.Problem(request.Context(), s.options.Log, err)
+	if errors.Is(err, echo.ErrNotFound) {
+		problem.Detail = noRoute
+	}
 	// The unread body of a refused request must not hold the connection.
 	_ = http.NewResponseController(c.Response()).SetReadDeadline(time.Now().Add(time.Second))
 	switch path := request.URL.Path; {

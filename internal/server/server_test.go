@@ -86,3 +86,21 @@ func TestMetricsCountCallsAndTheProxysDelay(t *testing.T) {
 		t.Errorf("readiness: %+v", ready)
 	}
 }
+
+func TestAFilterThatCannotBeReadIsNeverDropped(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{Config: "experiments: [{name: bot, arms: [{name: a}]}]"})
+	for _, path := range []string{"/api/v1/experiments/bot/report?margin=5%", "/api/v1/experiments/bot/calls?tag=plan:a;b", "/experiments/bot?tag=offer:50%"} {
+		if got := s.Do(t, "GET", path, ""); got.Status != http.StatusBadRequest || !strings.Contains(got.Body, "%25") {
+			t.Errorf("%s: %d %.200s", path, got.Status, got.Body)
+		}
+	}
+}
+
+func TestAWrongBaseURLIsToldTheRightOne(t *testing.T) {
+	s := servertest.Start(t, servertest.Options{})
+	for _, path := range []string{"/v1/chat/completions", "/x/bot", "/v1/traces/v1/traces"} {
+		if got := s.Do(t, "POST", path, chat); got.Status != http.StatusNotFound || !strings.Contains(got.Body, "/x/EXPERIMENT") {
+			t.Errorf("%s: %+v", path, got)
+		}
+	}
+}

@@ -1,0 +1,82 @@
+package api
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+
+	"github.com/labstack/echo/v4"
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/reflect/protoreflect"
+)
+
+// maxItems bounds the items in all the lists of a body that is decoded whole.
+// The body's size does not: an empty span takes two bytes to send and 200 to hold.
+const maxItems = 1_000_000
+
+var errTooManyItems = echo.NewHTTPError(http.StatusRequestEntityTooLarge,
+	fmt.Sprintf("the body's lists hold more than %d items in all; nothing was stored", maxItems))
+
+func unmarshalBounded(body []byte, into any) error {
+	if json.Valid(body) && jsonItems(body) > maxItems {
+		return fmt.Errorf("%v", errTooManyItems.Message)
+	}
+	return json.Unmarshal(body, into)
+}
+
+// jsonItems counts the items of every array, and an empty array as one. The JSON must be valid.
+func jsonItems(body []byte) (items int) {
+	var open []byte // the brackets around this place
+	for i := 0; i < len(body); i++ {
+		switch body[i] {
+		case '"':
+			for i++; body[i] != '"'; i++ {
+				if body[i] == '\\' {
+					i++
+				}
+			}
+		case '}', ']':
+			open = open[:len(open)-1]
+		case '{', '[':
+			open = append(open, body[i])
+			fallthrough
+		case ',':
+			if open[len(open)-1] == '[' {
+				items++
+			}
+		}
+	}
+	return items
+}
+
+// oldScopeSpans is a field that OTLP has retired, and that pdata still reads as scope_spans.
+const oldScopeSpans = 1000
+
+// protobufItems counts the items of every repeated field. It is not ok for a
+// message that is malformed or nested too deep.
+func protobufItems(body []byte, message protoreflect.MessageDescriptor, depth int) (items int, ok bool) {
+	for len(body) > 0 {
+		number, kind, size := protowire.ConsumeField(body)
+		if size < 0 || depth > protowire.DefaultRecursionLimit {
+			return 0, false
+		}
+		field := message.Fields().ByNumber(number)
+		if number == oldScopeSpans {
+			field = message.Fields().ByName("scope_spans")
+		}
+		if field != nil && field.IsList() {
+			items++
+		}
+		if field != nil && field.Message() != nil && kind == protowire.BytesType {
+			_, _, tagSize := protowire.ConsumeTag(body)
+			inner, _ := protowire.ConsumeBytes(body[tagSize:])
+			within, ok := protobufItems(inner, field.Message(), depth+1)
+			if !ok {
+				return 0, false
+			}
+			items += within
+		}
+		body = body[size:]
+	}
+	return items, true
+}

@@ -1,0 +1,127 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+const (
+	// A server remembers its latest starts, so that their records need no database.
+	rememberedStarts = 50_000
+	// otherServerDelay is how long a start that another server took may need to be stored.
+	otherServerDelay = 1500 * time.Millisecond
+	// lookUpWait bounds the search for other starts, since an app is waiting.
+	lookUpWait = 10 * time.Second
+)
+
+// ErrStartsUnknown refuses a whole batch whose starts cannot be looked up.
+var ErrStartsUnknown = errors.New("a record has no arm, and the database cannot be asked for its start; nothing was stored: send it with its arm, or again later")
+
+type startKey struct {
+	experiment int64
+	id         string
+}
+
+// placement is what a record with only an id takes from its start.
+type placement struct {
+	arm       string
+	phase     int
+	startedAt time.Time
+}
+
+func (p placement) give(call *arms.Call) {
+	call.Arm, call.Phase, call.StartedAt = p.arm, p.phase, p.startedAt
+}
+
+// Start announces a call that an app is about to make.
+type Start struct {
+	ID      string            `json:"id,omitempty" doc:"The call's id, if the app has one. Sending a start again then changes nothing."`
+	Unit    string            `json:"unit,omitempty" doc:"Who is randomised. Without one, the call is its own unit."`
+	Arm     string            `json:"arm,omitempty" doc:"The arm, when the app assigns it."`
+	Preview string            `json:"preview,omitempty" doc:"An arm to try; the call stays out of reports."`
+	Attempt int               `json:"attempt,omitempty" minimum:"0" maximum:"1000"`
+	Tags    map[string]string `json:"tags,omitempty"`
+}
+
+// Start notes a call before it is made, and returns its id and arm.
+func (s *Service) Start(experiment *arms.Experiment, start *Start) (string, *arms.Arm, error) {
+	call := arms.Call{
+		ID: start.ID, StartedAt: time.Now(), Phase: experiment.Phase,
+		Unit: start.Unit, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
+		Timeout: arms.Milliseconds(time.Duration(experiment.Timeout)),
+		Preview: start.Preview != "" || experiment.State != arms.StateRunning,
+		Ending:  arms.Lost, // what it would be stored as, and so checked as
+	}
+	if call.ID == "" {
+		call.ID = arms.NewCallID()
+	}
+	arm, err := experiment.Choose(call.Randomised(), start.Arm, start.Preview)
+	if err != nil {
+		return "", nil, err
+	}
+	call.Arm = arm.Name
+	if err := call.Check(); err != nil {
+		return "", nil, &arms.FieldError{Field: "body", Problem: err.Error()}
+	}
+	call.Ending = arms.Running
+	if err := s.recorder.Record(experiment.ID, &store.Batch{Open: []arms.Call{call}}); err != nil {
+		return "", nil, err
+	}
+	s.started.ContainsOrAdd(startKey{experiment.ID, call.ID}, placement{call.Arm, call.Phase, call.StartedAt})
+	return call.ID, arm, nil
+}
+
+// armsFromStarts gives a record that has only an id the arm of its start.
+func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) error {
+	var unplaced []*arms.Call
+	for i := range calls {
+		call := &calls[i]
+		if call.Arm != "" || call.ID == "" || arms.CheckUnit(call.ID) != nil {
+			continue
+		}
+		if start, ok := s.started.Peek(startKey{experiment.ID, call.ID}); ok {
+			start.give(call)
+		} else {
+			unplaced = append(unplaced, call)
+		}
+	}
+	if len(unplaced) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
+	defer cancel()
+	unplaced, err := s.placeFromStore(ctx, experiment, unplaced)
+	if err == nil && len(unplaced) > 0 {
+		time.Sleep(otherServerDelay)
+		_, err = s.placeFromStore(ctx, experiment, unplaced)
+	}
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrStartsUnknown, err)
+	}
+	return nil
+}
+
+// placeFromStore returns the calls that have no stored start.
+func (s *Service) placeFromStore(ctx context.Context, experiment *arms.Experiment, calls []*arms.Call) (unplaced []*arms.Call, err error) {
+	ids := make([]string, len(calls))
+	for i, call := range calls {
+		ids[i] = call.ID
+	}
+	if err := s.recorder.Flush(ctx); err != nil {
+		return nil, err
+	}
+	starts, err := s.store.Starts(ctx, experiment.ID, ids)
+	for _, call := range calls {
+		if start, ok := starts[call.ID]; ok {
+			placement{start.Arm, start.Phase, start.StartedAt}.give(call)
+		} else {
+			unplaced = append(unplaced, call)
+		}
+	}
+	return unplaced, err
+}
