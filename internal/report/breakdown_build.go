@@ -41,17 +41,25 @@ func segmentOf(value string, part, whole *Report) Segment {
 		}
 		if i > 0 {
 			comparison := &part.Comparisons[i-1]
-			row.Verdict = comparison.Verdict
+			row.Verdict = whole.allows(i-1, comparison.Verdict)
 			if gap, ok := comparison.Metrics[whole.Primary.Metric][whole.Primary.Statistic]; ok {
 				row.Gap = &gap
-			}
-			if whole.SRM.Diagnosis.Untrustworthy() { // a segment is too small to show the fault that the whole does
-				row.Verdict = Untrustworthy
 			}
 		}
 		segment.Arms = append(segment.Arms, row)
 	}
 	return segment
+}
+
+// allows takes back a segment's verdict for a fault that shows only in all the calls together.
+func (r *Report) allows(comparison int, verdict Verdict) Verdict {
+	switch c := &r.Comparisons[comparison]; {
+	case r.SRM.Diagnosis.Untrustworthy():
+		return Untrustworthy
+	case c.Withheld != "" && (verdict == Same || verdict == Faster), c.Incomparable && verdict == Slower:
+		return Undecided
+	}
+	return verdict
 }
 
 func (b *Breakdown) describe(r *Report) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
 // About a tenth of a trial's calls take longer than this.
@@ -109,6 +110,28 @@ func TestACeilingInBothArmsWithholdsSame(t *testing.T) {
 	wantOutcome(t, newTrial().both(10_000, unnoted).build(report.Once), report.Same, report.Healthy)
 }
 
+func TestAnArmWithACeilingIsNotCalledFaster(t *testing.T) {
+	build := func(control, variant change) *report.Report {
+		tr := newTrial()
+		tr.Experiment.Observational = true
+		return tr.send("control", 5000, unnoted, control).send("variant", 5000, unnoted, variant).build(report.Once)
+	}
+	r := build(times(1), over(slowestTenth, vanish))
+	wantOutcome(t, r, report.Undecided, report.Healthy)
+	wantText(t, r.Comparisons[0].Withheld, "slowest calls may be missing")
+	// A ceiling in control only understates the gain.
+	wantOutcome(t, build(over(slowestTenth, vanish), times(0.5)), report.Faster, report.Healthy)
+}
+
+func TestTimeoutsLoggedWithNoTimeStayInThePercentiles(t *testing.T) {
+	blank := over(slowestTenth, ending(arms.Timeout), func(c *arms.Call, _ int) { c.Total = arms.Maybe[float64]{} })
+	r := newTrial().send("control", 5000, unnoted).send("variant", 5000, unnoted, blank).build(report.Once)
+	wantOutcome(t, r, report.Failing, report.Timeouts)
+	if p95 := r.Arms[1].Metrics[arms.Total][arms.P95]; p95.Value != nil || noteOn(r, "ceiling") != "" {
+		t.Errorf("p95 = %+v, notes = %v", p95, r.Notes)
+	}
+}
+
 func TestRecordedTimeoutsExplainACeiling(t *testing.T) {
 	logged := newTrial().send("control", 10_000, unnoted, timeoutAt(slowestTenth)).send("variant", 9000, unnoted, timeoutAt(slowestTenth))
 	wantOutcome(t, logged.build(report.Live), report.Untrustworthy, report.Assignment)
@@ -146,5 +169,16 @@ func TestAMismatchIsTracedToItsTimeOrSegment(t *testing.T) {
 		if r.SRM.Diagnosis == report.Healthy || r.SRM.Onset != want {
 			t.Errorf("%s with the onset %q, want %q", r.SRM.Diagnosis, r.SRM.Onset, want)
 		}
+	}
+}
+
+func TestASegmentCannotWinWhatTheWholeWithholds(t *testing.T) {
+	tr, part := newTrial(), newTrial()
+	tr.Experiment.Observational = true
+	part.send("control", 1500, unnoted).send("variant", 1500, unnoted, over(slowestTenth, vanish))
+	tr.By, tr.Segments = "region", map[string]*tally.Tally{"eu": part.folder.Tally()}
+	r := tr.send("control", 5000, unnoted).send("variant", 5000, unnoted, over(slowestTenth, vanish)).build(report.Once)
+	if arm := r.Breakdown.Segments[0].Arms[1]; arm.Verdict != report.Undecided || *arm.Gap.High >= 1 {
+		t.Errorf("the segment's verdict is %s, with a ratio of at most %g", arm.Verdict, *arm.Gap.High)
 	}
 }

@@ -47,7 +47,7 @@ func (a *analysis) total(count func(*subject) int64) (sum int64) {
 
 func (a *analysis) noteRecords() {
 	if a.Tally.Dropped > 0 {
-		a.warn("dropped_records", "", "A server could not keep %s, because its journal or its disk was full. Those calls are missing from this report.",
+		a.warn("dropped_records", "", "A server could not keep %s: its journal or disk was full or damaged, or the database refused them. Its log says which. They are missing from this report.",
 			phrase.Counted(a.Tally.Dropped, "record"))
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.Tally.Arms)) {
@@ -115,7 +115,8 @@ func labels(sets ...*tally.Named[int64]) (names []string) {
 func (a *analysis) noteTail(s *subject) {
 	if cut := a.mismatch.hiddenCeilings[s]; cut != nil {
 		a.warn("ceiling", s.name, "%s's %s stops at a ceiling of about %s, yet no timeout was recorded. If slower calls were dropped, its percentiles are too low, "+
-			"so no arm is called the same. Record calls at their start, or log timeouts.", s.name, phrase.MetricLabel(cut.metric), phrase.Millis(cut.value))
+			"so %s. Record calls at their start, or log timeouts.", s.name, phrase.MetricLabel(cut.metric), phrase.Millis(cut.value),
+			either(s == a.control(), "no arm is called the same", "it is called neither faster nor the same"))
 	}
 	primary := a.report.Primary
 	if p, ok := s.percentile(primary); ok {
@@ -154,6 +155,9 @@ func (a *analysis) noteCoverage() {
 	metric := a.report.Primary.Metric
 	if share := a.coverage(metric); share > 0 && share < 0.9 {
 		a.note("partial_metric", "", "Only %s of finished calls have %s, and the verdict rests on those.", phrase.Share(share), metric)
+	}
+	if retries := a.total(func(s *subject) int64 { return s.Calls - int64(s.First.Started.Sum()) }); retries > 0 {
+		a.note("retries", "", "Percentiles and endings include %s by clients trying again. The checks for a mismatch count first attempts only.", phrase.Counted(retries, "call"))
 	}
 	var finishedOnly []string
 	for _, metric := range []arms.Metric{arms.ITL, arms.Stall, arms.OutputTokens} {

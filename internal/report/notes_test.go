@@ -24,6 +24,7 @@ func TestNotesSayWhatCouldMislead(t *testing.T) {
 		"no_overlap":                {func(c *arms.Call, _ int) { c.StartedAt = c.StartedAt.Add(time.Hour) }, "variant (from 2027-01-04 01:00 UTC)"},
 		"unknown_arm":               {every(100, func(c *arms.Call, _ int) { c.Arm = "typo" }), "leaves out its 10 calls"},
 		"partial_metric":            {every(2, func(c *arms.Call, _ int) { c.Total.Known = false }), "Only 75% of finished calls have total"},
+		"retries":                   {every(200, func(c *arms.Call, _ int) { c.Attempt = 1 }), "include 5 calls by clients trying again"},
 		"finished_only":             {func(c *arms.Call, i int) { c.ITL = arms.Some(20.0); every(500, ending(arms.Error))(c, i) }, "time per token"},
 	} {
 		r := newTrial().send("control", 1000).send("variant", 1000, c.variant).build(report.Live)

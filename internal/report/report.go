@@ -115,9 +115,9 @@ type Comparison struct {
 	// Failing is true when the arm is shown to finish fewer of its calls than
 	// control, even if its verdict is another.
 	Failing bool `json:"failing,omitempty"`
-	// Withheld says why the arms cannot be called alike, whatever the intervals say.
+	// Withheld says why the arm cannot be called as fast as control, whatever the intervals say.
 	Withheld string `json:"withheld,omitempty"`
-	// Incomparable is true when they cannot be called different either.
+	// Incomparable is true when it cannot be called slower either.
 	Incomparable bool `json:"incomparable,omitempty"`
 }
 

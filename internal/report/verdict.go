@@ -23,9 +23,10 @@ func (a *analysis) choosePrimary() {
 	candidates := []arms.Metric{wanted.Metric, arms.TTFT, arms.Total, arms.E2E}
 	if i := slices.IndexFunc(candidates, a.allHave); i > 0 {
 		primary.Metric = candidates[i]
+		someHave := slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Finished(wanted.Metric) > 0 })
 		a.report.Notes = append(a.report.Notes, Note{
 			Code: "primary_fallback", Warning: a.Experiment.Primary != arms.Measure{},
-			Text: fmt.Sprintf("Not every arm's calls have %s, so the verdict rests on %s.", wanted.Metric, phrase.MeasureLabel(*primary)),
+			Text: fmt.Sprintf("%s records %s, so the verdict rests on %s.", either(someHave, "Not every arm", "No arm"), wanted.Metric, phrase.MeasureLabel(*primary)),
 		})
 	}
 	reasons := slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Reasoned > 0 })
@@ -124,6 +125,7 @@ func (a *analysis) decide(c *Comparison, s *subject) {
 // withhold takes back the verdicts on times that the data cannot support.
 func (a *analysis) withhold(c *Comparison, s *subject) {
 	primary := a.primaryVerdict(c)
+	flattered := a.mismatch.hiddenCeilings[s] != nil
 	cut := cmp.Or(a.mismatch.hiddenCeilings[s], a.mismatch.hiddenCeilings[a.control()])
 	c.Incomparable = clocksDiffer(s, a.control())
 	switch {
@@ -131,12 +133,12 @@ func (a *analysis) withhold(c *Comparison, s *subject) {
 		c.Withheld = fmt.Sprintf("%s and %s were timed by different mixes of sources, whose clocks stop at different events", s.name, a.control().name)
 	case cut == nil:
 		return
-	case primary != Faster && primary != Slower:
+	case flattered || primary != Faster && primary != Slower:
 		c.Withheld = fmt.Sprintf("finished calls stop at a ceiling of about %s with no timeouts recorded, so the slowest calls may be missing", phrase.Millis(cut.value))
 	}
 	for metric, gaps := range c.Metrics {
 		for statistic, gap := range gaps {
-			if metric.IsTime() && (c.Incomparable || gap.Verdict == Same) {
+			if metric.IsTime() && (c.Incomparable || gap.Verdict == Same || flattered && gap.Verdict == Faster) {
 				gap.Verdict = Undecided
 				gaps[statistic] = gap
 			}

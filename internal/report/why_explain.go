@@ -21,7 +21,7 @@ func explain(r *Report, in Input) {
 		comparison.Why = contrast{
 			arm: arm, control: control,
 			z:           in.critical(alpha, min(arm.reported.Calls, control.reported.Calls)),
-			trusted:     !r.SRM.Diagnosis.Untrustworthy() && !comparison.Incomparable,
+			trusted:     !r.SRM.Diagnosis.Untrustworthy() && comparison.Withheld == "",
 			streaming:   in.Experiment.Interface != arms.Blocking,
 			oneProvider: arm.provider == control.provider,
 		}.why()

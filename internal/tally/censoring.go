@@ -54,17 +54,29 @@ func cutShort(c *arms.Call) bool {
 
 // cutKind tells a call that had stopped making progress from one that was merely
 // slow. Kaplan-Meier would have the first go on like the calls still running.
+//
+// Logs seldom say which deadline passed. A timeout is then taken to have hung if
+// its stream never began, or if nothing says how long it ran.
 func cutKind(c *arms.Call) kind {
-	if c.Deadline == arms.FirstTokenDeadline || c.Deadline == arms.IdleDeadline {
+	silent := c.Ending == arms.Timeout && c.Deadline == "" && c.Streamed && !c.TTFT.Known && !c.FirstAnswer.Known
+	if stalled(c) || silent || untimed(c) {
 		return hungAt
 	}
 	return censoredAt
 }
 
+func stalled(c *arms.Call) bool {
+	return c.Deadline == arms.FirstTokenDeadline || c.Deadline == arms.IdleDeadline
+}
+
+func untimed(c *arms.Call) bool {
+	return c.Ending == arms.Timeout && !c.Total.Known && !c.Timeout.Known
+}
+
 // timeRun returns how long a call that was cut short had run, if that is known.
 func timeRun(c *arms.Call) arms.Maybe[float64] {
-	if c.Ending == arms.Timeout && cutKind(c) == censoredAt {
-		return c.Total.Or(c.Timeout)
+	if c.Ending == arms.Timeout && !stalled(c) {
+		return c.Total.Or(c.Timeout).Or(arms.Some(0.0))
 	}
 	return c.Total
 }
@@ -119,7 +131,7 @@ func censorWaits(c *arms.Call, token, answer *callReading) {
 
 // leastTotal returns what the total time of a call that was cut short exceeds.
 func leastTotal(c *arms.Call) arms.Maybe[float64] {
-	return arms.Maybe[float64]{Value: ranFor(c), Known: c.Total.Known || c.Ending == arms.Timeout && c.Timeout.Known}
+	return arms.Maybe[float64]{Value: ranFor(c), Known: c.Total.Known || c.Ending == arms.Timeout}
 }
 
 func readE2E(c *arms.Call, e2e arms.Maybe[float64]) callReading {

@@ -30,6 +30,7 @@ func TestWhatAnUnfinishedCallSaysOfEachMetric(t *testing.T) {
 		"lost":                        {streamed(arms.Call{Ending: arms.Lost, Total: ms(60_000)}), "- - - -"},
 		"timeout, not streamed":       {arms.Call{Source: arms.FromProxy, Ending: arms.Timeout, Total: ms(5000)}, "- - >5000 -"},
 		"timeout with no time":        {arms.Call{Source: arms.FromApp, Ending: arms.Timeout, Timeout: ms(5000)}, ">5000 >5000 >5000 -"},
+		"streamed, with no time":      {arms.Call{Source: arms.FromApp, Streamed: true, Ending: arms.Timeout, Timeout: ms(5000)}, ">5000 >5000 >5000 -"},
 	} {
 		arm, got := armOf(c.call), ""
 		for _, metric := range []arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total, arms.OutputTokens} {
@@ -50,10 +51,15 @@ func TestWhatAnUnfinishedCallSaysOfEachMetric(t *testing.T) {
 
 func TestAHungCallOutlastsTheRestEvenWithNoTimeoutOnRecord(t *testing.T) {
 	finished := slices.Repeat([]arms.Call{{Ending: arms.OK, Total: arms.Some(8000.0)}}, 90)
-	hung := slices.Repeat([]arms.Call{{Ending: arms.Timeout, Deadline: arms.FirstTokenDeadline, Total: arms.Some(3000.0)}}, 10)
-	sample := armOf(slices.Concat(finished, hung)...).Sample(arms.Total, 1)
-	if p95 := sample.Quantile(0.95); !math.IsInf(p95, 1) || sample.Longest() != 8000 {
-		t.Errorf("p95 = %g, longest %g; want more than 8000", p95, sample.Longest())
+	for name, hung := range map[string]arms.Call{
+		"a first-token deadline":    {Ending: arms.Timeout, Deadline: arms.FirstTokenDeadline, Total: arms.Some(3000.0)},
+		"a stream that never began": {Ending: arms.Timeout, Streamed: true, Total: arms.Some(3000.0)},
+		"a timeout with no time":    {Ending: arms.Timeout},
+	} {
+		sample := armOf(slices.Concat(finished, slices.Repeat([]arms.Call{hung}, 10))...).Sample(arms.Total, 1)
+		if p95 := sample.Quantile(0.95); !math.IsInf(p95, 1) || sample.Longest() != 8000 {
+			t.Errorf("%s: p95 = %g, longest %g; want more than 8000", name, p95, sample.Longest())
+		}
 	}
 }
 
