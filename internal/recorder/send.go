@@ -33,7 +33,8 @@ func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Bat
 	var refusal error
 	err := r.retry(ctx, func() error {
 		switch err := r.write(ctx, experiment, b); {
-		case errors.Is(err, store.ErrNotFound): // deleted, and its calls with it
+		case errors.Is(err, store.ErrNotFound):
+			r.log.Warn("discarding the records of an experiment that was deleted, or is in another database", "experiment_id", experiment, "records", size(b))
 		case errors.Is(err, errPanic), err != nil && store.IsPermanent(err):
 			refusal = err
 		default:

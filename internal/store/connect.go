@@ -18,6 +18,7 @@ import (
 const (
 	poolSize       = 4
 	connectTimeout = 10 * time.Second
+	closeWait      = 3 * time.Second
 	// startWait lets a server and its Postgres be started together, as containers are.
 	startWait = 30 * time.Second
 )

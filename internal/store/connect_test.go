@@ -65,3 +65,11 @@ func TestAnotherProgramsTableIsNamedAndLeftAlone(t *testing.T) {
 	must(t, err)
 	same(t, "tables", tables, []string{"alerts"})
 }
+
+func TestCloseDoesNotWaitForAConnectionThatHangs(t *testing.T) {
+	f := newFixture(t)
+	stuck, err := f.live.Acquire(t.Context())
+	must(t, err)
+	defer stuck.Release()
+	f.Close()
+}

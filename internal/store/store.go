@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
@@ -87,12 +88,21 @@ func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.live, &s.r
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.live.Ping(ctx) }
 
-// Close waits for work in progress and closes the connections.
+// Close closes the connections. It waits for them only briefly, since pgx would
+// give a Postgres that hangs 15 seconds for each pool.
 func (s *Store) Close() {
-	for _, pool := range s.pools() {
-		if *pool != nil {
-			(*pool).Close()
+	closed := make(chan struct{})
+	go func() {
+		defer close(closed)
+		for _, pool := range s.pools() {
+			if *pool != nil {
+				(*pool).Close()
+			}
 		}
+	}()
+	select {
+	case <-closed:
+	case <-time.After(closeWait):
 	}
 }
 
