@@ -93,6 +93,10 @@ func (c *courier) beginRound() (segments []*journal.Segment, done chan struct{})
 			c.pending.Add(1)
 		}
 	}
+	for i := range c.unwritten {
+		c.batches.add(&c.unwritten[i])
+	}
+	c.unwritten = nil
 	c.noteDrops()
 	for experiment, n := range c.drops { // not even the count found room
 		c.batches.of(experiment).Dropped += n

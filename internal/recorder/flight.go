@@ -1,6 +1,7 @@
 package recorder
 
 import (
+	"errors"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -59,9 +60,18 @@ func (f *Flight) End(c *arms.Call) {
 	defer r.mu.Unlock()
 	delete(r.flights, f)
 	r.frames = frameCall(r.frames[:0], flightEnd, f.experiment, c)
-	if err := r.append(r.frames, r.journalBytes, 1); err != nil {
-		r.refusal = err
-		r.drops[f.experiment]++
-		r.dropped.Add(1)
+	err := r.append(r.frames, r.journalBytes, 1)
+	if err == nil {
+		return
 	}
+	r.refusal = err
+	// A full journal means that Postgres is down. With only the disk at fault, it may take the call.
+	if !errors.Is(err, ErrFull) && len(r.unwritten) < r.maxUnwritten {
+		r.unwritten = append(r.unwritten, record{kind: flightEnd, experiment: f.experiment, call: c.Clone()})
+		r.added++
+		r.pending.Add(1)
+		return
+	}
+	r.drops[f.experiment]++
+	r.dropped.Add(1)
 }

@@ -35,9 +35,10 @@ type settings struct {
 	period       time.Duration // between syncs, and between deliveries
 	writeTimeout time.Duration // after which a connection is taken for hung
 	journalBytes int64
+	maxUnwritten int
 }
 
-var defaults = settings{period: time.Second, writeTimeout: time.Minute, journalBytes: 1 << 30}
+var defaults = settings{period: time.Second, writeTimeout: time.Minute, journalBytes: 1 << 30, maxUnwritten: 10_000}
 
 // An app can send its records again and a proxied call cannot, so apps are
 // refused first. Counts of what was dropped have room after all else.
@@ -67,8 +68,9 @@ type Recorder struct {
 	// mu makes a change to flights and its entry in the journal one step.
 	mu        sync.Mutex
 	flights   map[*Flight]struct{}
+	unwritten []record        // ends that the disk would not take, for the next round
 	drops     map[int64]int64 // by experiment, not yet in the journal
-	refusal   error           // why the last of those was dropped
+	refusal   error           // why the journal last took nothing
 	fresh     bool            // the journal has had news since the last round
 	added     int64           // records to store since the last round
 	nextRound chan struct{}   // closed when the next round to begin has ended

@@ -243,22 +243,28 @@ func TestAFullJournalCountsWhatItDropsEvenOverACrash(t *testing.T) {
 	})
 }
 
-func TestDropsAreCountedWhenTheDiskTakesNothing(t *testing.T) {
+func TestCallsAreStoredOrCountedWhenTheDiskTakesNothing(t *testing.T) {
 	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
-		r := mustOpen(t, dir, db, defaults)
+		small := defaults
+		small.maxUnwritten = 1
+		r := mustOpen(t, dir, db, small)
 		must(t, os.Rename(dir, dir+".away"))
-		proxy(r, experiment, "a", "b")
+		proxy(r, experiment, "from memory", "a", "b")
 		if err := r.Record(experiment, &store.Batch{Open: []arms.Call{*running("refused")}}); !errors.Is(err, ErrFull) {
 			t.Errorf("Record gave %v", err)
 		}
 		flush(t, r)
-		db.expect(t, 2, endings{})
+		db.expect(t, 2, endings{"from memory": arms.OK})
 
+		long := running("stored while running")
+		flight := r.Start(experiment, long)
+		flush(t, r)
+		flight.End(finish(long))
 		proxy(r, experiment, "c")
 		must(t, os.Rename(dir+".away", dir))
 		proxy(r, experiment, "d")
 		flush(t, r)
-		db.expect(t, 3, endings{"d": arms.OK})
+		db.expect(t, 3, endings{"from memory": arms.OK, "stored while running": arms.OK, "d": arms.OK})
 	})
 }
 
