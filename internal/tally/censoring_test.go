@@ -30,6 +30,7 @@ func TestWhatAnUnfinishedCallSaysOfEachMetric(t *testing.T) {
 		"lost":                        {streamed(arms.Call{Ending: arms.Lost, Total: ms(60_000)}), "- - - -"},
 		"timeout, not streamed":       {arms.Call{Source: arms.FromProxy, Ending: arms.Timeout, Total: ms(5000)}, "- - >5000 -"},
 		"timeout with no time":        {arms.Call{Source: arms.FromApp, Ending: arms.Timeout, Timeout: ms(5000)}, ">5000 >5000 >5000 -"},
+		"nothing but its ending":      {arms.Call{Ending: arms.Timeout}, "- - - -"},
 		"streamed, with no time":      {arms.Call{Source: arms.FromApp, Streamed: true, Ending: arms.Timeout, Timeout: ms(5000)}, ">5000 >5000 >5000 -"},
 	} {
 		arm, got := armOf(c.call), ""

@@ -79,24 +79,8 @@ func (f *Folder) addUnit(arm *foldedArm, unit uint64) {
 	arm.units[unit] = struct{}{}
 }
 
-// Merge adds the other's calls.
-func (f *Folder) Merge(other *Folder) {
-	for name, from := range other.arms {
-		into := f.arm(name)
-		into.Merge(&from.Arm)
-		into.unitless += from.unitless
-		for unit := range from.units {
-			f.addUnit(into, unit)
-		}
-	}
-	f.timeline.Merge(other.timeline)
-	if f.pairs != nil && other.pairs != nil {
-		f.pairs.Merge(other.pairs)
-	}
-}
-
 // Tally returns the calls so far. It shares the folder's memory, so it is good
-// until the next Add or Merge.
+// until the next Add.
 func (f *Folder) Tally() *Tally {
 	t := New()
 	t.Crossovers, t.Timeline = f.crossovers, f.timeline

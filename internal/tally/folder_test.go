@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"bytes"
 	"fmt"
 	"maps"
 	"testing"
@@ -39,21 +38,6 @@ func TestDataIsPairedOnlyWhenMostUnitsAreShared(t *testing.T) {
 		}
 		if paired := f.Tally().Pairs != nil; paired != want {
 			t.Errorf("%d of 100 units shared: paired = %t", shared, paired)
-		}
-	}
-}
-
-func TestMergedFoldersEqualOne(t *testing.T) {
-	calls := awkwardCalls(3000)
-	merged := folderOf(calls[:1000]...)
-	merged.Merge(folderOf(calls[1000:]...))
-	got, want := merged.Tally(), folderOf(calls...).Tally()
-	if !maps.Equal(got.Units, want.Units) || got.Crossovers != want.Crossovers || want.Crossovers == 0 {
-		t.Errorf("units %v with %d crossovers, want %v with %d", got.Units, got.Crossovers, want.Units, want.Crossovers)
-	}
-	for name, arm := range want.Arms {
-		if !bytes.Equal(armBytes(t, got.Arms[name]), armBytes(t, arm)) {
-			t.Errorf("arm %s differs", name)
 		}
 	}
 }

@@ -76,16 +76,6 @@ func (p *Pairs) Add(c *arms.Call) {
 	*shard = append(*shard, pairedCallOf(c, uint32(hash>>32)))
 }
 
-// Merge adds the other's calls, as if they came after p's own.
-func (p *Pairs) Merge(other *Pairs) {
-	for name, theirs := range other.arms {
-		ours := p.arm(name)
-		for i := range ours {
-			ours[i] = append(ours[i], theirs[i]...)
-		}
-	}
-}
-
 // Matched is the calls of two arms side by side, unit by unit.
 type Matched struct {
 	pairs []matchedPair

@@ -37,7 +37,7 @@ func matchedText(m *Matched, metric arms.Metric) (units []string) {
 	return units
 }
 
-func TestAUnitsCallsArePairedInOrderAcrossMerges(t *testing.T) {
+func TestAUnitsCallsArePairedInOrder(t *testing.T) {
 	retry := callOfUnit("b", "y", 666)
 	retry.Attempt = 1
 	calls := []*arms.Call{
@@ -45,22 +45,16 @@ func TestAUnitsCallsArePairedInOrderAcrossMerges(t *testing.T) {
 		callOfUnit("b", "x", 11), callOfUnit("b", "y", 41), callOfUnit("b", "x", 21), callOfUnit("b", "alone", 50),
 		callOfUnit("a", "", 60), callOfUnit("b", "", 61), callOfUnit("c", "x", 70),
 	}
-	for cut := range calls {
-		first, second := NewPairs(), NewPairs()
-		for _, c := range calls[:cut] {
-			first.Add(c)
-		}
-		for _, c := range calls[cut:] {
-			second.Add(c)
-		}
-		first.Merge(second)
-		matched := first.Match("a", "b")
-		if got := matchedText(matched, arms.Total); !slices.Equal(got, []string{"(10 11)(20 21)", "(40 41)"}) || matched.Units != 2 || matched.Len() != 3 {
-			t.Fatalf("cut at %d: %d units, %v", cut, matched.Units, got)
-		}
-		if first.Match("a", "absent").Len() != 0 {
-			t.Fatal("an absent arm has pairs")
-		}
+	pairs := NewPairs()
+	for _, c := range calls {
+		pairs.Add(c)
+	}
+	matched := pairs.Match("a", "b")
+	if got := matchedText(matched, arms.Total); !slices.Equal(got, []string{"(10 11)(20 21)", "(40 41)"}) || matched.Units != 2 || matched.Len() != 3 {
+		t.Errorf("%d units, %v", matched.Units, got)
+	}
+	if pairs.Match("a", "absent").Len() != 0 {
+		t.Error("an absent arm has pairs")
 	}
 }
 

@@ -47,7 +47,7 @@ func (a *Arm) Sample(metric arms.Metric, coverage float64) *stats.Sample {
 		}
 		steps, parts = p.mergeInto(steps, r[k].filledBins()), append(parts, p)
 	}
-	if len(steps) == 0 {
+	if len(steps) == 0 || len(steps) == 1 && steps[0].Value == 0 && steps[0].Done == 0 { // "more than 0" says nothing
 		return nil
 	}
 	first := bandOf(steps[0].Value)
