@@ -51,7 +51,7 @@ type provider struct {
 // through getenv.
 func NewClient(providers arms.Providers, getenv func(string) string) *Client {
 	const remembered = 10_000
-	c := &Client{Memory: NewMemory(MaxBuffered), providers: map[string]*provider{}}
+	c := &Client{Memory: NewMemory(maxBuffered), providers: map[string]*provider{}}
 	c.takesUsage, _ = lru.New[modelKey, bool](remembered) // fails only for a size below 1
 	c.lastPrompt, _ = lru.New[armKey, uint64](remembered)
 	for name, settings := range providers {

@@ -38,7 +38,9 @@ func (p *connections) take(ctx context.Context) (*connection, error) {
 		}
 		c.close()
 	}
-	dialed, err := dialer.DialContext(ctx, "tcp", p.address)
+	var dialed net.Conn
+	var err error
+	aside(func() { dialed, err = dialer.DialContext(ctx, "tcp", p.address) })
 	if err != nil {
 		return nil, err
 	}

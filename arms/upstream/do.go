@@ -14,7 +14,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 )
 
-// Listener follows a call, on the goroutine that called Do.
+// Listener follows a call. Its methods are called one at a time, before Do returns.
 type Listener interface {
 	// Head comes at most once, before any Write.
 	Head(status int, header http.Header)

@@ -7,9 +7,9 @@ import (
 	"sync/atomic"
 )
 
-// MaxBuffered is the most that a client's calls hold in buffers, beyond the
+// maxBuffered is the most that a client's calls hold in buffers, beyond the
 // smallest buffer, which a call is never refused.
-const MaxBuffered = 1 << 30
+const maxBuffered = 1 << 30
 
 // ErrBusy refuses a request that does not fit in what is left of the Memory.
 var ErrBusy error = &Error{http.StatusServiceUnavailable, "too many large requests are in progress: try again shortly"}

@@ -9,9 +9,9 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// MaxReadBytes is the longest event, or reply that is not streamed, that is read
+// maxReadBytes is the longest event, or reply that is not streamed, that is read
 // for its tokens and counts. A longer one still reaches the caller.
-const MaxReadBytes = arms.MaxBodyBytes
+const maxReadBytes = arms.MaxBodyBytes
 
 // relay passes the reply on and ends the call.
 func (x *exchange) relay() {
@@ -69,7 +69,7 @@ func (x *exchange) write(part []byte, more bool) bool {
 // grow makes room in a full buffer, and reports whether it could.
 func grow(buffer *Buffer) bool {
 	size := cap(buffer.Bytes)
-	return size < MaxReadBytes && buffer.Resize(min(4*size, MaxReadBytes)) == nil
+	return size < maxReadBytes && buffer.Resize(min(4*size, maxReadBytes)) == nil
 }
 
 // relayWhole passes on a reply that is not a stream of events, and keeps a copy

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
@@ -28,16 +29,27 @@ func (x *exchange) relayStream(body io.Reader, buffer *Buffer) {
 	if !x.measured {
 		x.watch.blind()
 	}
-	err := errCallerGone
-	if x.write(nil, true) {
-		for err = nil; err == nil; {
-			err = s.pass(body)
+	var err error
+	aside(func() {
+		if !x.write(nil, true) {
+			err = errCallerGone
 		}
+	})
+	for err == nil {
+		err = s.pass(body)
 	}
 	x.stop(err)
 	if expired, ok := errors.AsType[expiry](context.Cause(x.watch.ctx)); ok && x.result.Cut && !s.spilling {
 		x.write(x.dialect.ErrorEvent(http.StatusGatewayTimeout, Prefix+expired.Error()), true)
 	}
+}
+
+// aside runs a deep call on a stack of its own. Dialling, and net/http's writing
+// of a header, would each double the 8 KiB stack that a stream keeps to its end.
+func aside(call func()) {
+	var done sync.WaitGroup
+	done.Go(call)
+	done.Wait()
 }
 
 // pass reads once, and writes the events which that completes.

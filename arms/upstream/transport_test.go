@@ -95,7 +95,7 @@ func TestAnEndlessHeaderIsAnError(t *testing.T) {
 func TestARefusalIsHeardBeforeTheWholeRequestIsSent(t *testing.T) {
 	b := served(t, func(w http.ResponseWriter, _ *http.Request) { sendJSON(w, http.StatusUnauthorized, `{}`) })
 	o := b.call(chatPath, `{"x":"`+strings.Repeat("x", 16<<20)+`"}`)
-	if o.status != http.StatusUnauthorized || b.Memory.free.Load() != MaxBuffered {
+	if o.status != http.StatusUnauthorized || b.Memory.free.Load() != maxBuffered {
 		t.Errorf("the caller got %d, failure %v", o.status, o.Failure)
 	}
 }

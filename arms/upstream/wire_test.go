@@ -61,7 +61,7 @@ func TestAnUnknownEncodingIsPassedOnUnread(t *testing.T) {
 
 func TestLongRepliesArriveWholeWithOrWithoutMemoryToReadThem(t *testing.T) {
 	long := strings.Repeat("x", 3<<20)
-	for memory, read := range map[int64]bool{MaxBuffered: true, 1 << 20: false} {
+	for memory, read := range map[int64]bool{maxBuffered: true, 1 << 20: false} {
 		for kind, reply := range map[string]string{
 			"text/event-stream": role + `data: {"choices":[{"delta":{"content":"` + long + `"}}],"usage":{"completion_tokens":1}}` + "\n\n" + finish + done,
 			"application/json":  `{"text":"` + long + `",` + answered[1:],
@@ -96,7 +96,7 @@ func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
 	roots.AddCert(server.Certificate())
 	b.providers["own"].transport.(standard).TLSClientConfig = &tls.Config{RootCAs: roots}
 	o := b.follow(t.Context(), chatPath, body, &outcome{onWrite: func([]byte) error {
-		if held := MaxBuffered - b.Memory.free.Load(); held != 0 {
+		if held := maxBuffered - b.Memory.free.Load(); held != 0 {
 			t.Errorf("the stream holds %d bytes of its request", held)
 		}
 		return nil
