@@ -74,6 +74,25 @@ func TestCompareIsAGateOnlyWithARule(t *testing.T) {
 	}
 }
 
+func TestTimeoutsDoNotPassAGateHoweverALogHidesThem(t *testing.T) {
+	const undecided = 3 // b's p95 is only known to be past 4 s, and a's is 5.4 s
+	for name, timeout := range map[string]string{"no row": "", "no time": "b,timeout,,\n", "no first token": "b,timeout,,3000\n"} {
+		var log strings.Builder
+		log.WriteString("variant,status,ttft_ms,latency_ms\n")
+		random := rand.New(rand.NewPCG(1, 2))
+		for i := range 10_000 {
+			if arm, ms := "ab"[i%2], 2000*math.Exp(random.NormFloat64()*0.6); arm == 'a' || ms < 4000 {
+				fmt.Fprintf(&log, "%c,ok,%.0f,%.0f\n", arm, ms/5, ms)
+			} else {
+				log.WriteString(timeout)
+			}
+		}
+		t.Run(name, func(t *testing.T) {
+			runCompare(t, log.String(), undecided, "-", "--primary", "total.p95", "--rule", "total.p95 <= +10%", "--rule", "unfinished <= +20pp")
+		})
+	}
+}
+
 func TestAFileWithNoCallsDoesNotPassAGate(t *testing.T) {
 	empty := filepath.Join(t.TempDir(), "candidate.csv")
 	if err := os.WriteFile(empty, nil, 0o644); err != nil {
