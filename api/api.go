@@ -89,6 +89,7 @@ func describe(version string) huma.Config {
 	config.RejectUnknownQueryParameters = true // a misspelt filter must not give the unfiltered report
 	bounded := huma.Format{Marshal: huma.DefaultJSONFormat.Marshal, Unmarshal: unmarshalBounded}
 	config.Formats = map[string]huma.Format{echo.MIMEApplicationJSON: bounded, "json": bounded} // the second is for problem+json
+	config.Transformers = []huma.Transformer{shortenProblem}
 	config.Components.SecuritySchemes = map[string]*huma.SecurityScheme{"token": {Type: "apiKey", In: "header", Name: access.TokenHeader}}
 	config.Components.Schemas = huma.NewMapRegistry("#/components/schemas/", schemaName)
 	config.Components.Schemas.RegisterTypeAlias(reflect.TypeFor[arms.Maybe[float64]](), reflect.TypeFor[*float64]())

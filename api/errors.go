@@ -53,3 +53,18 @@ func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel 
 func newProblem(status int, detail string, places ...*huma.ErrorDetail) *huma.ErrorModel {
 	return &huma.ErrorModel{Status: status, Title: http.StatusText(status), Detail: detail, Errors: places}
 }
+
+// maxPlaces bounds the faults that a problem lists.
+const maxPlaces = 100
+
+// shortenProblem keeps huma from quoting the whole object for each of its unknown
+// fields, which makes an answer the square of the request's size.
+func shortenProblem(_ huma.Context, _ string, body any) (any, error) {
+	if problem, ok := body.(*huma.ErrorModel); ok {
+		problem.Errors = problem.Errors[:min(len(problem.Errors), maxPlaces)]
+		for _, place := range problem.Errors {
+			place.Value = nil
+		}
+	}
+	return body, nil
+}

@@ -197,3 +197,17 @@ func TestARecordFindsAStartThatAnotherServerTook(t *testing.T) {
 	contains(t, second.send(http.StatusUnprocessableEntity, "POST", "/bot/calls", `[{"id":"c1","total_ms":5},{"id":"c2","total_ms":5}]`), "rejected 1 row", "no start has this id")
 	contains(t, second.exported()[0], `"id":"c1"`, `"arm":`+arm.Raw)
 }
+
+func TestABodyOfManyUnknownFieldsGetsAShortAnswer(t *testing.T) {
+	s := start(t, twoArms)
+	var fields []string
+	for i := range 500 {
+		fields = append(fields, fmt.Sprintf(`"f%d":"1"`, i))
+	}
+	object := "{" + strings.Join(fields, ",") + "}"
+	if problem := s.send(http.StatusUnprocessableEntity, "POST", "/bot/starts", object); len(problem.Raw) > 10_000 {
+		t.Errorf("the answer has %d bytes", len(problem.Raw))
+	}
+	contains(t, s.send(http.StatusUnprocessableEntity, "POST", "/bot/calls", `{"arm":"short","total_ms":5,"tags":`+object+"}"), "500 tags")
+	contains(t, s.send(http.StatusBadRequest, "PUT", "/bot", "{"+strings.Repeat(`"a":0,`, 1_000_000)+`"a":0}`), "1000000 items")
+}

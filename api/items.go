@@ -18,14 +18,17 @@ var errTooManyItems = echo.NewHTTPError(http.StatusRequestEntityTooLarge,
 	fmt.Sprintf("the body's lists hold more than %d items in all; nothing was stored", maxItems))
 
 func unmarshalBounded(body []byte, into any) error {
-	if json.Valid(body) && jsonItems(body) > maxItems {
-		return fmt.Errorf("%v", errTooManyItems.Message)
+	if json.Valid(body) {
+		if items, fields := jsonItems(body); items+fields > maxItems {
+			return fmt.Errorf("the body holds more than %d items and fields in all", maxItems)
+		}
 	}
 	return json.Unmarshal(body, into)
 }
 
-// jsonItems counts the items of every array, and an empty array as one. The JSON must be valid.
-func jsonItems(body []byte) (items int) {
+// jsonItems counts the items of every array, an empty one as one, and the fields
+// of every object. The JSON must be valid.
+func jsonItems(body []byte) (items, fields int) {
 	var open []byte // the brackets around this place
 	for i := 0; i < len(body); i++ {
 		switch body[i] {
@@ -35,6 +38,8 @@ func jsonItems(body []byte) (items int) {
 					i++
 				}
 			}
+		case ':':
+			fields++
 		case '}', ']':
 			open = open[:len(open)-1]
 		case '{', '[':
@@ -46,7 +51,7 @@ func jsonItems(body []byte) (items int) {
 			}
 		}
 	}
-	return items
+	return items, fields
 }
 
 // oldScopeSpans is a field that OTLP has retired, and that pdata still reads as scope_spans.

@@ -65,7 +65,7 @@ func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
 		unmarshal = request.UnmarshalProto
 		items, ok = protobufItems(body, new(tracepb.TracesData).ProtoReflect().Descriptor(), 0)
 	} else if ok = json.Valid(body); ok { // pdata does not bound the nesting of JSON
-		items = jsonItems(body)
+		items, _ = jsonItems(body)
 	}
 	if items > maxItems {
 		return ptrace.Traces{}, errTooManyItems

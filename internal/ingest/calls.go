@@ -30,6 +30,9 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 			return nil, ErrBatchTooLarge
 		case record.Err != nil:
 			receipt.reject(record.Line, record.Err)
+		case len(record.Call.Tags) > arms.MaxTags || len(record.Call.Stages) > arms.MaxStages: // before the batch holds on to them
+			receipt.reject(record.Line, fmt.Errorf("it has %d tags and %d stages, and the limits are %d and %d",
+				len(record.Call.Tags), len(record.Call.Stages), arms.MaxTags, arms.MaxStages))
 		default:
 			calls, lines = append(calls, record.Call.Clone()), append(lines, record.Line)
 		}
