@@ -3,7 +3,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"maps"
 	"net/url"
@@ -146,19 +145,4 @@ func (a Alerts) check() error {
 func isHTTP(address string) bool {
 	parsed, err := url.Parse(address)
 	return err == nil && parsed.Host != "" && (parsed.Scheme == "http" || parsed.Scheme == "https")
-}
-
-// ParseExperiment reads one experiment from YAML that may name no files.
-func ParseExperiment(text string) (*arms.Experiment, error) {
-	var experiment arms.Experiment
-	where := places{}
-	noFiles := func(string) ([]byte, error) { return nil, errors.New("only a configuration file can name files") }
-	if err := decode([]byte(text), &experiment, &where, noFiles); err != nil {
-		return nil, err
-	}
-	experiment.SetDefaults()
-	if err := experiment.Check(); err != nil {
-		return nil, where.locate("", err)
-	}
-	return &experiment, nil
 }

@@ -107,11 +107,11 @@ func TestAMissingKeyIsFoundAtStartUp(t *testing.T) {
 }
 
 func TestAliasesCannotMultiplyAFile(t *testing.T) {
-	text := "name: e\narms:\n  - name: a\n    vars:\n      v0: &v0 [1,1,1,1,1,1,1,1,1,1]\n"
+	text := "experiments:\n- name: e\n  arms:\n  - name: a\n    vars:\n      v0: &v0 [1,1,1,1,1,1,1,1,1,1]\n"
 	for i := 1; i < 12; i++ {
 		text += fmt.Sprintf("      v%d: &v%d [%s]\n", i, i, strings.Repeat(fmt.Sprintf("*v%d,", i-1), 10))
 	}
-	if _, err := ParseExperiment(text); err == nil || !strings.Contains(err.Error(), "limit") {
+	if _, err := read(text); err == nil || !strings.Contains(err.Error(), "limit") {
 		t.Errorf("got %v", err)
 	}
 }

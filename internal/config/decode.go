@@ -31,7 +31,7 @@ type decoder struct {
 	values   int
 }
 
-func decode[T any](data []byte, into *T, where *places, readFile func(string) ([]byte, error)) error {
+func decode(data []byte, into *Config, where *places, readFile func(string) ([]byte, error)) error {
 	if len(data) > maxFileBytes {
 		return where.faultAt(1, fmt.Sprintf("the file is larger than the limit of %d MiB", maxFileBytes>>20))
 	}

@@ -28,9 +28,6 @@ func (p *places) fault(path, format string, args ...any) error {
 }
 
 func (p *places) faultAt(line int, problem string) error {
-	if p.file == "" {
-		return fmt.Errorf("line %d: %s", line, problem)
-	}
 	return fmt.Errorf("%s:%d: %s", p.file, line, problem)
 }
 

@@ -64,7 +64,8 @@ func newFleet(t *testing.T, guardrails string) *fleet {
 			Webhook: &guardrail.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},
 		})
 	}
-	wanted := must(config.ParseExperiment("{name: bot, guardrails: [" + guardrails + "], arms: [{name: control}, {name: <!channel>}]}"))
+	text := "experiments: [{name: bot, guardrails: [" + guardrails + "], arms: [{name: control}, {name: <!channel>}]}]"
+	wanted := &must(config.Read(config.DefaultPath, func(string) ([]byte, error) { return []byte(text), nil })).Experiments[0]
 	f.experiment = &must(f.watchers[0].Catalog.Put(t.Context(), wanted)).Experiment
 	return f
 }
