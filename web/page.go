@@ -24,6 +24,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"count":   phrase.Count,
 	"counted": phrase.Counted,
 	"moment":  phrase.Moment,
+	"period":  phrase.Period,
 	"share":   phrase.Share,
 	"series":  view.NewSeries,
 	"state":   view.StateBadge,
