@@ -107,6 +107,19 @@ func TestAnArmSwapsInstructionsAndLeavesPassagesAndOtherModelsAlone(t *testing.T
 	}
 }
 
+func TestABackgroundResponseGetsItsArmAndIsNotTimed(t *testing.T) {
+	provider, requests := watched()
+	s := start(t, `"arms":[{"name":"a","model":"other"}]`, provider)
+	r := s.send("POST /v1/responses", `{"model":"m","background":true}`)
+	if _, calls := s.stored(); len(calls) != 0 || r.header.Get(armHeader) != "a" || receive(t, requests).Model != "other" {
+		t.Errorf("%v %+v", r.header, calls)
+	}
+	s.send("POST /v1/responses", `{"model":"m","background":true,"stream":true}`)
+	if c := s.nextCall(); !c.TTFT.Known {
+		t.Errorf("streamed, it gave %+v", c)
+	}
+}
+
 func TestFlagsMarkWhatAReportShouldMention(t *testing.T) {
 	s := start(t, `"arms":[{"name":"swap","system_replace":{"find":"A","with":"B"}},{"name":"whole","system":"B"}]`, always(scripted.Reply{}))
 	for i, c := range []struct {

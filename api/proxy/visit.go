@@ -90,7 +90,7 @@ func (v *visit) prepareGeneration(route dialect.Route, body *upstream.Buffer, fr
 	delete(from.Header, echo.HeaderContentEncoding)
 	call, err := client.Prepare(e, arm, request, from)
 	switch {
-	case e.FixedArm() != nil && asked.preview == "":
+	case e.FixedArm() != nil && asked.preview == "", request.Queued:
 	case err == nil:
 		v.start(&call.Record, request, &asked)
 	default:

@@ -102,9 +102,11 @@ func (m *Meter) saw(token Token, present bool) {
 	}
 }
 
-// readError takes the value of an "error" field.
+// readError takes the value of an "error" field. Like the SDKs, it takes false or "" for none.
 func (m *Meter) readError() {
-	if value := m.scan.Raw(); !rawjson.IsNull(value) {
+	switch value := m.scan.Raw(); string(value) {
+	case "", "null", "false", "0", `""`:
+	default:
 		m.Fail(value)
 	}
 }
@@ -166,6 +168,9 @@ func (m *Meter) setFinish(reason []byte) {
 
 // Finished reports whether every choice has been given a finish reason.
 func (m *Meter) Finished() bool { return m.finish != "" && m.open == 0 }
+
+// Blank reports whether the reply had no choice, finish reason or count of output.
+func (m *Meter) Blank() bool { return m.choices == 0 && m.finish == "" && !m.usage.output.Known }
 
 // Failure reports whether the reply held an error, and its message. The message
 // is the provider's and may quote the prompt.

@@ -60,6 +60,9 @@ var streams = []struct {
 		`data: {"choices":[{}],"usage":{"prompt_tokens":-1,"completion_tokens":99999999999999999999}}`,
 	}, "--", `"" null null null null unfinished`},
 	{"an error before [DONE]", Chat, []string{`data: {"error":{"message":"boom"}}`, `data: [DONE]`}, "-l", `"" null null null null failed: boom`},
+	{"empty error fields", Chat, []string{
+		`data: {"choices":[{"delta":{"content":"a"}}],"error":""}`, `data: {"choices":[{"finish_reason":"stop"}],"error":false}`,
+	}, "a-", `"stop" null null null null`},
 	{"an error field", Chat, []string{`error: {"code":400,"message":"boom"}`}, "-", `"" null null null null failed: boom`},
 	{"an error event in plain text", Chat, []string{"event: error\ndata: boom"}, "-", `"" null null null null failed: boom`},
 	{"a failing finish reason", Chat, []string{`data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`},

@@ -19,6 +19,8 @@ type Request struct {
 	User  string
 	// Stream is true when the caller asked for the answer as it is generated.
 	Stream bool
+	// Queued is true when the reply will be only a receipt, and the answer is fetched later.
+	Queued bool
 	// Conversation is true when the request holds or refers to earlier turns.
 	Conversation bool
 
@@ -74,6 +76,7 @@ func Parse(route Route, body []byte) (*Request, error) {
 	}
 	r.Model, r.User = storable(r.model()), storable(r.user())
 	r.Stream = route.stream || route.Dialect != Gemini && string(r.object.Get("stream")) == "true"
+	r.Queued = route.Dialect == Responses && !r.Stream && string(r.object.Get("background")) == "true"
 	r.Conversation = r.Conversation ||
 		!rawjson.IsNull(r.object.Get("previous_response_id")) || !rawjson.IsNull(r.object.Get("conversation"))
 	return r, nil

@@ -13,10 +13,10 @@ import (
 type base struct {
 	url     *url.URL
 	path    string // escaped, with no slash at the end
-	version string // the end of path, if it is like "/v1"
+	version string // the version at the end of path, like "/v1", if it has one
 }
 
-var versionSuffix = regexp.MustCompile(`/v\d\w*$`)
+var versionSuffix = regexp.MustCompile(`(/v\d\w*)(/openai)?$`)
 
 func parseBase(address string) (base, error) {
 	parsed, err := url.Parse(address)
@@ -24,7 +24,11 @@ func parseBase(address string) (base, error) {
 		return base{}, err
 	}
 	path := strings.TrimRight(parsed.EscapedPath(), "/")
-	return base{parsed, path, versionSuffix.FindString(path)}, nil
+	b := base{url: parsed, path: path}
+	if match := versionSuffix.FindStringSubmatch(path); match != nil {
+		b.version = match[1]
+	}
+	return b, nil
 }
 
 // CheckPath refuses an escaped path that some server could resolve to a place
@@ -39,13 +43,17 @@ func CheckPath(path string) error {
 	return nil
 }
 
-// join appends a path and a query. A version on both sides counts once.
+// join appends a path and a query. A version on both sides counts once, and the
+// /v1 that an app puts in its base URL by habit gives way to the provider's own.
 func (b base) join(path, query string) (url.URL, error) {
 	if err := CheckPath(path); err != nil {
 		return url.URL{}, err
 	}
-	if rest, ok := strings.CutPrefix(path, b.version); ok && strings.HasPrefix(rest, "/") {
-		path = rest
+	for _, version := range [...]string{b.version, "/v1"} {
+		if rest, ok := strings.CutPrefix(path, version); ok && b.version != "" && strings.HasPrefix(rest, "/") {
+			path = rest
+			break
+		}
 	}
 	joined := url.URL{Scheme: b.url.Scheme, Host: b.url.Host, RawPath: b.path + path, RawQuery: query}
 	joined.Path, _ = url.PathUnescape(joined.RawPath) // both halves are known to be valid

@@ -128,6 +128,9 @@ func (x *exchange) ending(reason error) (_ arms.Ending, _ arms.Deadline, problem
 		return arms.Timeout, arms.ProviderDeadline, message
 	case failed || status >= http.StatusBadRequest:
 		return arms.Error, "", message
+	case x.complete && !x.unread && x.pace.chunks == 0 && x.meter.Blank():
+		// Some gateways fail with status 200 and JSON of their own, which would pass for the fastest call.
+		return arms.Error, "", "the reply holds no answer"
 	case x.complete || gone && x.meter.Finished():
 		return arms.OK, "", ""
 	case timedOut:

@@ -100,6 +100,10 @@ func TestAPathStaysUnderTheProvidersURL(t *testing.T) {
 	for _, c := range []struct{ base, path, query, want string }{
 		{"/v1", "/chat/completions", "", "/v1/chat/completions"},
 		{"/openai/v1/", "/v1/chat/completions", "", "/openai/v1/chat/completions"},
+		{"/v1beta/openai", "/v1/chat/completions", "", "/v1beta/openai/chat/completions"},
+		{"/api/paas/v4", "/v1/chat/completions", "", "/api/paas/v4/chat/completions"},
+		{"/v1/account/gateway/anthropic", "/v1/messages", "", "/v1/account/gateway/anthropic/v1/messages"},
+		{"/openai", "/v1/responses", "", "/openai/v1/responses"},
 		{"", "/v1/messages", "beta=true", "/v1/messages?beta=true"},
 		{"/v1", "/v1beta/models", "", "/v1/v1beta/models"},
 		{"/v1beta", "/v1beta/models/a%2Fb%3F", "", "/v1beta/models/a%2Fb%3F"},

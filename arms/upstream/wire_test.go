@@ -134,3 +134,21 @@ func TestAProviderThatHangsUpGivesAnErrorWithNoKeyInIt(t *testing.T) {
 		t.Errorf("ending %s: %v", o.Ending, o.Failure)
 	}
 }
+
+func TestAReplyWithNoAnswerInItIsAnErrorAndReachesTheCaller(t *testing.T) {
+	for _, c := range []struct {
+		kind, reply string
+		want        arms.Ending
+	}{
+		{"application/json", `{"code":1004,"msg":"login failed"}`, arms.Error},
+		{"text/event-stream", done, arms.Error},
+		{"text/event-stream", word + done, arms.OK},
+		{"text/event-stream", role + finish + done, arms.OK},
+	} {
+		b, provider := played(t, at(0, c.reply))
+		provider.kind = c.kind
+		if o := b.call(chatPath, usageBody); o.Ending != c.want || o.Cut || o.body.String() != c.reply {
+			t.Errorf("%q: ending %s, and the caller got %q", c.reply, o.Ending, &o.body)
+		}
+	}
+}
