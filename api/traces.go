@@ -60,11 +60,12 @@ func (r *routes) traces(c echo.Context) error {
 
 func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
 	request := ptraceotlp.NewExportRequest()
-	unmarshal, items, ok := request.UnmarshalJSON, 0, false
+	unmarshal, items := request.UnmarshalJSON, 0
+	ok := mediaType != protobuf && json.Valid(body) // pdata does not bound the nesting of JSON
 	if mediaType == protobuf {
 		unmarshal = request.UnmarshalProto
 		items, ok = protobufItems(body, new(tracepb.TracesData).ProtoReflect().Descriptor(), 0)
-	} else if ok = json.Valid(body); ok { // pdata does not bound the nesting of JSON
+	} else if ok {
 		items, _ = jsonItems(body)
 	}
 	if items > maxItems {
