@@ -3,7 +3,6 @@ package arms
 import (
 	"encoding/json"
 	"fmt"
-	"math"
 	"os"
 	"strings"
 	"testing"
@@ -108,7 +107,7 @@ func TestSequentialUnitsSplitEvenlyAndIndependently(t *testing.T) {
 	}
 	chiSquare := 0.0
 	for _, count := range cells {
-		chiSquare += math.Pow(count-units/9.0, 2) / (units / 9.0)
+		chiSquare += (count - units/9.0) * (count - units/9.0) / (units / 9.0)
 	}
 	if p := (distuv.ChiSquared{K: 8}).Survival(chiSquare); len(cells) != 9 || p < 0.001 {
 		t.Errorf("the nine pairs of arms are not equally likely (p = %g): %v", p, cells)
