@@ -12,8 +12,8 @@ func TestTheDemoShowsAWinnerAndTheTrapAndLeavesNothingBehind(t *testing.T) {
 	}
 	scratch := t.TempDir()
 	result := finish(t, command(scratch, []string{"TMPDIR=" + scratch}, "demo", "--exit")).expect(t, 0, "simulated", "Sending calls")
-	winner, trap, _ := strings.Cut(result.stdout, "code-review")
-	for text, parts := range map[string][]string{winner: {"concise is faster"}, trap: {"small-model is slower", "timeouts", "faster"}} {
+	winner, trap, _ := strings.Cut(result.stdout, "The trap")
+	for text, parts := range map[string][]string{winner: {"concise is faster"}, trap: {"small-model is slower", "mismatch from timeouts", "Finished calls alone would have called small-model"}} {
 		for _, part := range parts {
 			if !strings.Contains(text, part) {
 				t.Errorf("want %q in:\n%s", part, text)

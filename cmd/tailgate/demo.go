@@ -70,7 +70,7 @@ func (env *environment) runDemo(ctx context.Context, listen string, exit bool) e
 	if err := env.showDemo(ctx, file, running.URL()); err != nil || exit {
 		return errors.Join(err, running.Stop())
 	}
-	fmt.Fprintf(env.stderr, "Open %s/experiments/code-review to see the trap. Ctrl-C stops the demo.\n", running.URL())
+	fmt.Fprintf(env.stderr, "\nOpen %s/experiments/code-review to see the trap. Ctrl-C stops the demo.\n", running.URL())
 	return running.Wait(ctx)
 }
 
@@ -85,10 +85,10 @@ func (env *environment) showDemo(ctx context.Context, file *config.Config, serve
 		if err != nil {
 			return err
 		}
+		fmt.Fprintf(env.stdout, "\n===== %s =====\n\n", demo.Headings[r.Experiment])
 		if err := env.writeReport(r, "text"); err != nil {
 			return err
 		}
-		fmt.Fprintln(env.stdout)
 	}
 	return nil
 }

@@ -13,6 +13,12 @@ import (
 //go:embed experiments.yaml
 var experiments []byte
 
+// Headings says what each experiment is there to show.
+var Headings = map[string]string{
+	"support-bot": "An honest winner (simulated)",
+	"code-review": "The trap: an arm that times out (simulated)",
+}
+
 // Config returns the experiments, served by a Provider at that address.
 func Config(providerURL string) (*config.Config, error) {
 	file, err := config.Read("experiments.yaml", func(string) ([]byte, error) { return experiments, nil })
