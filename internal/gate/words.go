@@ -11,7 +11,12 @@ import (
 )
 
 // Label is the outcome as people read it.
-func (o Outcome) Label() string { return strings.ReplaceAll(string(o), "_", " ") }
+func (o Outcome) Label() string {
+	if o == NoData {
+		return "cannot judge" // there may be calls, but none that the rule can use
+	}
+	return string(o)
+}
 
 // figure words what was measured, in the rule's unit: "+12% (+5% to +20%)".
 func (f *Finding) figure() string {
