@@ -22,6 +22,7 @@ func explain(r *Report, in Input) {
 			arm: arm, control: control,
 			z:           in.critical(alpha, min(arm.reported.Calls, control.reported.Calls)),
 			trusted:     !r.SRM.Diagnosis.Untrustworthy() && comparison.Withheld == "",
+			finishAlike: r.SRM.Diagnosis == Healthy,
 			streaming:   in.Experiment.Interface != arms.Blocking,
 			oneProvider: arm.provider == control.provider,
 		}.why()

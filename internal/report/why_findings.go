@@ -15,6 +15,7 @@ type contrast struct {
 	arm, control side
 	z            float64
 	trusted      bool // no calls are missing from the record, and one clock timed them
+	finishAlike  bool // no arm is shown to finish fewer of its calls
 	streaming    bool // users read the answer as it comes
 	oneProvider  bool
 }
@@ -88,7 +89,11 @@ func (c contrast) promptFinding() string {
 	rate := fmt.Sprintf("TTFT rises by about %s for each 1,000 input tokens", phrase.Millis(slope.value*1000))
 	if c.differs(tally.InputLength, 0.05*c.control.mean(tally.InputLength).value()) {
 		extra := c.gap(tally.InputLength).value()
-		text := fmt.Sprintf("Prompts are %s in %s (%s).", either(extra > 0, "longer", "shorter"), c.arm.name, c.against(tally.InputLength, phrase.Tokens, " tokens"))
+		lengths := fmt.Sprintf("%s in %s (%s)", either(extra > 0, "longer", "shorter"), c.arm.name, c.against(tally.InputLength, phrase.Tokens, " tokens"))
+		if !c.finishAlike {
+			return "The prompts of finished calls are " + lengths + ". Unless the arm changes the prompt, that shows which calls go unfinished."
+		}
+		text := "Prompts are " + lengths + "."
 		if rises {
 			text += fmt.Sprintf(" %s, so that %s about %s.", rate, either(extra > 0, "adds", "saves"), phrase.Millis(math.Abs(extra)*slope.value))
 		}

@@ -127,6 +127,22 @@ func TestGivingUpEarlyDoesNotMakeAnArmLookQuick(t *testing.T) {
 	}
 }
 
+func TestLosingTheLongPromptsIsNotCreditedAsAShorterPrompt(t *testing.T) {
+	app := newChatApp(1, 1, func(c *chat) { c.wait += c.input * 0.2 })
+	var longest int64
+	app.record = func(c *arms.Call) {
+		if longest = max(longest, c.InputTokens.Value); c.Arm == "variant" && c.InputTokens.Value > longest/3 {
+			c.Ending = arms.Timeout
+		}
+		app.folder.Add(c)
+	}
+	findings := app.run(4000).report(Once).Comparisons[0].Why.Findings
+	at := slices.IndexFunc(findings, func(f Finding) bool { return f.Topic == TopicPrompt })
+	if at < 0 || !strings.Contains(findings[at].Text, "which calls go unfinished") || strings.Contains(findings[at].Text, "saves") {
+		t.Errorf("findings: %v", findings)
+	}
+}
+
 func TestEachChangeGetsItsFindingsAndNoOthers(t *testing.T) {
 	cases := map[string]struct {
 		change func(*chat)
