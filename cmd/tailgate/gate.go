@@ -48,11 +48,7 @@ its own limit for that.
 		if at := slices.IndexFunc(limits.rules, func(r arms.Rule) bool { return r.Measure.Statistic == arms.Typical }); at >= 0 {
 			return fmt.Errorf("rule %q needs paired data, as from replay: limit a percentile of a live experiment", limits.rules[at])
 		}
-		query, err := stored.query(&view)
-		if err != nil {
-			return err
-		}
-		r, err := connect().Report(cmd.Context(), args[0], query)
+		r, err := liveReport(cmd.Context(), connect(), args[0], &stored, &view)
 		if err != nil {
 			return err
 		}

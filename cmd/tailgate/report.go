@@ -1,6 +1,13 @@
 package main
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/internal/client"
+	"github.com/tailgate-ab/tailgate/internal/report"
+)
 
 func newReportCommand(env *environment) *cobra.Command {
 	var (
@@ -19,15 +26,19 @@ func newReportCommand(env *environment) *cobra.Command {
 	view.addTo(cmd)
 	stored.addTo(cmd, "the current one")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		query, err := stored.query(&view)
-		if err != nil {
-			return err
-		}
-		r, err := connect().Report(cmd.Context(), args[0], query)
+		r, err := liveReport(cmd.Context(), connect(), args[0], &stored, &view)
 		if err != nil {
 			return err
 		}
 		return env.writeReport(r, view.format)
 	}
 	return cmd
+}
+
+func liveReport(ctx context.Context, server *client.Client, experiment string, stored *storedFlags, view *reportFlags) (*report.Report, error) {
+	query, err := stored.query(view)
+	if err != nil {
+		return nil, err
+	}
+	return server.Report(ctx, experiment, query)
 }
