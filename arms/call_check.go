@@ -1,6 +1,7 @@
 package arms
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -29,7 +30,7 @@ func (c *Call) Check() error {
 	case !c.StartedAt.IsZero() && (c.StartedAt.Year() < 1970 || c.StartedAt.Year() > 2200):
 		return fmt.Errorf("started_at is in the year %d, outside 1970 to 2200", c.StartedAt.Year())
 	}
-	return first(
+	return cmp.Or(
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),
 		CheckUnit(c.Unit), checkText("model", c.Model, MaxValueBytes),
 		checkText("finish_reason", c.FinishReason, MaxValueBytes), checkText("source", string(c.Source), MaxNameBytes),
@@ -50,7 +51,7 @@ func (o *Outcome) Check() error {
 	if !o.E2E.Known && !o.Score.Known && len(o.Stages) == 0 {
 		return errors.New("an outcome needs one of e2e_ms, stages and score")
 	}
-	return first(checkText("id", o.ID, MaxValueBytes), checkLaterFacts(o.E2E, o.Stages, o.Score))
+	return cmp.Or(checkText("id", o.ID, MaxValueBytes), checkLaterFacts(o.E2E, o.Stages, o.Score))
 }
 
 // CheckUnit reports a unit that cannot be stored.
@@ -83,7 +84,7 @@ func checkLaterFacts(e2e Maybe[float64], stages map[string]float64, score Maybe[
 		if name == "" {
 			return errors.New("a stage has no name")
 		}
-		if err := first(checkText("its name", name, MaxNameBytes), checkTime("its time", Some(ms))); err != nil {
+		if err := cmp.Or(checkText("its name", name, MaxNameBytes), checkTime("its time", Some(ms))); err != nil {
 			return fmt.Errorf("stage %.40q: %w", name, err)
 		}
 	}
@@ -114,15 +115,6 @@ func checkTime(field string, ms Maybe[float64]) error {
 func checkCount(field string, n Maybe[int64]) error {
 	if n.Known && (n.Value < 0 || n.Value > MaxTokens) {
 		return fmt.Errorf("%s is %d, not a count between 0 and %d", field, n.Value, MaxTokens)
-	}
-	return nil
-}
-
-func first(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package arms
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"regexp"
@@ -47,7 +48,7 @@ func (e *Experiment) Check() error {
 	case e.IdleTimeout > e.Timeout:
 		return fieldError("idle_timeout", "%s is longer than the timeout of %s", e.IdleTimeout, e.Timeout)
 	}
-	return first(
+	return cmp.Or(
 		checkField("description", e.Description, MaxTextBytes), checkField("seed", e.Seed, MaxValueBytes),
 		checkField("match.model", e.Match.Model, MaxValueBytes),
 		e.checkGuardrails(), e.checkArms(), e.checkState(),
@@ -128,7 +129,7 @@ func (a *Arm) check(field string) error {
 	if a.SystemReplace != nil {
 		swap = *a.SystemReplace
 	}
-	return first(
+	return cmp.Or(
 		checkField(field+"name", a.Name, MaxNameBytes), checkField(field+"model", a.Model, MaxValueBytes),
 		checkField(field+"system", system, MaxTextBytes), checkField(field+"system_append", a.SystemAppend, MaxTextBytes),
 		checkField(field+"system_replace.find", swap.Find, MaxTextBytes), checkField(field+"system_replace.with", swap.With, MaxTextBytes),
