@@ -4,8 +4,8 @@ package sharedtest
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -13,8 +13,11 @@ import (
 // folder is absent.
 func Path(tb testing.TB, name string) string {
 	tb.Helper()
-	_, thisFile, _, _ := runtime.Caller(0)
-	folder := filepath.Join(filepath.Dir(thisFile), "..", "..", "..", "shared")
+	goMod, err := exec.CommandContext(tb.Context(), "go", "env", "GOMOD").Output()
+	if err != nil {
+		tb.Fatal(err)
+	}
+	folder := filepath.Join(filepath.Dir(string(goMod)), "..", "shared")
 	if _, err := os.Stat(folder); err != nil {
 		tb.Skipf("no third-party test data beside the clone: %v", err)
 	}
