@@ -20,9 +20,8 @@ import (
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
+	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
 const experimentsPath = "/api/v1/experiments"
@@ -30,8 +29,8 @@ const experimentsPath = "/api/v1/experiments"
 // Deps is what the routes work with.
 type Deps struct {
 	Version  string
-	Catalog  *catalog.Catalog
-	Reporter *reporter.Reporter
+	Catalog  *live.Catalog
+	Reporter *live.Reporter
 	Ingest   *ingest.Service
 	Guard    *access.Guard
 	Log      *slog.Logger

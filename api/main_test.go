@@ -10,12 +10,12 @@ import (
 
 	"github.com/tidwall/gjson"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 const twoArms = `
 experiments:

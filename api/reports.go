@@ -13,8 +13,8 @@ import (
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
 )
 
 const jsonLines, csv = "application/jsonl", "text/csv"
@@ -24,7 +24,7 @@ func (r *routes) reports() {
 	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}/calls", summary: "Export the calls"}, r.export)
 }
 
-// Selection documents the parameters that reporter.ParseQuery reads.
+// Selection documents the parameters that live.ParseQuery reads.
 type Selection struct {
 	Target
 	Phase   string   `query:"phase" doc:"A number. A report covers the current phase by default, and an export all."`
@@ -38,7 +38,7 @@ type Selection struct {
 }
 
 func (r *routes) report(ctx context.Context, in *Selection) (*reply[*report.Report], error) {
-	query, err := reporter.ParseQuery(in.echo.QueryParams())
+	query, err := live.ParseQuery(in.echo.QueryParams())
 	if err != nil {
 		return nil, err
 	}
@@ -52,7 +52,7 @@ type exportRequest struct {
 }
 
 func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamResponse, error) {
-	query, err := reporter.ParseQuery(in.echo.QueryParams())
+	query, err := live.ParseQuery(in.echo.QueryParams())
 	if err != nil {
 		return nil, err
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/tidwall/gjson"
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func weighted(name string, weights ...float64) *Experiment {
@@ -24,7 +24,7 @@ func weighted(name string, weights ...float64) *Experiment {
 
 func growthBookVectors(t *testing.T, name string) []gjson.Result {
 	t.Helper()
-	data, err := os.ReadFile(sharedtest.Path(t, "data/growthbook/hash_vectors.json"))
+	data, err := os.ReadFile(testenv.SharedPath(t, "data/growthbook/hash_vectors.json"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -14,8 +14,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-ab/tailgate/internal/config"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 const documentedServer = "http://127.0.0.1:8080"
@@ -58,7 +58,7 @@ func serveAsDocumented(t *testing.T, dir, experiments string) documented {
 	}))
 	t.Cleanup(provider.Close)
 	writeFile(t, dir, config.DefaultPath, fmt.Sprintf("providers: {openai: {url: %s/v1}}\n%s", provider.URL, experiments))
-	return documented{serve(t, dir, []string{"TAILGATE_DATABASE_URL=" + pgtest.URL(t)}), provider.URL + "/v1"}
+	return documented{serve(t, dir, []string{"TAILGATE_DATABASE_URL=" + testenv.DatabaseURL(t)}), provider.URL + "/v1"}
 }
 
 func (d documented) shell(t *testing.T, script string) outcome {

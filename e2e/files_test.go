@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // phasedCalls is an experiment whose arms changed in its second phase, with previews, retries and timeouts.
@@ -54,7 +54,7 @@ func observed(r *report.Report) (figures []string) {
 
 func TestAnExportGivesTheSameReportAgain(t *testing.T) {
 	dir := t.TempDir()
-	server := serve(t, dir, nil, "--database-url", pgtest.URL(t))
+	server := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
 	writeFile(t, dir, "calls.csv", phasedCalls())
 	server.run(t, "import", "first", "calls.csv").expect(t, 0, "Created the experiment first", "Added 1,500 calls")
 	server.run(t, "import", "first", "calls.csv").expect(t, 0, "Added 0 calls", "already had 1,500")
@@ -86,7 +86,7 @@ var nearlyEqual = cmpopts.EquateApprox(1e-9, 1e-9)
 
 func TestAnImportThatFailsStoresNothing(t *testing.T) {
 	dir := t.TempDir()
-	server := serve(t, dir, nil, "--database-url", pgtest.URL(t))
+	server := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
 	good := "variant,latency_ms,prompt\n" + strings.Repeat("a,5,A secret\nb,6,A secret\n", 2000)
 	writeFile(t, dir, "good.csv", good)
 	writeFile(t, dir, "bad.csv", good+"a,slow,\n")

@@ -19,7 +19,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // binary is the path of the program under test.
@@ -41,7 +41,7 @@ func buildAndRun(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "build: %v\n%s", err, output)
 		return 1
 	}
-	return pgtest.Main(m)
+	return testenv.Main(m)
 }
 
 // command runs the binary in dir, with none of the caller's own Tailgate settings.

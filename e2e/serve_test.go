@@ -5,7 +5,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 const ramp = `experiments:
@@ -29,7 +29,7 @@ func TestTheEmbeddedPostgresKeepsExperimentsAndItsDirectoryToItself(t *testing.T
 
 func TestApplySaysWhatChangedAndChangesNothingAfterAFault(t *testing.T) {
 	dir := t.TempDir()
-	s := serve(t, dir, nil, "--database-url", pgtest.URL(t))
+	s := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
 	apply := func(text string, flags ...string) outcome {
 		writeFile(t, dir, "next.yaml", text)
 		return s.run(t, append([]string{"apply", "next.yaml"}, flags...)...)
@@ -47,7 +47,7 @@ func TestApplySaysWhatChangedAndChangesNothingAfterAFault(t *testing.T) {
 func TestExperimentsAreListedAndDeletedOnlyWhenConfirmed(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir, "tailgate.yaml", ramp)
-	s := serve(t, dir, nil, "--database-url", pgtest.URL(t))
+	s := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
 	s.run(t, "delete", "bot").expect(t, 2, "add --yes")
 	s.run(t, "pause", "").expect(t, 2, "EXPERIMENT is empty")
 	s.run(t, "list").expect(t, 0, "running", "95% to control, 5% to concise")
@@ -60,7 +60,7 @@ func TestAServerWithoutTokensStaysOnLoopback(t *testing.T) {
 }
 
 func TestACommandSaysWhichTokenItLacks(t *testing.T) {
-	s := serve(t, t.TempDir(), []string{"TAILGATE_ADMIN_TOKEN=secret"}, "--database-url", pgtest.URL(t))
+	s := serve(t, t.TempDir(), []string{"TAILGATE_ADMIN_TOKEN=secret"}, "--database-url", testenv.DatabaseURL(t))
 	s.run(t, "report", "bot").expect(t, 2, "TAILGATE_TOKEN")
 	finish(t, command(t.TempDir(), []string{"TAILGATE_TOKEN=secret"}, "report", "bot", "--server", s.url)).expect(t, 2, `no experiment "bot"`)
 }

@@ -14,7 +14,7 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -23,11 +23,11 @@ func TestMain(m *testing.M) {
 
 type withPostgres struct{ *testing.M }
 
-func (m withPostgres) Run() int { return pgtest.Main(m.M) }
+func (m withPostgres) Run() int { return testenv.Main(m.M) }
 
 func connect(t *testing.T) (*pgx.Conn, *pgx.ConnConfig) {
 	t.Helper()
-	conn, err := pgx.Connect(t.Context(), pgtest.URL(t))
+	conn, err := pgx.Connect(t.Context(), testenv.DatabaseURL(t))
 	must(t, err)
 	t.Cleanup(func() { _ = conn.Close(context.Background()) })
 	return conn, conn.Config()

@@ -6,11 +6,11 @@ import (
 	"os"
 	"testing"
 
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestChiSquareMatchesGrowthBook(t *testing.T) {
-	data, err := os.ReadFile(sharedtest.Path(t, "data/growthbook/srm_vectors.json"))
+	data, err := os.ReadFile(testenv.SharedPath(t, "data/growthbook/srm_vectors.json"))
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
@@ -53,7 +53,7 @@ func (s *site) create(c echo.Context) error {
 	if err == nil {
 		_, err = s.Catalog.Create(c.Request().Context(), experiment)
 	}
-	if errors.Is(err, catalog.ErrExists) {
+	if errors.Is(err, live.ErrExists) {
 		err = &arms.FieldError{Field: "name", Problem: err.Error()}
 	}
 	if err != nil {

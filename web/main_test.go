@@ -12,13 +12,13 @@ import (
 	"go.uber.org/goleak"
 	"golang.org/x/net/html"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 type suite struct{ m *testing.M }
 
-func (s suite) Run() int { return pgtest.Main(s.m) }
+func (s suite) Run() int { return testenv.Main(s.m) }
 
 func TestMain(m *testing.M) {
 	goleak.VerifyTestMain(suite{m}, goleak.Cleanup(os.Exit))

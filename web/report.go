@@ -11,8 +11,8 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
@@ -62,7 +62,7 @@ func (s *site) showReport(c echo.Context) error {
 }
 
 func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Values) error {
-	query, err := reporter.ParseQuery(values)
+	query, err := live.ParseQuery(values)
 	if err != nil {
 		return err
 	}
@@ -89,7 +89,7 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 }
 
 func (s *site) downloadReport(c echo.Context) error {
-	query, err := reporter.ParseQuery(c.QueryParams())
+	query, err := live.ParseQuery(c.QueryParams())
 	if err != nil {
 		return err
 	}

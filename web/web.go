@@ -12,14 +12,13 @@ import (
 	"github.com/labstack/echo/v4/middleware"
 
 	"github.com/tailgate-ab/tailgate/api/access"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
+	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
 // Deps is what the pages read and change.
 type Deps struct {
-	Catalog  *catalog.Catalog
-	Reporter *reporter.Reporter
+	Catalog  *live.Catalog
+	Reporter *live.Reporter
 	Guard    *access.Guard
 	Log      *slog.Logger // the default logger if nil
 }

@@ -14,7 +14,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestACallerThatLeavesCancelsTheProvidersCall(t *testing.T) {
@@ -132,7 +132,7 @@ func TestNoStreamIsCutWhenTheFirstChunkComesAtOnce(t *testing.T) {
 }
 
 func TestRecordedStreamsReachTheCallerByteForByte(t *testing.T) {
-	files, _ := filepath.Glob(sharedtest.Path(t, "streams/*/*.sse"))
+	files, _ := filepath.Glob(testenv.SharedPath(t, "streams/*/*.sse"))
 	if len(files) != 40 {
 		t.Fatalf("%d recordings", len(files))
 	}

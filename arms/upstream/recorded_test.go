@@ -11,7 +11,7 @@ import (
 	"testing"
 	"testing/synctest"
 
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 var recordedPaths = map[string]string{
@@ -20,7 +20,7 @@ var recordedPaths = map[string]string{
 }
 
 func readShared(t *testing.T, name string) string {
-	data, err := os.ReadFile(sharedtest.Path(t, "streams/"+name))
+	data, err := os.ReadFile(testenv.SharedPath(t, "streams/"+name))
 	if err != nil {
 		t.Fatal(err)
 	}

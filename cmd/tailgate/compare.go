@@ -10,9 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailgate-ab/tailgate/internal/gate"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
 )
 
 type compareFlags struct {
@@ -89,7 +89,7 @@ func (f *compareFlags) input(ctx context.Context, env *environment, files []stri
 
 // newFold reads the flags as a server reads the same ones.
 func (f *compareFlags) newFold() (*fileFold, error) {
-	query, err := reporter.ParseQuery(url.Values{
+	query, err := live.ParseQuery(url.Values{
 		"phase": {f.stored.phase}, "since": {f.stored.since}, "until": {f.stored.until}, "source": {f.stored.source},
 		"by": {f.view.by}, "primary": {f.view.primary.String()},
 	})

@@ -15,7 +15,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func runCompare(t *testing.T, stdin string, wantCode int, args ...string) (stdout, stderr string) {
@@ -153,7 +153,7 @@ func TestCompareNeitherPoolsPhasesNorCountsPreviews(t *testing.T) {
 }
 
 func TestPublicFilesGiveTheirIndependentlyComputedFigures(t *testing.T) {
-	text, err := os.ReadFile(sharedtest.Path(t, "data/EXPECTED.tsv"))
+	text, err := os.ReadFile(testenv.SharedPath(t, "data/EXPECTED.tsv"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -169,7 +169,7 @@ func TestPublicFilesGiveTheirIndependentlyComputedFigures(t *testing.T) {
 			want[name] = cells[i]
 		}
 		t.Run(want["file"], func(t *testing.T) {
-			args := []string{sharedtest.Path(t, "data/"+want["file"])}
+			args := []string{testenv.SharedPath(t, "data/"+want["file"])}
 			if strings.HasSuffix(want["file"], ".csv") {
 				args = append(args, "--time-unit", "s")
 			}
@@ -205,7 +205,7 @@ func checkPublicFigures(t *testing.T, arm *report.Arm, want map[string]string) {
 }
 
 func TestAProviderThatFailsMostCallsDoesNotWin(t *testing.T) {
-	path := func(name string) string { return sharedtest.Path(t, "data/llmperf/individual/"+name+"_70b.json") }
+	path := func(name string) string { return testenv.SharedPath(t, "data/llmperf/individual/"+name+"_70b.json") }
 	for _, control := range []string{"groq", "together", "replicate"} {
 		if got := compareReport(t, "", path(control), path("lepton")).Comparisons[0].Verdict; got != report.Failing && got != report.Slower {
 			t.Errorf("against %s, Lepton is %s", control, got)

@@ -8,7 +8,7 @@ import (
 
 	"gonum.org/v1/gonum/stat/distuv"
 
-	"github.com/tailgate-ab/tailgate/internal/sharedtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // quickRuns gives each case about the same time.
@@ -44,7 +44,7 @@ func TestEveryCaseKeepsItsBoundOnAFewRuns(t *testing.T) {
 }
 
 func TestRealOutputLengthsKeepTheBounds(t *testing.T) {
-	lengths, err := ReadLengths(sharedtest.Path(t, "data/traces/AzureLLMInferenceTrace_conv.csv"))
+	lengths, err := ReadLengths(testenv.SharedPath(t, "data/traces/AzureLLMInferenceTrace_conv.csv"))
 	if err != nil || len(lengths) != 19_366 {
 		t.Fatalf("%d lengths: %v", len(lengths), err)
 	}

@@ -9,7 +9,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
@@ -25,14 +25,14 @@ var ErrBatchTooLarge = fmt.Errorf("a batch holds at most %d rows; nothing was st
 
 // Service takes in calls.
 type Service struct {
-	catalog  *catalog.Catalog
+	catalog  *live.Catalog
 	store    *store.Store
 	recorder *recorder.Recorder
 	started  *lru.Cache[startKey, placement]
 }
 
 // New returns a Service.
-func New(experiments *catalog.Catalog, db *store.Store, calls *recorder.Recorder) *Service {
+func New(experiments *live.Catalog, db *store.Store, calls *recorder.Recorder) *Service {
 	started, _ := lru.New[startKey, placement](rememberedStarts) // it fails only for a size below 1
 	return &Service{catalog: experiments, store: db, recorder: calls, started: started}
 }

@@ -10,8 +10,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
-	"github.com/tailgate-ab/tailgate/internal/otlp"
+	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
 // Spans keeps a call for each experiment that a span's flags name. Spans with no
@@ -23,7 +22,7 @@ func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, er
 		records     = map[string][]callfile.Record{}
 		rows        int
 	)
-	for inference := range otlp.Inferences(traces, func(key string) bool { return s.catalog.Get(key) != nil }) {
+	for inference := range Inferences(traces, func(key string) bool { return s.catalog.Get(key) != nil }) {
 		for _, flag := range inference.Flags {
 			experiment := s.catalog.Get(flag.Key)
 			if experiment == nil || !experiment.Matches(inference.Call.Model) {
@@ -41,7 +40,7 @@ func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, er
 			experiments[flag.Key], records[flag.Key] = experiment, append(records[flag.Key], record)
 		}
 		if len(inference.Flags) == 0 && inference.OtherFlag != "" {
-			total.reject(0, catalog.NotFound(inference.OtherFlag))
+			total.reject(0, live.NotFound(inference.OtherFlag))
 		}
 	}
 	for name, experiment := range experiments {

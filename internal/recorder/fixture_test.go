@@ -15,13 +15,13 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 type suite struct{ *testing.M }
 
-func (s suite) Run() int { return pgtest.Main(s.M) }
+func (s suite) Run() int { return testenv.Main(s.M) }
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(suite{m}) }
 

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func create(t *testing.T, db *store.Store, name string) int64 {
@@ -22,7 +22,7 @@ func create(t *testing.T, db *store.Store, name string) int64 {
 }
 
 func TestPostgresGetsAllThatItCanTake(t *testing.T) {
-	db, err := store.Open(t.Context(), pgtest.URL(t))
+	db, err := store.Open(t.Context(), testenv.DatabaseURL(t))
 	must(t, err)
 	t.Cleanup(db.Close)
 	kept, deleted := create(t, db, "kept"), create(t, db, "deleted")

@@ -6,7 +6,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/tailgate-ab/tailgate/internal/guardrail"
+	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
 // chore is work that every server repeats in the background.
@@ -18,9 +18,9 @@ type chore struct {
 
 func (s *Server) startChores(ctx context.Context) {
 	o := s.options
-	watcher := &guardrail.Watcher{Catalog: s.catalog, Reporter: s.reporter, Store: s.store, Log: o.Log}
+	watcher := &live.Watcher{Catalog: s.catalog, Reporter: s.reporter, Store: s.store, Log: o.Log}
 	if alerts := o.Config.Alerts; alerts.Webhook != "" || alerts.WebhookEnv != "" {
-		watcher.Webhook = &guardrail.Webhook{URL: cmp.Or(alerts.Webhook, o.Getenv(alerts.WebhookEnv)), PublicURL: alerts.PublicURL}
+		watcher.Webhook = &live.Webhook{URL: cmp.Or(alerts.Webhook, o.Getenv(alerts.WebhookEnv)), PublicURL: alerts.PublicURL}
 	}
 	maintain := func(ctx context.Context) error { return s.store.Maintain(ctx, time.Duration(o.Config.Retention)) }
 

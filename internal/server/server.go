@@ -20,11 +20,10 @@ import (
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
 	"github.com/tailgate-ab/tailgate/internal/config"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/localdb"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
@@ -51,9 +50,9 @@ type Server struct {
 	options  Options
 	guard    *access.Guard
 	store    *store.Store
-	catalog  *catalog.Catalog
+	catalog  *live.Catalog
 	recorder *recorder.Recorder
-	reporter *reporter.Reporter
+	reporter *live.Reporter
 	upstream *upstream.Client
 
 	address    net.Addr
@@ -159,7 +158,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 		return err
 	}
 	s.onStop(func() error { s.store.Close(); return nil })
-	if s.catalog, err = catalog.Open(ctx, s.store, o.Config.AllProviders()); err != nil {
+	if s.catalog, err = live.OpenCatalog(ctx, s.store, o.Config.AllProviders()); err != nil {
 		return err
 	}
 	s.databaseUp.Store(true)
@@ -174,7 +173,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 		defer cancel()
 		return s.recorder.Close(ctx)
 	})
-	s.reporter = reporter.New(s.catalog, s.store, s.recorder)
+	s.reporter = live.NewReporter(s.catalog, s.store, s.recorder)
 	return nil
 }
 
@@ -193,7 +192,7 @@ func (s *Server) createMissing(ctx context.Context) error {
 			}
 		} else if _, err := s.catalog.Create(ctx, wanted); err == nil {
 			log.Info("created an experiment", "experiment", wanted.Name)
-		} else if !errors.Is(err, catalog.ErrExists) {
+		} else if !errors.Is(err, live.ErrExists) {
 			return file.Locate(i, err)
 		}
 	}

@@ -12,14 +12,14 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 type withPostgres struct{ *testing.M }
 
-func (m withPostgres) Run() int { return pgtest.Main(m.M) }
+func (m withPostgres) Run() int { return testenv.Main(m.M) }
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(withPostgres{m}) }
 

@@ -1,5 +1,5 @@
 // Package servertest runs a whole server for a test, on a real Postgres. The
-// package's TestMain must call pgtest.Main.
+// package's TestMain must call testenv.Main.
 package servertest
 
 import (
@@ -15,8 +15,8 @@ import (
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/internal/client"
 	"github.com/tailgate-ab/tailgate/internal/config"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/server"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // Options says how the server differs from a fresh one with no configuration.
@@ -45,7 +45,7 @@ func Start(t testing.TB, options Options) *Server {
 		t.Fatal(err)
 	}
 	if options.DatabaseURL == "" {
-		options.DatabaseURL = pgtest.URL(t)
+		options.DatabaseURL = testenv.DatabaseURL(t)
 	}
 	dataDir := cmp.Or(options.DataDir, t.TempDir())
 	running, err := server.Start(t.Context(), server.Options{

@@ -11,7 +11,7 @@ import (
 
 	"github.com/jackc/pgx/v5"
 
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestErrorsNeverShowThePassword(t *testing.T) {
@@ -34,7 +34,7 @@ func TestErrorsNeverShowThePassword(t *testing.T) {
 }
 
 func TestAStartWaitsForPostgresButNotAfterARefusal(t *testing.T) {
-	config, err := pgx.ParseConfig(pgtest.URL(t))
+	config, err := pgx.ParseConfig(testenv.DatabaseURL(t))
 	must(t, err)
 	dial, dials := config.DialFunc, 0
 	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
@@ -52,7 +52,7 @@ func TestAStartWaitsForPostgresButNotAfterARefusal(t *testing.T) {
 }
 
 func TestAnotherProgramsTableIsNamedAndLeftAlone(t *testing.T) {
-	url := pgtest.URL(t)
+	url := testenv.DatabaseURL(t)
 	conn, err := pgx.Connect(t.Context(), url)
 	must(t, err)
 	defer conn.Close(t.Context())

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestOnlyAChangeToTheSplitStartsAPhase(t *testing.T) {
@@ -141,7 +141,7 @@ func TestOneServerGetsEachAlert(t *testing.T) {
 }
 
 func TestDistributeKeepsTheCallsAndCanBeRunAgain(t *testing.T) {
-	f := (&fixture{t: t, url: pgtest.URL(t)}).anotherServer().anotherExperiment("chat")
+	f := (&fixture{t: t, url: testenv.DatabaseURL(t)}).anotherServer().anotherExperiment("chat")
 	calls := manyFinished("call", 40)
 	f.importCalls(calls[:20]...)
 	if err := f.Distribute(t.Context()); isRefusal(err, "CREATE EXTENSION citus") {

@@ -16,8 +16,8 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
 	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 func TestMain(m *testing.M) {
@@ -26,7 +26,7 @@ func TestMain(m *testing.M) {
 
 type withPostgres struct{ *testing.M }
 
-func (m withPostgres) Run() int { return pgtest.Main(m.M) }
+func (m withPostgres) Run() int { return testenv.Main(m.M) }
 
 // noon is when the tests' calls start. Maintenance is given its time, so nothing waits for a clock.
 var noon = time.Date(2030, 5, 6, 12, 0, 0, 0, time.UTC)
@@ -42,7 +42,7 @@ type fixture struct {
 // newFixture shards the tables if the database has Citus.
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
-	f := (&fixture{t: t, url: pgtest.URL(t)}).anotherServer()
+	f := (&fixture{t: t, url: testenv.DatabaseURL(t)}).anotherServer()
 	if err := f.Distribute(t.Context()); !isRefusal(err, "no Citus extension") {
 		must(t, err)
 	}

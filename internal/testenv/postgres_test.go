@@ -1,4 +1,4 @@
-package pgtest
+package testenv
 
 import (
 	"os"
@@ -10,13 +10,13 @@ func TestMain(m *testing.M) { os.Exit(Main(m)) }
 // Creating the same table twice fails unless each URL is a place of its own.
 func createTwice(t *testing.T) {
 	for range 2 {
-		execute(t, URL(t), "CREATE TABLE calls (id text)")
+		execute(t, DatabaseURL(t), "CREATE TABLE calls (id text)")
 	}
 }
 
 func TestEachURLIsEmpty(t *testing.T) { createTwice(t) }
 
 func TestEachURLOfANamedDatabaseIsEmpty(t *testing.T) {
-	t.Setenv(externalVariable, URL(t))
+	t.Setenv(externalVariable, DatabaseURL(t))
 	createTwice(t)
 }

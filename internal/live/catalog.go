@@ -1,6 +1,9 @@
-// Package catalog keeps the experiments in memory, so that no call waits for
-// the database, and is the one way in which they are changed.
-package catalog
+// Package live serves the experiments of a running server. The Catalog keeps
+// them in memory, so that no call waits for the database, and is the one way in
+// which they change. The Reporter builds their reports from the store. The
+// Watcher pauses one whose guardrail is shown broken, and announces that and any
+// sample ratio mismatch once across all servers.
+package live
 
 import (
 	"cmp"
@@ -29,8 +32,8 @@ type snapshot struct {
 	byName   map[string]*arms.Experiment
 }
 
-// Open reads the experiments.
-func Open(ctx context.Context, db *store.Store, providers arms.Providers) (*Catalog, error) {
+// OpenCatalog reads the experiments.
+func OpenCatalog(ctx context.Context, db *store.Store, providers arms.Providers) (*Catalog, error) {
 	c := &Catalog{store: db, providers: providers}
 	c.current.Store(&snapshot{byName: map[string]*arms.Experiment{}})
 	return c, c.Refresh(ctx)

@@ -1,4 +1,4 @@
-package guardrail_test
+package live_test
 
 import (
 	"cmp"
@@ -15,20 +15,18 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
 	"github.com/tailgate-ab/tailgate/internal/config"
-	"github.com/tailgate-ab/tailgate/internal/guardrail"
-	"github.com/tailgate-ab/tailgate/internal/pgtest"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
-func TestMain(m *testing.M) { os.Exit(pgtest.Main(m)) }
+func TestMain(m *testing.M) { os.Exit(testenv.Main(m)) }
 
 // fleet is several servers' watchers on one database and one webhook.
 type fleet struct {
 	t          *testing.T
-	watchers   []*guardrail.Watcher
+	watchers   []*live.Watcher
 	experiment *arms.Experiment
 
 	mu       sync.Mutex
@@ -55,13 +53,13 @@ func newFleet(t *testing.T, guardrails string) *fleet {
 		f.messages = append(f.messages, gjson.GetBytes(must(io.ReadAll(r.Body)), "text").Str)
 	}))
 	t.Cleanup(hook.Close)
-	db := must(store.Open(t.Context(), pgtest.URL(t)))
+	db := must(store.Open(t.Context(), testenv.DatabaseURL(t)))
 	t.Cleanup(db.Close)
 	for range 3 {
-		experiments := must(catalog.Open(t.Context(), db, nil))
-		f.watchers = append(f.watchers, &guardrail.Watcher{
-			Catalog: experiments, Store: db, Reporter: reporter.New(experiments, db, nil), Log: slog.New(slog.DiscardHandler),
-			Webhook: &guardrail.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},
+		experiments := must(live.OpenCatalog(t.Context(), db, nil))
+		f.watchers = append(f.watchers, &live.Watcher{
+			Catalog: experiments, Store: db, Reporter: live.NewReporter(experiments, db, nil), Log: slog.New(slog.DiscardHandler),
+			Webhook: &live.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},
 		})
 	}
 	text := "experiments: [{name: bot, guardrails: [" + guardrails + "], arms: [{name: control}, {name: <!channel>}]}]"

@@ -1,5 +1,6 @@
-// Package pgtest gives tests a real Postgres.
-package pgtest
+// Package testenv gives tests a real Postgres and third-party data. It imports
+// nothing that is tested with it, which is why servertest is apart.
+package testenv
 
 import (
 	"context"
@@ -20,7 +21,7 @@ import (
 // externalVariable names a database to test against instead of a private server.
 const externalVariable = "TAILGATE_TEST_DATABASE_URL"
 
-var server = func() (*localdb.DB, error) { return nil, errors.New("TestMain must call pgtest.Main") }
+var server = func() (*localdb.DB, error) { return nil, errors.New("TestMain must call testenv.Main") }
 
 // Main runs the tests and returns their exit code. One Postgres serves them
 // all. It starts when first asked for, and stops however the tests end.
@@ -33,17 +34,17 @@ func Main(m *testing.M) int {
 	code := m.Run()
 	if db != nil {
 		if err := db.Stop(); err != nil {
-			fmt.Fprintln(os.Stderr, "pgtest:", err)
+			fmt.Fprintln(os.Stderr, "testenv:", err)
 			return 1
 		}
 	}
 	return code
 }
 
-// URL returns the address of an empty database that is dropped after the test.
+// DatabaseURL returns the address of an empty database that is dropped after the test.
 // In the database of TAILGATE_TEST_DATABASE_URL it is a new schema instead,
 // because Citus and its workers are set up for one database only.
-func URL(t testing.TB) string {
+func DatabaseURL(t testing.TB) string {
 	t.Helper()
 	name := "test_" + strings.ToLower(rand.Text())
 	if external := os.Getenv(externalVariable); external != "" {

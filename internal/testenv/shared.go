@@ -1,6 +1,4 @@
-// Package sharedtest finds recorded streams and public latency files, which
-// belong to other people and so are kept in a "shared" folder beside the clone.
-package sharedtest
+package testenv
 
 import (
 	"os"
@@ -9,9 +7,10 @@ import (
 	"testing"
 )
 
-// Path returns the path of a shared file. It skips the test only when the whole
-// folder is absent.
-func Path(tb testing.TB, name string) string {
+// SharedPath finds a recorded stream or a public latency file. These belong to
+// other people, and so are kept in a "shared" folder beside the clone. It skips
+// the test only when the whole folder is absent.
+func SharedPath(tb testing.TB, name string) string {
 	tb.Helper()
 	goMod, err := exec.CommandContext(tb.Context(), "go", "env", "GOMOD").Output()
 	if err != nil {

@@ -1,5 +1,4 @@
-// Package reporter gathers what a live experiment's report is built from.
-package reporter
+package live
 
 import (
 	"cmp"
@@ -10,7 +9,6 @@ import (
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/store"
@@ -23,13 +21,13 @@ const catchUpWait = 2 * time.Second
 
 // Reporter reads live experiments.
 type Reporter struct {
-	catalog  *catalog.Catalog
+	catalog  *Catalog
 	store    *store.Store
 	recorder *recorder.Recorder
 }
 
-// New returns a Reporter.
-func New(experiments *catalog.Catalog, db *store.Store, calls *recorder.Recorder) *Reporter {
+// NewReporter returns a Reporter.
+func NewReporter(experiments *Catalog, db *store.Store, calls *recorder.Recorder) *Reporter {
 	return &Reporter{catalog: experiments, store: db, recorder: calls}
 }
 

@@ -1,6 +1,4 @@
-// Package otlp reads calls from OpenTelemetry spans that follow the GenAI and
-// feature flag conventions, or a well-known emitter's variant of them.
-package otlp
+package ingest
 
 import (
 	"iter"

@@ -1,6 +1,4 @@
-// Package guardrail watches running experiments: it pauses one whose guardrail
-// is shown broken, and announces that and any mismatch once across all servers.
-package guardrail
+package live
 
 import (
 	"context"
@@ -10,17 +8,15 @@ import (
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/catalog"
 	"github.com/tailgate-ab/tailgate/internal/gate"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/reporter"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
 // Watcher checks experiments.
 type Watcher struct {
-	Catalog  *catalog.Catalog
-	Reporter *reporter.Reporter
+	Catalog  *Catalog
+	Reporter *Reporter
 	Store    *store.Store
 	Webhook  *Webhook // nil when the server has none
 	Log      *slog.Logger
