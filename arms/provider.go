@@ -19,6 +19,8 @@ type Provider struct {
 	Auth string `json:"auth,omitempty"`
 	// StreamUsage is false to never ask for token counts on a caller's behalf.
 	StreamUsage *bool `json:"stream_usage,omitempty"`
+	// OKFinishReasons count as success, besides those that Succeeded knows.
+	OKFinishReasons []string `json:"ok_finish_reasons,omitempty"`
 }
 
 // ForwardsKey reports whether the provider gets the caller's own key.
@@ -38,6 +40,8 @@ func (p Provider) Check() error {
 		return fieldError("auth", "cannot be set together with api_key_env")
 	case strings.ContainsAny(p.APIKeyEnv, "-$ ={"):
 		return fieldError("api_key_env", "must be the name of an environment variable, like OPENAI_API_KEY, and not the key")
+	case slices.Contains(p.OKFinishReasons, ""):
+		return fieldError("ok_finish_reasons", "must not hold an empty reason")
 	}
 	return nil
 }
