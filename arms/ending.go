@@ -58,12 +58,12 @@ func (e Evidence) Ending() (Ending, Deadline) {
 
 // The finish reasons that mean success, as reasonKey spells them. A content
 // filter's are not among them: an answer that it withholds ends early, and would
-// pass for a fast one.
+// pass for a fast one. A refusal is an answer, which OpenAI ends with stop.
 var (
 	wholeReasons = []string{
 		"stop", "toolcalls", "functioncall", // OpenAI's Chat Completions; Gemini's STOP
 		"completed", "steered", // OpenAI's Responses
-		"endturn", "stopsequence", "tooluse", "pauseturn", "compaction", // Anthropic
+		"endturn", "stopsequence", "tooluse", "pauseturn", "compaction", "refusal", // Anthropic
 		"complete", "toolcall", // Cohere
 		"eos", "eostoken", // Together, Text Generation Inference
 	}
