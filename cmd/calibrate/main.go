@@ -1,5 +1,6 @@
-// Calibrate measures the error rates of Tailgate's reports by simulation, and
-// prints them as Markdown. It exits 1 if a case misses its bound.
+// Calibrate measures how often reports are wrong. It draws calls from worlds whose
+// truth is known, puts them through the real tally and report, and
+// prints the rates as Markdown. It exits 1 if a case misses its bound.
 //
 //	go run ./cmd/calibrate -runs 1000 -trace AzureLLMInferenceTrace_conv.csv
 package main
@@ -13,8 +14,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/tailgate-ab/tailgate/internal/calibration"
 )
 
 func main() { os.Exit(run(os.Args[1:], os.Stdout, os.Stderr)) }
@@ -28,13 +27,13 @@ func run(args []string, stdout, stderr io.Writer) int {
 	flags.TextVar(only, "only", regexp.MustCompile(""), "run only the cases whose name or heading matches this `regexp`")
 	var lengths []float64
 	flags.Func("trace", "CSV `file` with a GeneratedTokens column; adds the cases with real output lengths", func(path string) (err error) {
-		lengths, err = calibration.ReadLengths(path)
+		lengths, err = ReadLengths(path)
 		return err
 	})
 	if flags.Parse(args) != nil {
 		return 2
 	}
-	tables := selected(calibration.Tables(lengths), only)
+	tables := selected(Tables(lengths), only)
 	if len(tables) == 0 || *runs == 0 {
 		fmt.Fprintln(stderr, "nothing to run: -only matches no case, or -runs is 0")
 		return 2
@@ -48,17 +47,17 @@ func run(args []string, stdout, stderr io.Writer) int {
 	return code
 }
 
-func selected(tables []calibration.Table, only *regexp.Regexp) []calibration.Table {
+func selected(tables []Table, only *regexp.Regexp) []Table {
 	for i, table := range tables {
-		tables[i].Cases = slices.DeleteFunc(table.Cases, func(c calibration.Case) bool {
+		tables[i].Cases = slices.DeleteFunc(table.Cases, func(c Case) bool {
 			return !only.MatchString(table.Title) && !only.MatchString(c.Name)
 		})
 	}
-	return slices.DeleteFunc(tables, func(table calibration.Table) bool { return len(table.Cases) == 0 })
+	return slices.DeleteFunc(tables, func(table Table) bool { return len(table.Cases) == 0 })
 }
 
 // printTable prints each row as soon as it is measured, and reports whether all kept their bounds.
-func printTable(w io.Writer, table calibration.Table, runs int, seed uint64) (kept bool) {
+func printTable(w io.Writer, table Table, runs int, seed uint64) (kept bool) {
 	header := slices.Concat([]string{table.Title}, table.Usual, []string{"Tailgate", "Bound"})
 	fmt.Fprintf(w, "| %s |\n|%s\n", strings.Join(header, " | "), strings.Repeat("---|", len(header)))
 	kept = true
@@ -67,7 +66,7 @@ func printTable(w io.Writer, table calibration.Table, runs int, seed uint64) (ke
 		for method := range table.Usual {
 			row = append(row, percent(shares[method]))
 		}
-		share, bound := shares[calibration.Tailgate], boundText(c)
+		share, bound := shares[Tailgate], boundText(c)
 		if share < c.Least || share > c.Most {
 			kept, bound = false, bound+": MISSED"
 		}
@@ -77,7 +76,7 @@ func printTable(w io.Writer, table calibration.Table, runs int, seed uint64) (ke
 	return kept
 }
 
-func boundText(c calibration.Case) string {
+func boundText(c Case) string {
 	switch {
 	case c.Least > 0:
 		return "at least " + percent(c.Least)

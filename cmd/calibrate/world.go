@@ -1,6 +1,4 @@
-// Package calibration measures how often reports are wrong. It draws calls from
-// worlds whose truth is known and puts them through the real tally and report.
-package calibration
+package main
 
 import (
 	"cmp"
