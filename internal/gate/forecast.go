@@ -15,9 +15,9 @@ import (
 const furthestForecast = 100
 
 // forecast sets the calls that an undecided rule still needs, and words them.
-func (s *subject) forecast(f *Finding) string {
-	calls := s.arm.Calls
-	for _, arm := range s.sides(f.Rule) {
+func (c *candidate) forecast(f *Finding) string {
+	calls := c.arm.Calls
+	for _, arm := range c.sides(f.Rule) {
 		calls = min(calls, arm.Calls)
 		if needed := percentile(arm, f.Rule).CallsNeeded; needed > 0 {
 			f.MoreCalls = max(f.MoreCalls, needed-arm.Calls, 1)
@@ -28,7 +28,7 @@ func (s *subject) forecast(f *Finding) string {
 	case f.MoreCalls > 0:
 		return needs("at least", f.MoreCalls)
 	case typical && f.High == nil:
-		f.MoreCalls = roundsToPass * max(stats.FewestGroups-s.comparison.Pairing.Units, 1)
+		f.MoreCalls = roundsToPass * max(stats.FewestGroups-c.comparison.Pairing.Units, 1)
 		return needs("at least", f.MoreCalls) + " They must be on other prompts."
 	case f.Value == nil:
 		return "Too many calls were cut short before this percentile, so more calls may not help: raise the timeout, or limit a lower percentile."
@@ -40,7 +40,7 @@ func (s *subject) forecast(f *Finding) string {
 		return needs("over", f.MoreCalls) + " The estimate lies almost on the limit."
 	case f.Low == nil || f.High == nil:
 		return needs("at least", f.MoreCalls)
-	case s.report.Paired:
+	case c.report.Paired:
 		return needs("about", f.MoreCalls) + " New prompts help more than repeats."
 	}
 	return needs("about", f.MoreCalls)

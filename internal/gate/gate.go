@@ -83,7 +83,7 @@ func Evaluate(r *report.Report, rules []arms.Rule, opts Options) *Result {
 		rules = []arms.Rule{withinMargin(r, r.Primary.Metric, cmp.Or(opts.Statistic, r.Primary.Statistic))}
 	}
 	result := &Result{Outcome: Pass, UndecidedPasses: opts.UndecidedPasses, Findings: []Finding{}, Reports: []*report.Report{r}}
-	for _, arm := range subjects(r, rules, opts.Arms) {
+	for _, arm := range candidates(r, rules, opts.Arms) {
 		for _, rule := range rules {
 			result.add(arm.judge(rule, false))
 		}
@@ -108,7 +108,7 @@ func (r *Result) add(finding Finding) {
 // Broken returns those of the rules that an arm is shown to break.
 func Broken(r *report.Report, rules []arms.Rule) []Finding {
 	var broken []Finding
-	for _, arm := range subjects(r, rules, nil) {
+	for _, arm := range candidates(r, rules, nil) {
 		for _, rule := range rules {
 			if finding := arm.judge(rule, false); finding.Outcome == Fail {
 				broken = append(broken, finding)

@@ -52,10 +52,10 @@ func formatOf(rule arms.Rule) func(float64) string {
 	return phrase.AmountOf(rule.Measure.Metric)
 }
 
-func (s *subject) sentence(f *Finding, verb string) string {
+func (c *candidate) sentence(f *Finding, verb string) string {
 	text := fmt.Sprintf("%s %s %s", f.Arm, verb, f.Rule)
 	if f.Rule.Bound != arms.Absolute {
-		text += " against " + s.control.Name
+		text += " against " + c.control.Name
 	}
 	if figure := f.figure(); figure != phrase.Absent {
 		text += ": " + figure

@@ -70,12 +70,12 @@ type analysis struct {
 	Input
 	alpha    float64
 	report   *Report
-	subjects []*subject // control first
+	arms     []*armData // control first
 	mismatch mismatch
 }
 
-// subject is one arm under analysis.
-type subject struct {
+// armData is one arm under analysis.
+type armData struct {
 	*tally.Arm
 	name       string
 	units      int64
@@ -92,19 +92,19 @@ func analyse(in Input, alpha float64) *analysis {
 		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
 		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
 		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil,
-		Arms: []Arm{}, Comparisons: []Comparison{}, Notes: []Note{},
+		Arms: []ArmSummary{}, Comparisons: []Comparison{}, Notes: []Note{},
 	}}
 	if e.Timeout > 0 {
 		a.report.Timeout = new(arms.Milliseconds(time.Duration(e.Timeout)).Value)
 	}
 	for i, share := range e.Shares() {
 		name := e.Arms[i].Name
-		s := &subject{Arm: in.Tally.Arms[name], name: name, units: in.Tally.Units[name], share: share}
+		s := &armData{Arm: in.Tally.Arms[name], name: name, units: in.Tally.Units[name], share: share}
 		if s.Arm == nil {
 			s.Arm = tally.NewArm()
 		}
 		s.z = in.critical(in.alphaEach(alpha), s.Calls)
-		a.subjects = append(a.subjects, s)
+		a.arms = append(a.arms, s)
 		a.report.cover(s.Span())
 	}
 	return a
@@ -119,20 +119,20 @@ func (r *Report) cover(first, last time.Time) {
 	}
 }
 
-func (a *analysis) control() *subject { return a.subjects[0] }
+func (a *analysis) control() *armData { return a.arms[0] }
 
 // judge fills in the arms, the checks and the comparisons.
 func (a *analysis) judge(metrics []arms.Metric) {
 	r := a.report
 	r.SRM = SRM{Diagnosis: Healthy, Checks: []Check{}}
-	if len(a.subjects) == 0 {
+	if len(a.arms) == 0 {
 		return
 	}
 	r.Control = a.control().name
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		r.Arms = append(r.Arms, a.describeArm(s, metrics))
 	}
-	for _, s := range a.subjects[1:] {
+	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
 	}
 	if r.Paired {
@@ -140,7 +140,7 @@ func (a *analysis) judge(metrics []arms.Metric) {
 	}
 	a.diagnose()
 	for i := range r.Comparisons {
-		a.decide(&r.Comparisons[i], a.subjects[i+1])
+		a.decide(&r.Comparisons[i], a.arms[i+1])
 	}
 }
 

@@ -9,17 +9,17 @@ import (
 
 // mismatch is what the checks found, before it is put into words.
 type mismatch struct {
-	suspect *subject // the arm that is short of calls, or that finishes fewer
-	against *subject // the arm that finishes more
+	suspect *armData // the arm that is short of calls, or that finishes fewer
+	against *armData // the arm that finishes more
 	counts  *Check   // the count that is off
 	ceiling *ceiling // where the short arm's finished calls stop
 
-	beatsControl *subject // an arm that is shown to finish more than control
+	beatsControl *armData // an arm that is shown to finish more than control
 
 	// unevenCalls is true when calls are off the split although none can be missing.
 	unevenCalls bool
 	// hiddenCeilings holds the arms that stop at a ceiling although counts are even.
-	hiddenCeilings map[*subject]*ceiling
+	hiddenCeilings map[*armData]*ceiling
 }
 
 // diagnose runs the checks and names the cause. A count that is off comes first,
@@ -57,15 +57,15 @@ func (a *analysis) diagnose() {
 	srm.Arm = m.suspect.name
 }
 
-func errored(s *subject) int64 { return s.Error }
-func cutOff(s *subject) int64  { return s.Timeout + s.Abandoned + s.Lost }
+func errored(s *armData) int64 { return s.Error }
+func cutOff(s *armData) int64  { return s.Timeout + s.Abandoned + s.Lost }
 
 // excess returns by how much the suspect's share of some endings is the larger.
-func (m *mismatch) excess(count func(*subject) int64) float64 {
+func (m *mismatch) excess(count func(*armData) int64) float64 {
 	return m.suspect.endedShare(count(m.suspect)) - m.against.endedShare(count(m.against))
 }
 
-func (s *subject) endedShare(calls int64) float64 { return float64(calls) / float64(max(s.ended(), 1)) }
+func (s *armData) endedShare(calls int64) float64 { return float64(calls) / float64(max(s.ended(), 1)) }
 
 // countsChecked is false when there is no planned split: a replay sends every
 // prompt through every arm, whatever the weights.
@@ -73,26 +73,26 @@ func (a *analysis) countsChecked() bool { return !a.Experiment.Observational && 
 
 // noneMissing reports whether every call was noted at its start, and kept.
 func (a *analysis) noneMissing() bool {
-	return a.Tally.Dropped == 0 && !slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Unnoted > 0 })
+	return a.Tally.Dropped == 0 && !slices.ContainsFunc(a.arms, func(s *armData) bool { return s.Unnoted > 0 })
 }
 
-func (a *analysis) eachArm(number func(*subject) float64) []float64 {
-	numbers := make([]float64, len(a.subjects))
-	for i, s := range a.subjects {
+func (a *analysis) eachArm(number func(*armData) float64) []float64 {
+	numbers := make([]float64, len(a.arms))
+	for i, s := range a.arms {
 		numbers[i] = number(s)
 	}
 	return numbers
 }
 
 func (a *analysis) unitCounts() []float64 {
-	return a.eachArm(func(s *subject) float64 { return float64(s.units) })
+	return a.eachArm(func(s *armData) float64 { return float64(s.units) })
 }
 
 func (a *analysis) callCounts() []float64 {
-	return a.eachArm(func(s *subject) float64 { return s.First.Started.Sum() })
+	return a.eachArm(func(s *armData) float64 { return s.First.Started.Sum() })
 }
 
-func (a *analysis) shares() []float64 { return a.eachArm(func(s *subject) float64 { return s.share }) }
+func (a *analysis) shares() []float64 { return a.eachArm(func(s *armData) float64 { return s.share }) }
 
 // splitEffect is 1 when every call is its own unit, which needs no estimate.
 func (a *analysis) splitEffect() float64 {
@@ -100,7 +100,7 @@ func (a *analysis) splitEffect() float64 {
 		return 1
 	}
 	var calls []*stats.PerGroup
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		if s.share > 0 {
 			calls = append(calls, &s.First.Started)
 		}
@@ -124,7 +124,7 @@ func (a *analysis) checkCounts(name string, counts []float64, effect float64) Ch
 	check := Check{Name: name, Arms: []CheckedArm{}}
 	check.P, check.Mismatch = a.testSplit(counts, a.shares(), effect)
 	var total float64
-	for i, s := range a.subjects {
+	for i, s := range a.arms {
 		if s.share > 0 {
 			total += counts[i]
 			check.Arms = append(check.Arms, CheckedArm{Arm: s.name, Count: int64(counts[i]), Expected: s.share})
@@ -136,7 +136,7 @@ func (a *analysis) checkCounts(name string, counts []float64, effect float64) Ch
 	return check
 }
 
-func (s *subject) unfinishedRate() stats.Rate {
+func (s *armData) unfinishedRate() stats.Rate {
 	return stats.NewRate(&s.First.Unfinished, &s.First.Ended)
 }
 
@@ -144,7 +144,7 @@ func (s *subject) unfinishedRate() stats.Rate {
 func (a *analysis) checkFinishRates() Check {
 	check := Check{Name: "finish_rate", P: 1, Arms: a.finishRates()}
 	control, base, widest := a.control(), a.control().unfinishedRate(), 0.0
-	for i, s := range a.subjects[1:] {
+	for i, s := range a.arms[1:] {
 		rate := s.unfinishedRate()
 		over := rate.Over(base)
 		check.P = min(check.P, 2*stats.Tail(math.Abs(over))/a.alphaEach(1))
@@ -170,7 +170,7 @@ func (a *analysis) checkFinishRates() Check {
 func (a *analysis) finishRates() []CheckedArm {
 	rates := []CheckedArm{}
 	var finished, ended float64
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		if rate := s.unfinishedRate(); rate.Calls > 0 {
 			rates = append(rates, CheckedArm{Arm: s.name, Count: int64(rate.Calls - rate.Hits), Observed: 1 - rate.Share()})
 			finished, ended = finished+rate.Calls-rate.Hits, ended+rate.Calls
@@ -188,7 +188,7 @@ func (a *analysis) diagnoseCounts() {
 	for _, arm := range m.counts.Arms {
 		if short := (arm.Expected - arm.Observed) / math.Sqrt(arm.Expected*(1-arm.Expected)); short > furthest {
 			furthest = short
-			m.suspect = a.subjects[slices.IndexFunc(a.subjects, func(s *subject) bool { return s.name == arm.Arm })]
+			m.suspect = a.arms[slices.IndexFunc(a.arms, func(s *armData) bool { return s.name == arm.Arm })]
 		}
 	}
 	m.ceiling = a.findCeiling(m.suspect, stats.Curve.StopsShort)

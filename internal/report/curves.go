@@ -18,7 +18,7 @@ var curveLevels = func() (levels []float64) {
 }()
 
 func (a *analysis) drawCurves() {
-	for i, s := range a.subjects {
+	for i, s := range a.arms {
 		curves := map[arms.Metric]Distribution{}
 		for _, metric := range []arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total, arms.E2E, a.report.Primary.Metric} {
 			if m := s.metrics[metric]; m != nil {

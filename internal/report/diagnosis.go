@@ -50,9 +50,9 @@ func (m *mismatch) finishFinding() string {
 }
 
 func (m *mismatch) timeoutAdvice() string {
-	timedOut := m.excess(func(s *subject) int64 { return s.Timeout })
-	abandoned := m.excess(func(s *subject) int64 { return s.Abandoned })
-	lost := m.excess(func(s *subject) int64 { return s.Lost })
+	timedOut := m.excess(func(s *armData) int64 { return s.Timeout })
+	abandoned := m.excess(func(s *armData) int64 { return s.Abandoned })
+	lost := m.excess(func(s *armData) int64 { return s.Lost })
 	switch max(timedOut, abandoned, lost) {
 	case timedOut:
 		return fmt.Sprintf("Look at what %s's timed-out calls share, by tag or by prompt length. Cap its output, or raise the timeout to see how slow they really are.", m.suspect.name)
@@ -88,7 +88,7 @@ func (a *analysis) survivorEffect() string {
 }
 
 // bend returns a percentile over its finished-only value, or NaN if there is none.
-func (s *subject) bend(measure arms.Measure) float64 {
+func (s *armData) bend(measure arms.Measure) float64 {
 	p, _ := s.percentile(measure)
 	return p.Value / p.finishedOnly
 }
@@ -100,7 +100,7 @@ func claimText(ratio float64) string {
 	return phrase.Percent(math.Abs(ratio-1)) + either(ratio < 1, " faster than", " slower than")
 }
 
-func (s *subject) percentile(measure arms.Measure) (percentile, bool) {
+func (s *armData) percentile(measure arms.Measure) (percentile, bool) {
 	if m := s.metrics[measure.Metric]; m != nil {
 		p, ok := m.percentiles[measure.Statistic]
 		return p, ok
@@ -109,7 +109,7 @@ func (s *subject) percentile(measure arms.Measure) (percentile, bool) {
 }
 
 // valueText writes a percentile that the arm has.
-func (s *subject) valueText(measure arms.Measure) string {
+func (s *armData) valueText(measure arms.Measure) string {
 	m := s.metrics[measure.Metric]
 	return amountText(measure.Metric, m.percentiles[measure.Statistic].Value, m.Longest())
 }

@@ -21,13 +21,13 @@ func (a *analysis) warn(code, arm, format string, args ...any) {
 }
 
 func (a *analysis) addNotes() {
-	if len(a.subjects) == 0 {
+	if len(a.arms) == 0 {
 		return
 	}
 	a.noteRecords()
 	a.noteUnits()
 	a.noteMixes()
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		a.noteRequests(s)
 		a.noteTail(s)
 		a.noteOverlap(s)
@@ -38,8 +38,8 @@ func (a *analysis) addNotes() {
 	slices.SortStableFunc(a.report.Notes, func(x, y Note) int { return rank[x.Warning] - rank[y.Warning] })
 }
 
-func (a *analysis) total(count func(*subject) int64) (sum int64) {
-	for _, s := range a.subjects {
+func (a *analysis) total(count func(*armData) int64) (sum int64) {
+	for _, s := range a.arms {
 		sum += count(s)
 	}
 	return sum
@@ -62,13 +62,13 @@ func (a *analysis) noteUnits() {
 		a.warn("crossovers", "", "%s had calls in more than one arm, which blurs the gap between arms. Check that the app sends a steady unit and keeps each in its arm.",
 			phrase.Counted(crossed, "unit"))
 	}
-	if calls := a.total(func(s *subject) int64 { return s.ConversationWithoutUnit }); calls > 0 {
+	if calls := a.total(func(s *armData) int64 { return s.ConversationWithoutUnit }); calls > 0 {
 		a.warn("conversation_without_unit", "", "%s continued a conversation and named no unit. A conversation can then switch arms between turns, "+
 			"and the intervals are too narrow. Send the user or the conversation in the Tailgate-Unit header.", phrase.Counted(calls, "call"))
 	}
 }
 
-func (a *analysis) noteRequests(s *subject) {
+func (a *analysis) noteRequests(s *armData) {
 	if s.PassageMissing > 0 {
 		a.warn("passage_not_found", s.name, "system_replace did not find its passage in %s of %s's %s, which went out without that change. Check it against the prompt that the app sends.",
 			phrase.Count(s.PassageMissing), s.name, phrase.Counted(s.Calls, "call"))
@@ -82,14 +82,14 @@ func (a *analysis) noteRequests(s *subject) {
 
 // noteMixes names the models and the clocks that are pooled.
 func (a *analysis) noteMixes() {
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		if models := labels(&s.Models); len(models) > 1 {
 			a.warn("mixed_models", "", "Calls that asked for different models are pooled: %s. To compare one kind of call, set match or filter the calls.", phrase.List(models))
 			break
 		}
 	}
 	var sources []*tally.Named[int64]
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		sources = append(sources, &s.Sources)
 	}
 	const mixed = "Calls timed by different sources are pooled: %s. Their clocks stop at different events"
@@ -112,7 +112,7 @@ func labels(sets ...*tally.Named[int64]) (names []string) {
 }
 
 // noteTail says what may be hidden in an arm's slowest calls.
-func (a *analysis) noteTail(s *subject) {
+func (a *analysis) noteTail(s *armData) {
 	if cut := a.mismatch.hiddenCeilings[s]; cut != nil {
 		a.warn("ceiling", s.name, "%s's %s stops at a ceiling of about %s, yet no timeout was recorded. If slower calls were dropped, its percentiles are too low, "+
 			"so %s. Record calls at their start, or log timeouts.", s.name, phrase.MetricLabel(cut.metric), phrase.Millis(cut.value),
@@ -130,7 +130,7 @@ func (a *analysis) noteTail(s *subject) {
 }
 
 // apart reports whether an arm's calls barely overlap control's in time.
-func (a *analysis) apart(s *subject) bool {
+func (a *analysis) apart(s *armData) bool {
 	const fewestCalls, leastOverlap = 10, 0.1
 	first, last := s.Span()
 	from, to := a.control().Span()
@@ -141,7 +141,7 @@ func (a *analysis) apart(s *subject) bool {
 	return float64(overlap) < leastOverlap*float64(min(last.Sub(first), to.Sub(from)).Microseconds())
 }
 
-func (a *analysis) noteOverlap(s *subject) {
+func (a *analysis) noteOverlap(s *armData) {
 	if a.apart(s) {
 		first, _ := s.Span()
 		from, _ := a.control().Span()
@@ -156,7 +156,7 @@ func (a *analysis) noteCoverage() {
 	if share := a.coverage(metric); share > 0 && share < 0.9 {
 		a.note("partial_metric", "", "Only %s of finished calls have %s, and the verdict rests on those.", phrase.Share(share), metric)
 	}
-	if retries := a.total(func(s *subject) int64 { return s.Calls - int64(s.First.Started.Sum()) }); retries > 0 {
+	if retries := a.total(func(s *armData) int64 { return s.Calls - int64(s.First.Started.Sum()) }); retries > 0 {
 		a.note("retries", "", "Percentiles and endings include %s by clients trying again. The checks for a mismatch count first attempts only.", phrase.Counted(retries, "call"))
 	}
 	var finishedOnly []string
@@ -165,7 +165,7 @@ func (a *analysis) noteCoverage() {
 			finishedOnly = append(finishedOnly, phrase.MetricLabel(metric))
 		}
 	}
-	if len(finishedOnly) > 0 && a.total(func(s *subject) int64 { return s.ended() - s.OK }) > 0 {
+	if len(finishedOnly) > 0 && a.total(func(s *armData) int64 { return s.ended() - s.OK }) > 0 {
 		a.note("finished_only", "", "Figures for %s come from finished calls only.", phrase.List(finishedOnly))
 	}
 }

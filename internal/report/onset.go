@@ -103,7 +103,7 @@ func (a *analysis) searchTime(s *search, what string, portionOf func(suspect boo
 func (a *analysis) searchTags(s *search) {
 	suspect := a.mismatch.suspect
 	all, byTag := portion{hits: float64(suspect.Calls)}, map[[2]string]portion{}
-	for _, arm := range a.subjects {
+	for _, arm := range a.arms {
 		all.calls += float64(arm.Calls)
 		for name, values := range arm.Detail.Tags.All() {
 			for value, calls := range values.Calls {

@@ -27,7 +27,7 @@ var horizonDays = []int{7, 14, 28}
 // takes new units to keep coming at the rate they have so far.
 type forecast struct {
 	report *Report
-	arm    *Arm
+	arm    *ArmSummary
 	calls  float64
 	perDay *float64
 	z      func(growth float64) float64
@@ -36,7 +36,7 @@ type forecast struct {
 }
 
 // outlookOf returns nil unless the comparison is undecided and more traffic can be expected to change that.
-func outlookOf(r *Report, in Input, comparison *Comparison, arm *Arm) *Outlook {
+func outlookOf(r *Report, in Input, comparison *Comparison, arm *ArmSummary) *Outlook {
 	smaller := min(arm.Calls, r.Arms[0].Calls)
 	if comparison.Verdict != Undecided || comparison.Withheld != "" || in.Look == Replay || r.Paired || smaller == 0 {
 		return nil
@@ -123,7 +123,7 @@ func (f forecast) withoutInterval() *Outlook {
 	r, o := f.report, &Outlook{CallsPerDay: f.perDay}
 	measure := phrase.MeasureLabel(r.Primary)
 	growth := 1.0
-	for _, arm := range []*Arm{f.arm, &r.Arms[0]} {
+	for _, arm := range []*ArmSummary{f.arm, &r.Arms[0]} {
 		p, ok := arm.Metrics[r.Primary.Metric][r.Primary.Statistic]
 		switch {
 		case !ok:

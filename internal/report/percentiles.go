@@ -20,11 +20,11 @@ type percentile struct {
 	finishedOnly float64
 }
 
-func (a *analysis) describeArm(s *subject, metrics []arms.Metric) Arm {
+func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 	attempts := s.First
 	attempts.Merge(s.Retries)
 	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
-	arm := Arm{
+	arm := ArmSummary{
 		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running,
 		Endings: Endings{OK: s.OK, Timeout: s.Timeout, Abandoned: s.Abandoned, Error: s.Error, Lost: s.Lost},
 		Funnel:  Funnel{Units: s.units, Started: s.Calls, FirstToken: s.FirstToken, Finished: s.OK},
@@ -42,18 +42,18 @@ func (a *analysis) describeArm(s *subject, metrics []arms.Metric) Arm {
 	return arm
 }
 
-func (s *subject) ended() int64 { return s.Calls - s.Running }
+func (s *armData) ended() int64 { return s.Calls - s.Running }
 
 // coverage returns the share of all finished calls that have the metric.
 func (a *analysis) coverage(metric arms.Metric) float64 {
 	var with, all int64
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		with, all = with+s.Finished(metric), all+s.OK
 	}
 	return float64(with) / float64(max(all, 1))
 }
 
-func (a *analysis) measure(s *subject, metric arms.Metric) *measurement {
+func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
 	sample := s.Sample(metric, a.coverage(metric))
 	if sample == nil {
 		return nil
@@ -89,10 +89,10 @@ func (a *analysis) measure(s *subject, metric arms.Metric) *measurement {
 //
 // An excess counts on far weaker evidence than a mismatch needs, because the
 // bias arrives before the alarm does.
-func (a *analysis) keptShare(s *subject, metric arms.Metric) float64 {
-	others := a.subjects[:1]
+func (a *analysis) keptShare(s *armData, metric arms.Metric) float64 {
+	others := a.arms[:1]
 	if s == a.control() {
-		others = a.subjects[1:]
+		others = a.arms[1:]
 	}
 	own, kept := s.silentRate(metric), 1.0
 	for _, other := range others {
@@ -104,7 +104,7 @@ func (a *analysis) keptShare(s *subject, metric arms.Metric) float64 {
 }
 
 // silentRate is that of the calls that ended with no word on how long the metric would have taken.
-func (s *subject) silentRate(metric arms.Metric) stats.Rate {
+func (s *armData) silentRate(metric arms.Metric) stats.Rate {
 	var silent int64
 	switch metric {
 	case arms.TTFT, arms.FirstAnswer:
@@ -115,7 +115,7 @@ func (s *subject) silentRate(metric arms.Metric) stats.Rate {
 	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
 }
 
-func (a *analysis) describePercentiles(s *subject, m *measurement) Percentiles {
+func (a *analysis) describePercentiles(s *armData, m *measurement) Percentiles {
 	described := make(Percentiles, len(m.percentiles))
 	for statistic, p := range m.percentiles {
 		out := Percentile{Interval: Interval{finite(p.Value), positive(p.Low), finite(p.High)}, FinishedOnly: finite(p.finishedOnly)}
@@ -131,7 +131,7 @@ func (a *analysis) describePercentiles(s *subject, m *measurement) Percentiles {
 }
 
 // callsNeeded returns 0 when the number of calls is not what the percentile lacks.
-func (a *analysis) callsNeeded(s *subject, m *measurement, p percentile) int64 {
+func (a *analysis) callsNeeded(s *armData, m *measurement, p percentile) int64 {
 	if m.Groups() < stats.FewestGroups && m.Calls() > 4*stats.FewestGroups {
 		return 0
 	}

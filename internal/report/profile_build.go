@@ -11,7 +11,7 @@ import (
 type side struct {
 	*tally.Detail
 	name     string
-	reported *Arm
+	reported *ArmSummary
 	price    *arms.Price
 	provider string
 }

@@ -26,7 +26,7 @@ type Report struct {
 	LastCall   time.Time `json:"last_call,omitzero"`
 
 	Summary     string       `json:"summary"`
-	Arms        []Arm        `json:"arms"` // control first
+	Arms        []ArmSummary `json:"arms"` // control first
 	Comparisons []Comparison `json:"comparisons"`
 	SRM         SRM          `json:"srm"`
 	Notes       []Note       `json:"notes"`
@@ -36,8 +36,8 @@ type Report struct {
 	Tags      []Tag      `json:"tags,omitempty"`
 }
 
-// Arm describes one arm by itself.
-type Arm struct {
+// ArmSummary describes one arm by itself.
+type ArmSummary struct {
 	Name       string                       `json:"name"`
 	Units      int64                        `json:"units"`
 	Calls      int64                        `json:"calls"` // running ones included
@@ -207,3 +207,6 @@ type Note struct {
 	Text    string `json:"text"`
 	Warning bool   `json:"warning,omitempty"` // it may change the conclusion
 }
+
+// Arm is the former name of ArmSummary.
+type Arm = ArmSummary

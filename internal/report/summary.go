@@ -13,7 +13,7 @@ import (
 // summary gives the verdicts, after whatever a reader must know to weigh them.
 func (a *analysis) summary() string {
 	srm := &a.report.SRM
-	calls := a.total(func(s *subject) int64 { return s.Calls })
+	calls := a.total(func(s *armData) int64 { return s.Calls })
 	switch {
 	case calls == 0:
 		return either(a.Filter.WholePhase(), "No calls yet.", "No call passes this filter.")
@@ -28,7 +28,7 @@ func (a *analysis) summary() string {
 			a.controlText(), phrase.Share(a.control().unfinished.Value), phrase.Share(better.unfinished.Value), better.name))
 	}
 	sentences = append(sentences, a.verdictsText(), a.report.totalText(), a.report.typicalText())
-	if slices.ContainsFunc(a.subjects, a.apart) {
+	if slices.ContainsFunc(a.arms, a.apart) {
 		sentences = append(sentences, "The arms barely overlap in time, so this was no randomised comparison.")
 	}
 	return strings.Join(slices.DeleteFunc(sentences, func(s string) bool { return s == "" }), " ")
@@ -71,7 +71,7 @@ var verdictPhrases = []struct {
 
 func (a *analysis) verdictsText() string {
 	var compared []int
-	for i, s := range a.subjects[1:] {
+	for i, s := range a.arms[1:] {
 		if s.Calls > 0 || s.share > 0 {
 			compared = append(compared, i)
 		}
@@ -82,7 +82,7 @@ func (a *analysis) verdictsText() string {
 	case a.control().Calls == 0:
 		return fmt.Sprintf("%s has no calls, so there is nothing to compare with.", a.controlText())
 	case len(compared) == 1:
-		return a.verdictText(&a.report.Comparisons[compared[0]], a.subjects[compared[0]+1])
+		return a.verdictText(&a.report.Comparisons[compared[0]], a.arms[compared[0]+1])
 	}
 	var parts []string
 	for _, group := range verdictPhrases {
@@ -119,7 +119,7 @@ func (a *analysis) changeAside(c *Comparison) string {
 	return ""
 }
 
-func (a *analysis) verdictText(c *Comparison, s *subject) string {
+func (a *analysis) verdictText(c *Comparison, s *armData) string {
 	control := a.control()
 	unfinished := fmt.Sprintf("leaves %s of its calls unfinished, against %s", phrase.Share(s.unfinished.Value), phrase.Share(control.unfinished.Value))
 	gap, measured := a.primaryGap(c)
@@ -145,7 +145,7 @@ func (a *analysis) verdictText(c *Comparison, s *subject) string {
 }
 
 // gapText writes "total time p95 is 1.2 s against 1.6 s (-30% to -19%)".
-func (a *analysis) gapText(gap Gap, s *subject) string {
+func (a *analysis) gapText(gap Gap, s *armData) string {
 	primary := a.report.Primary
 	text := phrase.MeasureLabel(primary) + " is "
 	if primary.Statistic == arms.Typical {

@@ -15,7 +15,7 @@ const (
 )
 
 // timelineOf lists the report's arms first, then any that only earlier phases had.
-func timelineOf(calls *tally.Timeline, reported []Arm, phases []arms.Phase) *Timeline {
+func timelineOf(calls *tally.Timeline, reported []ArmSummary, phases []arms.Phase) *Timeline {
 	if calls == nil || len(calls.Arms()) == 0 {
 		return nil
 	}

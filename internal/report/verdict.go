@@ -23,13 +23,13 @@ func (a *analysis) choosePrimary() {
 	candidates := []arms.Metric{wanted.Metric, arms.TTFT, arms.Total, arms.E2E}
 	if i := slices.IndexFunc(candidates, a.allHave); i > 0 {
 		primary.Metric = candidates[i]
-		someHave := slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Finished(wanted.Metric) > 0 })
+		someHave := slices.ContainsFunc(a.arms, func(s *armData) bool { return s.Finished(wanted.Metric) > 0 })
 		a.report.Notes = append(a.report.Notes, Note{
 			Code: "primary_fallback", Warning: a.Experiment.Primary != arms.Measure{},
 			Text: fmt.Sprintf("%s records %s, so the verdict rests on %s.", either(someHave, "Not every arm", "No arm"), wanted.Metric, phrase.MeasureLabel(*primary)),
 		})
 	}
-	reasons := slices.ContainsFunc(a.subjects, func(s *subject) bool { return s.Reasoned > 0 })
+	reasons := slices.ContainsFunc(a.arms, func(s *armData) bool { return s.Reasoned > 0 })
 	if a.Experiment.Primary == (arms.Measure{}) && primary.Metric == arms.FirstAnswer && !reasons && a.allHave(arms.TTFT) {
 		primary.Metric = arms.TTFT
 	}
@@ -37,7 +37,7 @@ func (a *analysis) choosePrimary() {
 
 // allHave reports whether the metric can be compared: some arm has it, and no arm's finished calls lack it.
 func (a *analysis) allHave(metric arms.Metric) (some bool) {
-	for _, s := range a.subjects {
+	for _, s := range a.arms {
 		has := s.Has(metric)
 		if s.OK > 0 && !has {
 			return false
@@ -47,7 +47,7 @@ func (a *analysis) allHave(metric arms.Metric) (some bool) {
 	return some
 }
 
-func (a *analysis) compareArm(s *subject) Comparison {
+func (a *analysis) compareArm(s *armData) Comparison {
 	control := a.control()
 	c := Comparison{Arm: s.name, Metrics: map[arms.Metric]map[arms.Statistic]Gap{}}
 	if s.ended() > 0 && control.ended() > 0 {
@@ -109,7 +109,7 @@ func (a *analysis) primaryVerdict(c *Comparison) Verdict {
 }
 
 // decide gives an arm the first verdict that applies.
-func (a *analysis) decide(c *Comparison, s *subject) {
+func (a *analysis) decide(c *Comparison, s *armData) {
 	a.withhold(c, s)
 	primary := a.primaryVerdict(c)
 	switch {
@@ -123,7 +123,7 @@ func (a *analysis) decide(c *Comparison, s *subject) {
 }
 
 // withhold takes back the verdicts on times that the data cannot support.
-func (a *analysis) withhold(c *Comparison, s *subject) {
+func (a *analysis) withhold(c *Comparison, s *armData) {
 	primary := a.primaryVerdict(c)
 	flattered := a.mismatch.hiddenCeilings[s] != nil
 	cut := cmp.Or(a.mismatch.hiddenCeilings[s], a.mismatch.hiddenCeilings[a.control()])
@@ -148,16 +148,16 @@ func (a *analysis) withhold(c *Comparison, s *subject) {
 
 // clocksDiffer reports whether some source timed a clearly larger share of one
 // arm's calls than of the other's.
-func clocksDiffer(x, y *subject) bool {
+func clocksDiffer(x, y *armData) bool {
 	const leastGap = 0.05
-	rate := func(s *subject, source string) stats.Rate {
+	rate := func(s *armData, source string) stats.Rate {
 		var calls int64
 		if count := s.Sources.Get(source); count != nil {
 			calls = *count
 		}
 		return stats.RateWithEffect(float64(calls), float64(s.Calls), s.First.Started.Clumping())
 	}
-	for _, s := range []*subject{x, y} {
+	for _, s := range []*armData{x, y} {
 		for source := range s.Sources.All() {
 			inX, inY := rate(x, source), rate(y, source)
 			gap := math.Abs(inX.Share() - inY.Share())

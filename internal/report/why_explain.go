@@ -33,7 +33,7 @@ func explain(r *Report, in Input) {
 	r.Tags = tagsOf(sides)
 }
 
-func sideOf(in Input, arm *Arm) side {
+func sideOf(in Input, arm *ArmSummary) side {
 	s := side{Detail: new(tally.Detail), name: arm.Name, reported: arm}
 	if calls := in.Tally.Arms[arm.Name]; calls != nil {
 		s.Detail = &calls.Detail
