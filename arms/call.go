@@ -26,10 +26,11 @@ type Call struct {
 	Total       Maybe[float64] `json:"total_ms"` // unless the ending is OK, how long the call had run
 	E2E         Maybe[float64] `json:"e2e_ms"`
 
-	InputTokens     Maybe[int64] `json:"input_tokens"`  // cached ones included
-	OutputTokens    Maybe[int64] `json:"output_tokens"` // reasoning included
-	CachedTokens    Maybe[int64] `json:"cached_tokens"`
-	ReasoningTokens Maybe[int64] `json:"reasoning_tokens"`
+	InputTokens      Maybe[int64] `json:"input_tokens"`  // those read from or written to a cache included
+	OutputTokens     Maybe[int64] `json:"output_tokens"` // reasoning included
+	CachedTokens     Maybe[int64] `json:"cached_tokens"`
+	CacheWriteTokens Maybe[int64] `json:"cache_write_tokens"` // input tokens written to the provider's cache
+	ReasoningTokens  Maybe[int64] `json:"reasoning_tokens"`
 
 	FinishReason string             `json:"finish_reason"`
 	Attempt      int                `json:"attempt"` // above 0 for an SDK's retry
@@ -74,10 +75,10 @@ func (c *Call) Randomised() string {
 }
 
 // Compared reports whether the call belongs in a comparison. A preview was not
-// randomised, and a retry without a unit may have landed in another arm than
-// its first attempt.
+// randomised, a retry without a unit may have landed in another arm than its
+// first attempt, and an unchangeable request was the same in every arm.
 func (c *Call) Compared() bool {
-	return !c.Preview && (c.Attempt == 0 || c.Unit != "")
+	return !c.Preview && c.Flags&Unchangeable == 0 && (c.Attempt == 0 || c.Unit != "")
 }
 
 // Milliseconds returns d as a call's timing, to the microsecond.
@@ -129,7 +130,7 @@ const (
 )
 
 // Flags marks what a report should tell the reader about a call's request.
-type Flags uint8
+type Flags uint16
 
 // The flags. Their values are stored and exported, so they never change.
 const (
@@ -139,6 +140,9 @@ const (
 	PromptVaried
 	// ConversationWithoutUnit: the request held earlier turns but named no unit.
 	ConversationWithoutUnit
+	// Unchangeable: the request could not take the change that some arm makes, so
+	// it went unchanged, and is left out whichever arm it fell in.
+	Unchangeable
 )
 
 // Outcome holds facts that an app learns after a call has ended.

@@ -37,7 +37,8 @@ func (c *Call) Check() error {
 		checkTime("ttft_ms", c.TTFT), checkTime("first_answer_ms", c.FirstAnswer), checkTime("itl_ms", c.ITL),
 		checkTime("stall_ms", c.Stall), checkTime("total_ms", c.Total), checkTime("timeout_ms", c.Timeout),
 		checkCount("input_tokens", c.InputTokens), checkCount("output_tokens", c.OutputTokens),
-		checkCount("cached_tokens", c.CachedTokens), checkCount("reasoning_tokens", c.ReasoningTokens),
+		checkCount("cached_tokens", c.CachedTokens), checkCount("cache_write_tokens", c.CacheWriteTokens),
+		checkCount("reasoning_tokens", c.ReasoningTokens),
 		checkCount("status", c.Status), checkCount("in_flight", c.InFlight),
 		CheckTags(c.Tags), checkLaterFacts(c.E2E, c.Stages, c.Score),
 	)

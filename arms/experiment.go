@@ -70,10 +70,17 @@ type Replacement struct {
 
 // Price is the cost of a million tokens.
 type Price struct {
-	Input  float64  `json:"input"`
-	Output float64  `json:"output"`
-	Cached *float64 `json:"cached,omitempty" doc:"For cached input tokens; the input price by default."`
+	Input      float64  `json:"input"`
+	Output     float64  `json:"output"`
+	Cached     *float64 `json:"cached,omitempty" doc:"For cached input tokens; the input price by default."`
+	CacheWrite *float64 `json:"cache_write,omitempty" doc:"For input tokens written to the cache; the input price by default."`
 }
+
+// OfCached returns the price of input tokens read from the cache.
+func (p *Price) OfCached() float64 { return *cmp.Or(p.Cached, &p.Input) }
+
+// OfCacheWrite returns the price of input tokens written to the cache.
+func (p *Price) OfCacheWrite() float64 { return *cmp.Or(p.CacheWrite, &p.Input) }
 
 // Phase is a stretch of an experiment with one set-up.
 type Phase struct {

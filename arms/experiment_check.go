@@ -118,7 +118,7 @@ func (a *Arm) check(field string) error {
 		return fieldError(field+"system_replace.find", "is empty")
 	case a.Params["stream"] != nil:
 		return fieldError(field+"params.stream", "cannot be changed: the app's SDK would not understand the reply")
-	case a.Price != nil && (!inRange(a.Price.Input) || !inRange(a.Price.Output) || a.Price.Cached != nil && !inRange(*a.Price.Cached)):
+	case a.Price != nil && (!inRange(a.Price.Input) || !inRange(a.Price.Output) || !inRange(a.Price.OfCached()) || !inRange(a.Price.OfCacheWrite())):
 		return fieldError(field+"price", "must be between 0 and 1e9")
 	}
 	var system Text
