@@ -144,7 +144,7 @@ func (c *count) appendJSON(b []byte) []byte {
 	return strconv.AppendInt(b, c.Value, 10)
 }
 
-type whole[T ~int | ~uint8] struct{ n *T }
+type whole[T ~int | ~uint16] struct{ n *T }
 
 func (w whole[T]) set(text string) error {
 	var c count

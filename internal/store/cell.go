@@ -32,7 +32,7 @@ func (n *bigint) decode(b []byte) error {
 	return nil
 }
 
-type smallint[T ~int | ~uint8] struct{ value *T }
+type smallint[T ~int | ~uint16] struct{ value *T }
 
 func (n smallint[T]) encode(b []byte) []byte { return bigEndian.AppendUint16(b, uint16(*n.value)) }
 
