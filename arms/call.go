@@ -74,12 +74,14 @@ func (c *Call) Randomised() string {
 	return c.ID
 }
 
-// Compared reports whether the call belongs in a comparison. A preview was not
-// randomised, a retry without a unit may have landed in another arm than its
-// first attempt, and an unchangeable request was the same in every arm.
-func (c *Call) Compared() bool {
-	return !c.Preview && c.Flags&Unchangeable == 0 && (c.Attempt == 0 || c.Unit != "")
-}
+// Counted reports whether a tally takes note of the call. A preview was not
+// randomised, and a retry without a unit may have landed in another arm than
+// its first attempt.
+func (c *Call) Counted() bool { return !c.Preview && (c.Attempt == 0 || c.Unit != "") }
+
+// Compared reports whether the call belongs in a comparison: it is counted, and
+// its request could take every arm's change.
+func (c *Call) Compared() bool { return c.Counted() && c.Flags&Unchangeable == 0 }
 
 // Milliseconds returns d as a call's timing, to the microsecond.
 func Milliseconds(d time.Duration) Maybe[float64] {

@@ -34,9 +34,7 @@ func (c *Call) Check() error {
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),
 		CheckUnit(c.Unit), checkText("model", c.Model, MaxValueBytes),
 		checkText("finish_reason", c.FinishReason, MaxValueBytes), checkText("source", string(c.Source), MaxNameBytes),
-		checkTime("ttft_ms", c.TTFT), checkTime("first_answer_ms", c.FirstAnswer), checkTime("itl_ms", c.ITL),
-		checkTime("stall_ms", c.Stall), checkTime("total_ms", c.Total), checkTime("timeout_ms", c.Timeout),
-		checkCount("input_tokens", c.InputTokens), checkCount("output_tokens", c.OutputTokens),
+		c.checkMetrics(), checkTime("timeout_ms", c.Timeout),
 		checkCount("cached_tokens", c.CachedTokens), checkCount("cache_write_tokens", c.CacheWriteTokens),
 		checkCount("reasoning_tokens", c.ReasoningTokens),
 		checkCount("status", c.Status), checkCount("in_flight", c.InFlight),
@@ -53,6 +51,19 @@ func (o *Outcome) Check() error {
 		return errors.New("an outcome needs one of e2e_ms, stages and score")
 	}
 	return cmp.Or(checkText("id", o.ID, MaxValueBytes), checkLaterFacts(o.E2E, o.Stages, o.Score))
+}
+
+func (c *Call) checkMetrics() error {
+	for i := range MetricTable {
+		spec := &MetricTable[i]
+		switch value := spec.Of(c); {
+		case spec.Unit == InMilliseconds && !isTime(value):
+			return checkTime(spec.Field(), value)
+		case spec.Unit == InTokens && value.Known && (value.Value < 0 || value.Value > MaxTokens):
+			return fmt.Errorf("%s is %.0f, not a count between 0 and %d", spec.Field(), value.Value, MaxTokens)
+		}
+	}
+	return nil
 }
 
 // CheckUnit reports a unit that cannot be stored.
@@ -106,8 +117,10 @@ func checkText(field, text string, limit int) error {
 	return nil
 }
 
+func isTime(ms Maybe[float64]) bool { return !ms.Known || ms.Value >= 0 && ms.Value <= MaxCallMs }
+
 func checkTime(field string, ms Maybe[float64]) error {
-	if !ms.Known || ms.Value >= 0 && ms.Value <= MaxCallMs {
+	if isTime(ms) {
 		return nil
 	}
 	return fmt.Errorf("%s is %g, not a time between 0 and 30 days", field, ms.Value)

@@ -20,6 +20,9 @@ func (m Maybe[T]) Or(other Maybe[T]) Maybe[T] {
 	return other
 }
 
+// Float returns m as a real number.
+func (m Maybe[T]) Float() Maybe[float64] { return Maybe[float64]{float64(m.Value), m.Known} }
+
 // MarshalJSON writes the number, or null.
 func (m Maybe[T]) MarshalJSON() ([]byte, error) {
 	if !m.Known {

@@ -6,27 +6,6 @@ import (
 	"strings"
 )
 
-// Metric is something measured on each call.
-type Metric string
-
-// The metrics.
-const (
-	TTFT         Metric = "ttft"
-	FirstAnswer  Metric = "first_answer"
-	ITL          Metric = "itl"
-	Stall        Metric = "stall"
-	Total        Metric = "total"
-	E2E          Metric = "e2e"
-	OutputTokens Metric = "output_tokens"
-	InputTokens  Metric = "input_tokens"
-)
-
-// Metrics lists the metrics in the order that reports show them.
-var Metrics = []Metric{TTFT, FirstAnswer, ITL, Stall, Total, E2E, OutputTokens, InputTokens}
-
-// IsTime reports whether the metric is in milliseconds, not tokens.
-func (m Metric) IsTime() bool { return m != OutputTokens && m != InputTokens }
-
 // Statistic summarises a metric over calls.
 type Statistic string
 

@@ -10,19 +10,8 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-var metricLabels = map[arms.Metric]string{
-	arms.TTFT:         "TTFT",
-	arms.FirstAnswer:  "first answer",
-	arms.ITL:          "time per token",
-	arms.Stall:        "longest stall",
-	arms.Total:        "total time",
-	arms.E2E:          "end-to-end",
-	arms.OutputTokens: "output tokens",
-	arms.InputTokens:  "input tokens",
-}
-
 // MetricLabel names a metric as it reads inside a sentence.
-func MetricLabel(metric arms.Metric) string { return metricLabels[metric] }
+func MetricLabel(metric arms.Metric) string { return metric.Spec().Label }
 
 // MeasureLabel names a measure as it reads inside a sentence: "total time p95".
 func MeasureLabel(measure arms.Measure) string {
