@@ -62,7 +62,7 @@ func (f *filters) offer(r *report.Report) {
 		}
 	}
 	for _, metric := range arms.Metrics {
-		if slices.ContainsFunc(r.Arms, func(arm report.Arm) bool { return arm.Metrics[metric] != nil }) {
+		if slices.ContainsFunc(r.Arms, func(arm report.ArmSummary) bool { return arm.Metrics[metric] != nil }) {
 			for _, statistic := range arms.Percentiles {
 				measures = append(measures, arms.Measure{Metric: metric, Statistic: statistic}.String())
 			}

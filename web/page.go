@@ -3,15 +3,18 @@ package web
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"html/template"
 	"net/http"
 	"net/url"
+	"slices"
 
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/render"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
 
@@ -19,16 +22,23 @@ import (
 var files embed.FS
 
 var templates = template.Must(template.New("").Funcs(template.FuncMap{
-	"asset":   assetPath,
-	"capital": phrase.Capital,
-	"count":   phrase.Count,
-	"counted": phrase.Counted,
-	"moment":  phrase.Moment,
-	"period":  phrase.Period,
-	"share":   phrase.Share,
-	"series":  view.NewSeries,
-	"state":   view.StateBadge,
-	"tab":     newTab,
+	"asset":     assetPath,
+	"capital":   phrase.Capital,
+	"count":     phrase.Count,
+	"counted":   phrase.Counted,
+	"moment":    phrase.Moment,
+	"period":    phrase.Period,
+	"share":     phrase.Share,
+	"p":         phrase.P,
+	"percent":   func(share float64) string { return fmt.Sprintf("%.1f%%", 100*share) },
+	"series":    view.NewSeries,
+	"look":      view.SeriesOf,
+	"verdict":   view.VerdictBadge,
+	"check":     view.CheckBadge,
+	"waterfall": view.Waterfall,
+	"line":      newLine,
+	"state":     view.StateBadge,
+	"tab":       newTab,
 }).ParseFS(files, "templates/*.html"))
 
 // policy lets a page load and reach only this server, and run no inline code.
@@ -54,6 +64,22 @@ type tab struct {
 }
 
 func newTab(group string, index int, title string) tab { return tab{group, title, index == 0} }
+
+// line is a table's row under its header. A phone shows each figure with its head.
+type line struct {
+	Class         string // of the last arm named in it
+	Header, Cells []render.Cell
+}
+
+func newLine(header []render.Cell, row render.Row) line {
+	l := line{Header: header, Cells: slices.Concat(row.Cells, make([]render.Cell, len(header)-len(row.Cells)))}
+	for _, cell := range row.Cells {
+		if cell.Arm != nil {
+			l.Class = view.SeriesOf(cell.Arm).Class()
+		}
+	}
+	return l
+}
 
 // show sends a page only once all of it is rendered, so a fault is never half a page.
 func show[Page any](c echo.Context, status int, name string, page Page) error {

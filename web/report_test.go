@@ -42,7 +42,7 @@ func TestTheTrapIsShownMismatchFirst(t *testing.T) {
 	page.want(t, http.StatusOK, "verdict", r.Summary, "conciseSlower")
 	page.want(t, http.StatusOK, "arms", "> 8 s", "finished only: "+finishedOnly)
 	page.want(t, http.StatusOK, "distributions", "deadline 8 s", "beyond 8 s", "finished only")
-	page.want(t, http.StatusOK, "counts", phrase.Count(r.Arms[1].Endings.Timeout)+" timed out", "Finish rateMismatch")
+	page.want(t, http.StatusOK, "counts", "Timed out", phrase.Count(r.Arms[1].Endings.Timeout), "Finish rateMismatch")
 	page.want(t, http.StatusOK, "calls", "total deadline")
 	v.get("/").want(t, http.StatusOK, "experiment-support-bot", "Running", "Slower", "Mismatch: timeouts")
 

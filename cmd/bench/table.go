@@ -85,7 +85,7 @@ func (r *result) judge() (ratio, required, verdict string) {
 }
 
 func (ts targets) table() render.Table {
-	table := render.Table{Header: []string{"Work", "Tailgate", "Baseline", "Which is", "Ratio", "Required", "Met", "Postgres's CPU"}, Align: "lrrlrllr"}
+	table := render.NewTable("lrrlrllr", "Work", "Tailgate", "Baseline", "Which is", "Ratio", "Required", "Met", "Postgres's CPU")
 	for _, r := range ts {
 		ratio, required, verdict := r.judge()
 		table.Add(r.work, r.ours.text(r.unit), r.baseline.text(r.unit), r.against, ratio, required, verdict, r.postgres.text(r.unit))
@@ -114,7 +114,7 @@ func (g *growth) add(job, usual string, tenfold bool, took time.Duration) {
 }
 
 func (g growth) table() render.Table {
-	table := render.Table{Header: []string{"Job", "Usual size", "Time", "At ten times the size", "Growth"}, Align: "llr"}
+	table := render.NewTable("llr", "Job", "Usual size", "Time", "At ten times the size", "Growth")
 	for _, t := range g {
 		factor := ""
 		if len(t.times[1]) > 0 {

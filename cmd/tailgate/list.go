@@ -25,7 +25,7 @@ func newListCommand(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table := render.Table{Header: []string{"experiment", "state", "phase", "traffic"}, Align: "llrl"}
+		table := render.NewTable("llrl", "experiment", "state", "phase", "traffic")
 		var reasons []string
 		for i := range experiments {
 			experiment := &experiments[i]

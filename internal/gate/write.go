@@ -42,7 +42,8 @@ func (r *Result) Title() string {
 
 // Table has a row for each rule that bears on the outcome, and for each unchanged arm.
 func (r *Result) Table() render.Table {
-	table := render.Table{Header: []string{"Arm", "Rule", "Measured", "Result"}, Align: "l"}
+	table := render.NewTable("l", "Arm", "Rule", "Measured", "Result")
+	table.Title = "Rules"
 	for _, f := range r.counted() {
 		outcome := f.Outcome.Label()
 		if f.MoreCalls > 0 {

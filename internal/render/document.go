@@ -2,8 +2,12 @@ package render
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"strings"
 
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
@@ -19,21 +23,6 @@ type Document interface {
 	Table(table Table)
 	// WriteTo writes all that was added.
 	io.WriterTo
-}
-
-// Table is a header and rows of cells, all of one length.
-type Table struct {
-	Header []string
-	// Align has an 'l' or an 'r' for each column; the last holds for any further columns.
-	Align string
-	Rows  [][]string
-}
-
-// Add appends a row.
-func (t *Table) Add(cells ...string) { t.Rows = append(t.Rows, cells) }
-
-func (t *Table) rightAligned(column int) bool {
-	return t.Align != "" && t.Align[min(column, len(t.Align)-1)] == 'r'
 }
 
 // Text writes the report for a terminal 100 columns wide.
@@ -53,4 +42,90 @@ func JSON(w io.Writer, r *report.Report) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
 	return encoder.Encode(r)
+}
+
+// Report adds the whole report to a document, in the order that a reader needs it.
+func Report(doc Document, r *report.Report) {
+	l := Of(r)
+	section := func(table Table) {
+		if len(table.Rows) > 0 {
+			doc.Heading(table.Title)
+			doc.Table(table)
+		}
+	}
+	if srm := &r.SRM; l.Mismatch() {
+		doc.Warning("sample ratio mismatch from "+l.Diagnosis(), srm.Finding, srm.Onset, srm.Effect, srm.Advice)
+	}
+	doc.Title(l.title())
+	doc.Paragraph(r.Summary)
+	doc.List(l.Warnings()...)
+	if l.CallCount() == 0 {
+		doc.List(l.Remarks()...)
+		return
+	}
+	if len(r.Comparisons) == 0 {
+		doc.Table(l.alone())
+	}
+	section(l.AllArms())
+	for _, arm := range l.Variants() {
+		section(l.AgainstControl(arm))
+		findings := arm.Findings()
+		if outlook := arm.Comparison.Outlook; outlook != nil {
+			findings = append(findings, outlook.Text)
+		}
+		doc.List(findings...)
+	}
+	if r.Breakdown != nil {
+		table := l.Segments()
+		doc.Heading(table.Title)
+		if doc.Paragraph(r.Breakdown.Text); len(table.Rows) > 0 {
+			doc.Table(table)
+		}
+		if omitted := l.OmittedSegments(); omitted != "" {
+			doc.Paragraph(omitted)
+		}
+	}
+	section(l.Counts())
+	var checks []string
+	for _, check := range l.Checks() {
+		checks = append(checks, check.Sentence)
+	}
+	doc.List(checks...)
+	section(l.Averages().transposed())
+	section(l.Stages().transposed())
+	doc.Heading("Notes")
+	doc.List(append(l.Remarks(), l.scope(), l.method())...)
+}
+
+func (l *Layout) title() string {
+	var about []string
+	if l.Phase > 1 {
+		about = append(about, fmt.Sprintf("phase %d", l.Phase))
+	}
+	if l.State != "" && l.State != arms.StateRunning {
+		about = append(about, string(l.State))
+	}
+	if filter := phrase.Filter(l.Filter); filter != "" {
+		about = append(about, filter)
+	}
+	if len(about) == 0 {
+		return l.Experiment
+	}
+	return l.Experiment + " (" + strings.Join(about, ", ") + ")"
+}
+
+func (l *Layout) scope() string {
+	text := "The report covers " + phrase.Counted(l.CallCount(), "call")
+	if !l.FirstCall.IsZero() {
+		text += ", " + phrase.Period(l.FirstCall, l.LastCall)
+	}
+	return text + "."
+}
+
+func (l *Layout) method() string {
+	text := fmt.Sprintf("The verdict rests on %s, and a change within %s counts as the same.", l.MeasureLabel(l.Primary), l.Margin)
+	if l.Sequential {
+		return text + " Intervals are 95% and hold however often you look."
+	}
+	return text + " Intervals are 95% and hold for one look at the data."
 }

@@ -18,7 +18,10 @@ func contents(t *testing.T, doc Document) string {
 
 func TestColumnsLineUpByTheirWidthOnScreen(t *testing.T) {
 	doc := NewText()
-	doc.Table(Table{Header: []string{"arm", "calls"}, Align: "lr", Rows: [][]string{{"日本語", "7"}, {"e\u0301", "1,200"}}})
+	table := NewTable("lr", "arm", "calls")
+	table.Add("日本語", "7")
+	table.Add("e\u0301", "1,200")
+	doc.Table(table)
 	if got, want := contents(t, doc), "arm     calls\n日本語      7\ne\u0301       1,200\n"; got != want {
 		t.Errorf("got\n%swant\n%s", got, want)
 	}
@@ -49,7 +52,7 @@ func TestUsersTextStaysTextInMarkdown(t *testing.T) {
 func TestALimitIsShownAsTheChangeOnlyWhenItTellsTheDirection(t *testing.T) {
 	below, above := 0.68, 1.38
 	for want, gap := range map[string]report.Gap{"> +38%": {Low: &above}, "< -32%": {High: &below}, "-": {Low: &below, High: &above}} {
-		if got := Change(gap); got != want {
+		if got := change(gap); got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}

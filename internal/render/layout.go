@@ -1,57 +1,84 @@
+// Package render lays a report out once. A Layout decides which figures are worth
+// showing and words them as Tables, which a Document prints as text or Markdown
+// and the pages' templates as HTML. It computes no statistic of its own.
 package render
 
 import (
-	"fmt"
-	"maps"
+	"cmp"
+	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
-// Report adds the whole report to a document, in the order that a reader needs it.
-func Report(doc Document, r *report.Report) {
-	if srm := &r.SRM; srm.Diagnosis != report.Healthy {
-		doc.Warning("sample ratio mismatch from "+DiagnosisLabel(srm.Diagnosis), srm.Finding, srm.Onset, srm.Effect, srm.Advice)
-	}
-	doc.Title(title(r))
-	doc.Paragraph(r.Summary)
-	doc.List(notes(r, true)...)
-	if totalCalls(r) == 0 {
-		doc.List(notes(r, false)...)
-		return
-	}
-	comparisons(doc, r)
-	breakdown(doc, r)
-	counts(doc, r)
-	byArm(doc, r, "Averages of finished calls", ProfileRows(r))
-	byArm(doc, r, "Mean time in each stage", stageRows(r))
-	doc.Heading("Notes")
-	doc.List(append(notes(r, false), scope(r), method(r))...)
+// Layout is a report with a method for each of its tables.
+type Layout struct {
+	*report.Report
+	// Arms starts with control.
+	Arms []*Arm
+	// answersAtOnce is true when no arm reasons first, so that first_answer is just TTFT.
+	answersAtOnce bool
 }
 
-func title(r *report.Report) string {
-	var about []string
-	if r.Phase > 1 {
-		about = append(about, fmt.Sprintf("phase %d", r.Phase))
-	}
-	if r.State != "" && r.State != arms.StateRunning {
-		about = append(about, string(r.State))
-	}
-	if filter := phrase.Filter(r.Filter); filter != "" {
-		about = append(about, filter)
-	}
-	if len(about) == 0 {
-		return r.Experiment
-	}
-	return r.Experiment + " (" + strings.Join(about, ", ") + ")"
+// Arm is an arm with all that the report says of it.
+type Arm struct {
+	*report.ArmSummary
+	Index      int
+	Comparison *report.Comparison // nil for control
 }
 
-func notes(r *report.Report, warnings bool) []string {
-	var texts []string
-	for _, note := range r.Notes {
+// Of lays a report out.
+func Of(r *report.Report) *Layout {
+	l := &Layout{Report: r}
+	for i := range r.Arms {
+		arm := &Arm{ArmSummary: &r.Arms[i], Index: i}
+		if at := slices.IndexFunc(r.Comparisons, func(c report.Comparison) bool { return c.Arm == arm.Name }); at >= 0 {
+			arm.Comparison = &r.Comparisons[at]
+		}
+		l.Arms = append(l.Arms, arm)
+	}
+	l.answersAtOnce = !slices.ContainsFunc(l.Arms, func(arm *Arm) bool {
+		answer := arm.Metrics[arms.FirstAnswer]
+		return answer != nil && !reflect.DeepEqual(arm.Metrics[arms.TTFT], answer)
+	})
+	return l
+}
+
+// Variants lists the arms that are compared with control.
+func (l *Layout) Variants() []*Arm {
+	return slices.DeleteFunc(slices.Clone(l.Arms), func(arm *Arm) bool { return arm.Comparison == nil })
+}
+
+// Findings says why a variant differs from control.
+func (a *Arm) Findings() (texts []string) {
+	for _, finding := range a.Comparison.Why.Findings {
+		texts = append(texts, finding.Text)
+	}
+	return texts
+}
+
+func (a *Arm) cell() Cell { return Cell{Text: a.Name, Arm: a} }
+
+func (a *Arm) percentile(m arms.Measure) report.Percentile { return a.Metrics[m.Metric][m.Statistic] }
+
+// CallCount is the number of calls in all arms.
+func (l *Layout) CallCount() (calls int64) {
+	for _, arm := range l.Arms {
+		calls += arm.Calls
+	}
+	return calls
+}
+
+// Warnings lists the notes that may change the conclusion.
+func (l *Layout) Warnings() []string { return l.notes(true) }
+
+// Remarks lists the other notes.
+func (l *Layout) Remarks() []string { return l.notes(false) }
+
+func (l *Layout) notes(warnings bool) (texts []string) {
+	for _, note := range l.Notes {
 		if note.Warning == warnings {
 			texts = append(texts, note.Text)
 		}
@@ -59,116 +86,82 @@ func notes(r *report.Report, warnings bool) []string {
 	return texts
 }
 
-func totalCalls(r *report.Report) (calls int64) {
-	for i := range r.Arms {
-		calls += r.Arms[i].Calls
+// Metrics lists the metrics that any arm has. When first_answer is the same as
+// TTFT only one of the two is listed: the primary one, or else TTFT.
+func (l *Layout) Metrics() []arms.Metric {
+	twin := arms.FirstAnswer
+	if l.Primary.Metric == arms.FirstAnswer {
+		twin = arms.TTFT
 	}
-	return calls
+	return slices.DeleteFunc(slices.Clone(arms.Metrics), func(metric arms.Metric) bool {
+		return metric == twin && l.answersAtOnce || !slices.ContainsFunc(l.Arms, func(arm *Arm) bool { return arm.Metrics[metric] != nil })
+	})
 }
 
-func scope(r *report.Report) string {
-	text := "The report covers " + phrase.Counted(totalCalls(r), "call")
-	if !r.FirstCall.IsZero() {
-		text += ", " + phrase.Period(r.FirstCall, r.LastCall)
+// PrimaryFirst is Metrics, starting with the one that decides.
+func (l *Layout) PrimaryFirst() []arms.Metric {
+	metrics := l.Metrics()
+	if at := slices.Index(metrics, l.Primary.Metric); at > 0 {
+		metrics = slices.Insert(slices.Delete(metrics, at, at+1), 0, l.Primary.Metric)
 	}
-	return text + "."
+	return metrics
 }
 
-func method(r *report.Report) string {
-	text := fmt.Sprintf("The verdict rests on %s, and a change within %s counts as the same.", MeasureLabel(r, r.Primary), r.Margin)
-	if r.Sequential {
-		return text + " Intervals are 95% and hold however often you look."
+var statistics = slices.Concat(arms.Percentiles, []arms.Statistic{arms.Typical})
+
+// feltStatistics gives the middle and the tail of each time that a person waits, and the answer's usual length.
+func feltStatistics(metric arms.Metric) []arms.Statistic {
+	switch censoring := metric.Spec().Censoring; {
+	case metric == arms.OutputTokens:
+		return []arms.Statistic{arms.P50}
+	case censoring == arms.FinishedOnly || censoring == arms.Uncensored:
+		return nil
 	}
-	return text + " Intervals are 95% and hold for one look at the data."
+	return []arms.Statistic{arms.P50, arms.P95}
 }
 
-// counts adds the funnel, and the checks that compare it between arms.
-func counts(doc Document, r *report.Report) {
-	doc.Heading("Calls")
-	table := Table{Header: []string{"arm"}, Align: "lr"}
-	for i := range r.Arms {
-		table.Add(r.Arms[i].Name)
-	}
-	for _, column := range countColumns {
-		if !column.always && !anyArm(r, func(arm *report.Arm) bool { return column.count(arm) > 0 }) {
-			continue
-		}
-		table.Header = append(table.Header, column.header)
-		for i := range r.Arms {
-			table.Rows[i] = append(table.Rows[i], phrase.Count(column.count(&r.Arms[i])))
-		}
-	}
-	doc.Table(table)
-	var checks []string
-	for _, check := range r.SRM.Checks {
-		checks = append(checks, checkText(check))
-	}
-	doc.List(checks...)
-}
-
-var countColumns = []struct {
-	header string
-	count  func(*report.Arm) int64
-	always bool // else only when some arm has any
-}{
-	{"units", func(a *report.Arm) int64 { return a.Funnel.Units }, true},
-	{"started", func(a *report.Arm) int64 { return a.Funnel.Started }, true},
-	{"first token", func(a *report.Arm) int64 { return a.Funnel.FirstToken }, false},
-	{"finished", func(a *report.Arm) int64 { return a.Funnel.Finished }, true},
-	{"timed out", func(a *report.Arm) int64 { return a.Endings.Timeout }, true},
-	{"abandoned", func(a *report.Arm) int64 { return a.Endings.Abandoned }, false},
-	{"errors", func(a *report.Arm) int64 { return a.Endings.Error }, false},
-	{"lost", func(a *report.Arm) int64 { return a.Endings.Lost }, false},
-	{"running", func(a *report.Arm) int64 { return a.Running }, false},
-}
-
-// checkText gives a check's result and, for a mismatch, the arm that falls furthest short.
-func checkText(check report.Check) string {
-	label, p := phrase.Capital(CheckLabel(check)), phrase.P(check.P)
-	if !check.Mismatch || len(check.Arms) == 0 {
-		return fmt.Sprintf("%s: no mismatch (p %s).", label, p)
-	}
-	worst := check.Arms[0]
-	for _, arm := range check.Arms {
-		if arm.Observed-arm.Expected < worst.Observed-worst.Expected {
-			worst = arm
-		}
-	}
-	expected := "planned"
-	if check.Name == "finish_rate" {
-		expected = "over all arms"
-	}
-	return fmt.Sprintf("%s: MISMATCH (p %s); %s has %s, against %s %s.", label, p, worst.Arm, phrase.Share(worst.Observed), phrase.Share(worst.Expected), expected)
-}
-
-// byArm adds a table with a column for each arm, unless it has no rows.
-func byArm(doc Document, r *report.Report, heading string, rows []ProfileRow) {
-	table := Table{Header: []string{""}, Align: "lr"}
-	for i := range r.Arms {
-		table.Header = append(table.Header, r.Arms[i].Name)
-	}
-	for _, row := range rows {
-		table.Add(append([]string{row.Label}, row.Cells...)...)
-	}
-	if len(table.Rows) > 0 {
-		doc.Heading(heading)
-		doc.Table(table)
-	}
-}
-
-func stageRows(r *report.Report) []ProfileRow {
-	cells := map[string][]string{}
-	for i := range r.Arms {
-		for _, stage := range r.Arms[i].Profile.Stages {
-			if cells[stage.Name] == nil {
-				cells[stage.Name] = slices.Repeat([]string{phrase.Absent}, len(r.Arms))
+// headlines lists the measures that users feel, in the order to show them. The
+// primary measure is among them if any arm has it.
+func (l *Layout) headlines() (measures []arms.Measure) {
+	for _, metric := range l.Metrics() {
+		felt := feltStatistics(metric)
+		for _, statistic := range statistics {
+			measure := arms.Measure{Metric: metric, Statistic: statistic}
+			paired := l.Paired && statistic == arms.Typical && slices.Contains(felt, arms.P50)
+			if measure == l.Primary || paired || slices.Contains(felt, statistic) {
+				measures = append(measures, measure)
 			}
-			cells[stage.Name][i] = phrase.Millis(stage.Mean)
 		}
 	}
-	var rows []ProfileRow
-	for _, name := range slices.Sorted(maps.Keys(cells)) {
-		rows = append(rows, ProfileRow{Label: name, Cells: cells[name]})
-	}
-	return rows
+	return measures
 }
+
+func (l *Layout) shownAs(metric arms.Metric) arms.Metric {
+	if metric == arms.FirstAnswer && l.answersAtOnce {
+		return arms.TTFT
+	}
+	return metric
+}
+
+// MetricLabel names a metric inside a sentence; first_answer is "TTFT" when the two are the same.
+func (l *Layout) MetricLabel(metric arms.Metric) string { return phrase.MetricLabel(l.shownAs(metric)) }
+
+// MeasureLabel is MetricLabel for a measure: "total time p95".
+func (l *Layout) MeasureLabel(measure arms.Measure) string {
+	measure.Metric = l.shownAs(measure.Metric)
+	return phrase.MeasureLabel(measure)
+}
+
+func (l *Layout) measureHead(measure arms.Measure) Cell {
+	head := label(l.MeasureLabel(measure), string(l.shownAs(measure.Metric)))
+	if head.Primary = measure == l.Primary; measure.Statistic == arms.Typical {
+		head.Term = "typical"
+	}
+	return head
+}
+
+// Mismatch reports whether the counts show a mismatch of any kind.
+func (l *Layout) Mismatch() bool { return cmp.Or(l.SRM.Diagnosis, report.Healthy) != report.Healthy }
+
+// Diagnosis names the cause of the mismatch inside a sentence.
+func (l *Layout) Diagnosis() string { return diagnosisLabel(l.SRM.Diagnosis) }

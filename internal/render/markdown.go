@@ -54,19 +54,14 @@ func (m *markdown) Table(table Table) {
 			rule += " :-- |"
 		}
 	}
-	lines := []string{markdownRow(table.Header), rule}
-	for _, row := range table.Rows {
-		lines = append(lines, markdownRow(row))
+	var lines []string
+	for _, cells := range table.lines() {
+		for i, cell := range cells {
+			cells[i] = escaped(cell)
+		}
+		lines = append(lines, "| "+strings.Join(cells, " | ")+" |")
 	}
-	m.block(lines...)
-}
-
-func markdownRow(cells []string) string {
-	cells = slices.Clone(cells)
-	for i, cell := range cells {
-		cells[i] = escaped(cell)
-	}
-	return "| " + strings.Join(cells, " | ") + " |"
+	m.block(slices.Insert(lines, 1, rule)...)
 }
 
 var (

@@ -254,8 +254,8 @@ func TestFirstAnswerIsShownOnceAndAsTTFTUnlessAModelReasons(t *testing.T) {
 	} {
 		r := scenario{arms: two, calls: 50, change: change, edit: decidedByAnswer}.report()
 		var labels []string
-		for _, measure := range render.Headlines(r) {
-			labels = append(labels, render.MeasureLabel(r, measure))
+		for _, head := range render.Of(r).SideBySide().Header[1:] {
+			labels = append(labels, head.Text)
 		}
 		if got := strings.Join(labels, ", "); !strings.HasPrefix(got, want) {
 			t.Errorf("headlines are %s, want them to start with %s", got, want)

@@ -104,7 +104,7 @@ func prefix(text string, width int) string {
 // Table keeps within the width by wrapping long cells. A table that is still
 // too wide goes on below, with its first column repeated.
 func (t *text) Table(table Table) {
-	rows := slices.Concat([][]string{table.Header}, table.Rows)
+	rows := table.lines()
 	widths := make([]int, len(table.Header))
 	for _, row := range rows {
 		for i, cell := range row {

@@ -1,129 +1,117 @@
 package chart
 
 import (
-	"cmp"
 	"math"
-	"slices"
 	"time"
-
-	"gonum.org/v1/plot"
 )
 
-// Axis is a range with the ticks that the library chose for it.
+// Axis is a range with a few ticks at round values.
 type Axis struct {
 	Min, Max float64
-	scale    plot.Normalizer
-	ticks    plot.ConstantTicks
+	log      bool
+	ticks    []tick
 }
 
-// mostTicks is how many labels fit across a phone.
-const mostTicks = 6
+type tick struct {
+	value float64
+	label string
+}
+
+// How many labels fit across a phone.
+const (
+	mostTicks     = 6
+	mostTimeTicks = 4
+)
 
 // Bare returns a linear axis without ticks.
 func Bare(low, high float64) Axis {
 	if high <= low {
 		high = low + 1
 	}
-	return Axis{Min: low, Max: high, scale: plot.LinearScale{}}
+	return Axis{Min: low, Max: high}
 }
 
 // Linear returns an axis whose ticks are worded by label.
 func Linear(low, high float64, label func(float64) string) Axis {
 	a := Bare(low, high)
-	ticks := plot.DefaultTicks{}.Ticks(a.Min, a.Max)
-	if len(ticks) > mostTicks {
-		ticks = slices.DeleteFunc(ticks, plot.Tick.IsMinor)
-	}
-	// Differences are read against zero, so a tick must fall on it.
-	if a.Min < 0 && a.Max > 0 && len(ticks) > 0 {
-		nearest := slices.MinFunc(ticks, func(a, b plot.Tick) int { return cmp.Compare(math.Abs(a.Value), math.Abs(b.Value)) })
-		for i := range ticks {
-			ticks[i].Value -= nearest.Value
+	return a.every(roundUp((a.Max-a.Min)/(mostTicks-1)), label)
+}
+
+// roundUp returns the least of 1, 2 and 5 times a power of ten that is at least n.
+func roundUp(n float64) float64 {
+	power := math.Pow(10, math.Floor(math.Log10(n)))
+	for _, digit := range []float64{1, 2, 5} {
+		if digit*power >= n {
+			return digit * power
 		}
 	}
-	return a.labelled(ticks, label)
+	return 10 * power
+}
+
+// every puts a tick on each multiple of step, and so on zero.
+func (a Axis) every(step float64, label func(float64) string) Axis {
+	for i := int64(math.Ceil(a.Min / step)); float64(i)*step <= a.Max; i++ {
+		a.ticks = append(a.ticks, tick{float64(i) * step, label(float64(i) * step)})
+	}
+	return a
 }
 
 // Log returns a logarithmic axis; low must be above zero.
 func Log(low, high float64, label func(float64) string) Axis {
 	a := Linear(low, high, label)
-	a.scale = plot.LogScale{}
-	decades := math.Log10(a.Max / a.Min)
-	if decades < 1 {
+	if a.log = true; a.Max < 10*a.Min {
 		return a
 	}
-	var ticks []plot.Tick
 	for _, digits := range [][]float64{{1, 2, 5}, {1, 3}, {1}} {
-		ticks = slices.DeleteFunc(plot.LogTicks{}.Ticks(a.Min, a.Max), func(t plot.Tick) bool {
-			return !t.IsMinor() || t.Value < a.Min || t.Value > a.Max || !slices.Contains(digits, leadingDigit(t.Value))
-		})
-		if len(ticks) <= mostTicks {
+		a.ticks = nil
+		for power := math.Pow(10, math.Floor(math.Log10(a.Min))); power <= a.Max; power *= 10 {
+			for _, digit := range digits {
+				if value := digit * power; a.Min <= value && value <= a.Max {
+					a.ticks = append(a.ticks, tick{value, label(value)})
+				}
+			}
+		}
+		if len(a.ticks) <= mostTicks {
 			break
 		}
 	}
-	return a.labelled(ticks, label)
-}
-
-func leadingDigit(n float64) float64 {
-	return math.Round(n / math.Pow(10, math.Floor(math.Log10(n)+1e-9)))
+	return a
 }
 
 // Time returns an axis of Unix seconds, labelled in UTC.
 func Time(from, to time.Time) Axis {
-	const day = 24 * time.Hour
-	unit, whole, layout := time.Second, time.Minute, time.TimeOnly
-	switch span := to.Sub(from); {
-	case span > 300*day:
-		unit, whole, layout = day, day, time.DateOnly
-	case span > 3*day:
-		unit, whole, layout = day, day, "Jan 2"
-	case span > 3*time.Hour:
-		unit, whole, layout = time.Hour, day, "Jan 2 15:04"
-	case span > 3*time.Minute:
-		unit, whole, layout = time.Minute, time.Hour, "15:04"
-	}
-	// Counting in the clock's own unit makes the library's round numbers round times.
-	origin := from.Truncate(whole)
-	count := func(t time.Time) float64 { return float64(t.Sub(origin)) / float64(unit) }
+	const minute, hour, day = 60, 3600, 86400
 	a := Bare(Moment(from), Moment(to))
-	for _, tick := range (plot.DefaultTicks{}).Ticks(count(from), max(count(to), count(from)+1)) {
-		if !tick.IsMinor() && tick.Value == math.Trunc(tick.Value) {
-			at := origin.Add(time.Duration(tick.Value) * unit)
-			a.ticks = append(a.ticks, plot.Tick{Value: Moment(at), Label: at.UTC().Format(layout)})
+	least := (a.Max - a.Min) / mostTimeTicks
+	step, layout := day*roundUp(least/day), "Jan 2"
+	for _, clock := range []float64{day, 12 * hour, 6 * hour, 3 * hour, 2 * hour, hour, 30 * minute, 15 * minute, 10 * minute, 5 * minute, 2 * minute, minute, 30, 15, 10, 5, 2, 1} {
+		if clock >= least {
+			step = clock
 		}
 	}
-	return a
+	switch {
+	case step < minute:
+		layout = time.TimeOnly
+	case step < hour:
+		layout = "15:04"
+	case step < day:
+		layout = "Jan 2 15:04"
+	case step >= 100*day:
+		layout = time.DateOnly
+	}
+	return a.every(step, func(at float64) string { return time.Unix(int64(at), 0).UTC().Format(layout) })
 }
 
 // Moment returns t as a value on a Time axis.
 func Moment(t time.Time) float64 { return float64(t.UnixMilli()) / 1000 }
 
-// Place returns how far along the axis a value lies, in percent.
+// Place returns how far along the axis a value lies, from 0 to 100.
 func (a Axis) Place(value float64) float64 {
-	return round(100 * a.scale.Normalize(a.Min, a.Max, value))
-}
-
-// Clamp returns the nearest value on the axis.
-func (a Axis) Clamp(value float64) float64 { return min(max(value, a.Min), a.Max) }
-
-// Unlabelled returns the same range without ticks.
-func (a Axis) Unlabelled() Axis {
-	a.ticks = nil
-	return a
-}
-
-func (a Axis) labelled(ticks []plot.Tick, label func(float64) string) Axis {
-	a.ticks = nil
-	for _, tick := range ticks {
-		a.ticks = append(a.ticks, plot.Tick{Value: tick.Value, Label: label(tick.Value)})
+	value = min(max(value, a.Min), a.Max)
+	if a.log {
+		return round(100 * math.Log(value/a.Min) / math.Log(a.Max/a.Min))
 	}
-	return a
+	return round(100 * (value - a.Min) / (a.Max - a.Min))
 }
 
-// apply gives the library's axis no thickness, so that the data fills the
-// drawing and the labels hang outside it.
-func (a Axis) apply(to *plot.Axis, class string) {
-	to.Min, to.Max, to.Scale = a.Min, a.Max, a.scale
-	to.Padding, to.Width, to.Color = 0, 0, nil
-	to.Tick.Marker, to.Tick.Length, to.Tick.Label = a.ticks, 0, lettering(class)
-}
+func round(n float64) float64 { return math.Round(n*100) / 100 }

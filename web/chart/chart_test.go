@@ -12,7 +12,7 @@ import (
 func plain(n float64) string { return fmt.Sprint(n) }
 
 func tickLabels(a Axis) (labels []string) {
-	for _, label := range New(a, Bare(0, 1)).Draw().Labels {
+	for _, label := range New(a, Bare(0, 1)).Labels {
 		labels = append(labels, label.Text)
 	}
 	return labels
@@ -21,16 +21,15 @@ func tickLabels(a Axis) (labels []string) {
 func TestDataAndLabelsShareOneScale(t *testing.T) {
 	c := New(Log(10, 100_000, plain), Bare(0, 1))
 	c.Steps("curve", Point{X: 100, Y: 0.25}, Point{X: 1000, Y: 0.9})
-	c.Marks("dot", "shape-0", Point{X: 1000, Y: 0.9})
-	d := c.Draw()
-	if want := (Path{"curve", "M25 75L50 75L50 10"}); !slices.Contains(d.Paths, want) {
-		t.Errorf("paths = %v, want %v among them", d.Paths, want)
+	c.Mark("dot", "shape-0", Point{X: 1000, Y: 0.9})
+	if want := (Path{"curve", "M25 75L50 75L50 10"}); !slices.Contains(c.Paths, want) {
+		t.Errorf("paths = %v, want %v among them", c.Paths, want)
 	}
-	if diff := cmp.Diff([]Item{{"dot", "shape-0", 50, 10}}, d.Marks); diff != "" {
+	if diff := cmp.Diff([]Item{{"dot", "shape-0", 50, 10}}, c.Marks); diff != "" {
 		t.Error(diff)
 	}
-	if want := (Item{"tick-x", "1000", 50, 100}); !slices.Contains(d.Labels, want) {
-		t.Errorf("labels = %v, want %v among them", d.Labels, want)
+	if want := (Item{"tick-x", "1000", 50, 100}); !slices.Contains(c.Labels, want) {
+		t.Errorf("labels = %v, want %v among them", c.Labels, want)
 	}
 }
 
@@ -44,7 +43,7 @@ func TestAxesHaveFewRoundTicks(t *testing.T) {
 		"three decades": {Log(20, 12_000, plain), []string{"30", "100", "300", "1000", "3000", "10000"}},
 		"around zero":   {Linear(-27, 45, plain), []string{"-20", "0", "20", "40"}},
 		"half an hour":  {Time(at, at.Add(30*time.Minute)), []string{"09:10", "09:20", "09:30"}},
-		"a week":        {Time(at, at.AddDate(0, 0, 7)), []string{"Jan 3", "Jan 6", "Jan 9"}},
+		"a week":        {Time(at, at.AddDate(0, 0, 7)), []string{"Jan 4", "Jan 6", "Jan 8"}},
 	} {
 		if diff := cmp.Diff(test.want, tickLabels(test.axis)); diff != "" {
 			t.Errorf("%s: %s", name, diff)

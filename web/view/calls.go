@@ -26,7 +26,7 @@ var deadlineLabels = map[arms.Deadline]string{
 func (r *Report) Calls(calls []arms.Call) (shown []Call) {
 	for _, c := range calls {
 		shown = append(shown, Call{
-			Series: r.seriesOf(c.Arm, 0), ID: c.ID, Started: c.StartedAt.UTC().Format(time.DateTime), Unit: c.Unit,
+			Series: SeriesOf(r.Named(c.Arm)), ID: c.ID, Started: c.StartedAt.UTC().Format(time.DateTime), Unit: c.Unit,
 			Tags: phrase.Filter(arms.Filter{Tags: c.Tags}), Deadline: deadlineLabels[c.Deadline],
 			TTFT: known(c.TTFT, phrase.Millis), Total: known(c.Total, phrase.Millis),
 			Input: known(c.InputTokens, phrase.Count), Output: known(c.OutputTokens, phrase.Count),

@@ -24,8 +24,8 @@ const (
 
 // Distributions draws each metric's cumulative curves on a log axis.
 func (r *Report) Distributions() (figures []Figure) {
-	for _, metric := range r.metrics() {
-		drawn := slices.DeleteFunc(slices.Clone(r.entries), func(arm entry) bool { return len(arm.Curves[metric].All) == 0 })
+	for _, metric := range r.PrimaryFirst() {
+		drawn := slices.DeleteFunc(slices.Clone(r.Arms), func(arm *render.Arm) bool { return len(arm.Curves[metric].All) == 0 })
 		if len(drawn) > 0 {
 			figures = append(figures, r.distribution(metric, drawn))
 		}
@@ -33,8 +33,8 @@ func (r *Report) Distributions() (figures []Figure) {
 	return figures
 }
 
-func (r *Report) distribution(metric arms.Metric, drawn []entry) Figure {
-	f := Figure{Title: r.metricTitle(metric), Across: "At most", Caption: "Share of calls with at most this " + render.MetricLabel(r.Report, metric)}
+func (r *Report) distribution(metric arms.Metric, drawn []*render.Arm) Figure {
+	f := Figure{Title: phrase.Capital(r.MetricLabel(metric)), Across: "At most", Caption: "Share of calls with at most this " + r.MetricLabel(metric)}
 	low, high := curveRange(metric, drawn)
 	deadline := r.deadline(metric)
 	near := deadline > low && deadline < farthestDeadline*high
@@ -53,22 +53,22 @@ func (r *Report) distribution(metric arms.Metric, drawn []entry) Figure {
 	for _, arm := range drawn {
 		f.Legend = append(f.Legend, drawCurves(c, axis, arm, metric))
 	}
-	if slices.ContainsFunc(drawn, func(arm entry) bool { return showsFinishedOnly(arm, metric) }) {
+	if slices.ContainsFunc(drawn, func(arm *render.Arm) bool { return showsFinishedOnly(arm, metric) }) {
 		f.Keys = []Key{{"solid", "all calls"}, {"dashed", "finished only"}, {"area", "never seen to finish"}}
 	}
-	f.Drawing, f.Readings = c.Draw(), curveTable(metric, drawn, axis)
+	f.Chart, f.Readings = c, curveTable(metric, drawn, axis)
 	return f
 }
 
 func (r *Report) deadline(metric arms.Metric) float64 {
-	if r.Timeout == nil || !slices.Contains([]arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total}, metric) {
+	if r.Timeout == nil || !slices.Contains([]arms.Censoring{arms.UntilFirstToken, arms.UntilFirstAnswer, arms.UntilEnd}, metric.Spec().Censoring) {
 		return 0
 	}
 	return *r.Timeout
 }
 
 // curveRange leaves out the very quickest calls: one near zero would stretch a log axis without end.
-func curveRange(metric arms.Metric, drawn []entry) (low, high float64) {
+func curveRange(metric arms.Metric, drawn []*render.Arm) (low, high float64) {
 	low = math.Inf(1)
 	for _, arm := range drawn {
 		curve := arm.Curves[metric].All
@@ -83,21 +83,21 @@ func curveRange(metric arms.Metric, drawn []entry) (low, high float64) {
 	return min(low, high), high
 }
 
-func showsFinishedOnly(arm entry, metric arms.Metric) bool {
+func showsFinishedOnly(arm *render.Arm, metric arms.Metric) bool {
 	curves := arm.Curves[metric]
 	return slices.ContainsFunc(curves.FinishedOnly, func(p report.CurvePoint) bool {
 		return p.Share == 1 && 1-shareAt(curves.All, p.Value) >= leastVisible
 	})
 }
 
-func drawCurves(c *chart.Chart, axis chart.Axis, arm entry, metric arms.Metric) Legend {
-	curves, class, legend := arm.Curves[metric], arm.series.Class(), Legend{Series: arm.series}
+func drawCurves(c *chart.Chart, axis chart.Axis, arm *render.Arm, metric arms.Metric) Legend {
+	curves, class, legend := arm.Curves[metric], SeriesOf(arm).Class(), Legend{Series: SeriesOf(arm)}
 	join := c.Line
 	if arm.Calls <= mostSteps {
 		join = c.Steps
 	}
 	if last := curves.All[len(curves.All)-1]; 1-last.Share >= leastVisible {
-		c.Box(class+" rest", chart.Point{X: axis.Clamp(last.Value), Y: last.Share}, chart.Point{X: axis.Max, Y: 1})
+		c.Box(class+" rest", chart.Point{X: last.Value, Y: last.Share}, chart.Point{X: axis.Max, Y: 1})
 		legend.Note = phrase.Share(1-last.Share) + " beyond " + phrase.Amount(metric, last.Value)
 	}
 	if showsFinishedOnly(arm, metric) {
@@ -107,21 +107,21 @@ func drawCurves(c *chart.Chart, axis chart.Axis, arm entry, metric arms.Metric) 
 	join(class+" solid", append(points, chart.Point{X: axis.Max, Y: points[len(points)-1].Y})...)
 	for _, statistic := range []arms.Statistic{arms.P50, arms.P95} {
 		if value := arm.Metrics[metric][statistic].Value; value != nil {
-			c.Marks(class, arm.series.Shape(), chart.Point{X: axis.Clamp(*value), Y: statistic.Level()})
+			c.Mark(class, SeriesOf(arm).Shape(), chart.Point{X: *value, Y: statistic.Level()})
 		}
 	}
 	return legend
 }
 
 func curvePoints(curve []report.CurvePoint, axis chart.Axis) []chart.Point {
-	points := []chart.Point{{X: axis.Clamp(curve[0].Value)}}
+	points := []chart.Point{{X: curve[0].Value}}
 	for _, p := range curve {
-		points = append(points, chart.Point{X: axis.Clamp(p.Value), Y: p.Share})
+		points = append(points, chart.Point{X: p.Value, Y: p.Share})
 	}
 	return points
 }
 
-func curveTable(metric arms.Metric, drawn []entry, axis chart.Axis) (readings []Reading) {
+func curveTable(metric arms.Metric, drawn []*render.Arm, axis chart.Axis) (readings []Reading) {
 	for i := range curveReadings {
 		value := axis.Min * math.Pow(axis.Max/axis.Min, (float64(i)+0.5)/curveReadings)
 		reading := Reading{X: axis.Place(value), Label: phrase.Amount(metric, value)}

@@ -38,13 +38,11 @@ func (r *Report) History() *History {
 		Timeouts: r.overTime("Timeouts and other unfinished calls", "Share of ended calls that did not finish", phrase.Percent,
 			func(p *report.TimelinePoint) (*float64, bool) { return p.Unfinished, false }),
 	}
-	for _, metric := range r.metrics() {
-		if metric != r.Primary.Metric && metric != arms.TTFT && metric != arms.Total {
-			continue
-		}
+	for _, metric := range r.PrimaryFirst() {
 		for _, statistic := range []arms.Statistic{arms.P95, arms.P50} {
 			measure := arms.Measure{Metric: metric, Statistic: statistic}
-			if f := r.overTime(r.measureTitle(measure), r.measureTitle(measure)+" of the calls started", phrase.Millis, latency(measure)); len(f.Legend) > 0 {
+			title := phrase.Capital(r.MeasureLabel(measure))
+			if f := r.overTime(title, title+" of the calls started", phrase.Millis, latency(measure)); len(f.Legend) > 0 {
 				h.Latency = append(h.Latency, f)
 			}
 		}
@@ -75,9 +73,9 @@ func (r *Report) overTime(title, caption string, format func(float64) string, re
 	}
 	var lines []line
 	top := 0.0
-	for i, arm := range r.Timeline.Arms {
+	for _, arm := range r.Timeline.Arms {
 		l := readLine(arm, step, read)
-		if l.series = r.seriesOf(arm.Name, i); slices.ContainsFunc(l.spots, func(s spot) bool { return s.known }) {
+		if l.series = SeriesOf(r.Named(arm.Name)); slices.ContainsFunc(l.spots, func(s spot) bool { return s.known }) {
 			lines = append(lines, l)
 			top = max(top, l.describe(&f, format))
 		}
@@ -90,7 +88,7 @@ func (r *Report) overTime(title, caption string, format func(float64) string, re
 	for _, l := range lines {
 		l.draw(c)
 	}
-	f.Drawing = c.Draw()
+	f.Chart = c
 	return f
 }
 
@@ -104,7 +102,7 @@ func bucketLabel(start time.Time, step time.Duration) string {
 func (r *Report) markPhases(c *chart.Chart, axis chart.Axis) {
 	named := 200.0
 	for i, phase := range slices.Backward(r.Timeline.Phases) {
-		x, label := axis.Clamp(chart.Moment(phase.StartedAt)), ""
+		x, label := chart.Moment(phase.StartedAt), ""
 		if len(r.Timeline.Phases)-i <= namedPhases && named-axis.Place(x) > 20 {
 			named, label = axis.Place(x), "phase "+strconv.Itoa(phase.Number)
 		}
@@ -169,6 +167,6 @@ func (l line) draw(c *chart.Chart) {
 			marks = append(marks, s.Point)
 		}
 	}
-	c.Marks(class, l.series.Shape(), marks...)
-	c.Marks(class+" beyond", "arrow-up", beyond...)
+	c.Mark(class, l.series.Shape(), marks...)
+	c.Mark(class+" beyond", "arrow-up", beyond...)
 }

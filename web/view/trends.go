@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/render"
 	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/web/chart"
 )
@@ -25,7 +26,7 @@ var trendKinds = []trendKind{
 // Trends draws how TTFT moves with the prompt's length and with the load.
 func (r *Report) Trends() (figures []Figure) {
 	for _, kind := range trendKinds {
-		drawn := slices.DeleteFunc(slices.Clone(r.entries), func(arm entry) bool {
+		drawn := slices.DeleteFunc(slices.Clone(r.Arms), func(arm *render.Arm) bool {
 			trend := kind.of(&arm.Profile)
 			return trend == nil || len(trend.Points) < fewestTrendPoints
 		})
@@ -36,7 +37,7 @@ func (r *Report) Trends() (figures []Figure) {
 	return figures
 }
 
-func (k trendKind) figure(drawn []entry) Figure {
+func (k trendKind) figure(drawn []*render.Arm) Figure {
 	left, right, top := math.Inf(1), 0.0, 0.0
 	for _, arm := range drawn {
 		for _, p := range k.of(&arm.Profile).Points {
@@ -49,12 +50,12 @@ func (k trendKind) figure(drawn []entry) Figure {
 	for _, arm := range drawn {
 		f.Legend = append(f.Legend, k.draw(c, arm))
 	}
-	f.Drawing = c.Draw()
+	f.Chart = c
 	return f
 }
 
-func (k trendKind) draw(c *chart.Chart, arm entry) Legend {
-	trend, legend := k.of(&arm.Profile), Legend{Series: arm.series}
+func (k trendKind) draw(c *chart.Chart, arm *render.Arm) Legend {
+	trend, legend := k.of(&arm.Profile), Legend{Series: SeriesOf(arm)}
 	points := make([]chart.Point, len(trend.Points))
 	for i, p := range trend.Points {
 		points[i] = chart.Point{X: p.X, Y: p.TTFT}
@@ -63,9 +64,9 @@ func (k trendKind) draw(c *chart.Chart, arm entry) Legend {
 		fitted := func(p chart.Point) chart.Point {
 			return chart.Point{X: p.X, Y: trend.Centre.TTFT + *slope*(p.X-trend.Centre.X)/k.step}
 		}
-		c.Line(arm.series.Class()+" fit", fitted(points[0]), fitted(points[len(points)-1]))
+		c.Line(SeriesOf(arm).Class()+" fit", fitted(points[0]), fitted(points[len(points)-1]))
 		legend.Note = phrase.Signed(phrase.Millis)(*slope) + " " + k.per
 	}
-	c.Marks(arm.series.Class(), arm.series.Shape(), points...)
+	c.Mark(SeriesOf(arm).Class(), SeriesOf(arm).Shape(), points...)
 	return legend
 }

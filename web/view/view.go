@@ -1,92 +1,24 @@
-// Package view arranges a report for the templates, as tables and charts. It
-// words and places the report's figures, and computes no statistic of its own.
+// Package view adds to a report's layout what only a page has: charts, badges,
+// the arms' set-up and code to copy. The tables and their wording are render's.
 package view
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
 	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/web/chart"
 )
 
 // Report is a report with a method for each part of the page.
-type Report struct {
-	*report.Report
-	entries []entry
-}
-
-// entry is an arm with all that the report says of it.
-type entry struct {
-	*report.Arm
-	series     Series
-	comparison *report.Comparison // nil for control
-}
+type Report struct{ *render.Layout }
 
 // Of wraps a report.
-func Of(r *report.Report) *Report {
-	v := &Report{Report: r}
-	for i := range r.Arms {
-		e := entry{Arm: &r.Arms[i], series: NewSeries(i, r.Arms[i].Name)}
-		if at := slices.IndexFunc(r.Comparisons, func(c report.Comparison) bool { return c.Arm == e.Name }); at >= 0 {
-			e.comparison = &r.Comparisons[at]
-		}
-		v.entries = append(v.entries, e)
-	}
-	return v
-}
+func Of(r *report.Report) *Report { return &Report{render.Of(r)} }
 
-// CallCount is the number of calls in all arms.
-func (r *Report) CallCount() (calls int64) {
-	for _, arm := range r.entries {
-		calls += arm.Calls
-	}
-	return calls
-}
-
-func (r *Report) variants() []entry {
-	return slices.DeleteFunc(slices.Clone(r.entries), func(e entry) bool { return e.comparison == nil })
-}
-
-// seriesOf gives an arm that only earlier phases had a style after the report's own.
-func (r *Report) seriesOf(name string, position int) Series {
-	if at := slices.IndexFunc(r.entries, func(e entry) bool { return e.Name == name }); at >= 0 {
-		return r.entries[at].series
-	}
-	return NewSeries(len(r.entries)+position, name)
-}
-
-// metrics lists those that some arm has, the primary one first.
-func (r *Report) metrics() []arms.Metric {
-	metrics := render.Metrics(r.Report)
-	if at := slices.Index(metrics, r.Primary.Metric); at > 0 {
-		metrics = slices.Insert(slices.Delete(metrics, at, at+1), 0, r.Primary.Metric)
-	}
-	return metrics
-}
-
-func (r *Report) metricTitle(metric arms.Metric) string {
-	return phrase.Capital(render.MetricLabel(r.Report, metric))
-}
-
-func (r *Report) measureTitle(measure arms.Measure) string {
-	return phrase.Capital(render.MeasureLabel(r.Report, measure))
-}
-
-func (e entry) percentile(m arms.Measure) (report.Percentile, bool) {
-	p, ok := e.Metrics[m.Metric][m.Statistic]
-	return p, ok
-}
-
-func (e entry) gap(m arms.Measure) (report.Gap, bool) {
-	if e.comparison == nil {
-		return report.Gap{}, false
-	}
-	gap, ok := e.comparison.Metrics[m.Metric][m.Statistic]
-	return gap, ok
-}
+// Scope says what the filter keeps. It is empty for a whole phase.
+func (r *Report) Scope() string { return phrase.Filter(r.Filter) }
 
 // Series is how an arm looks everywhere on a page: a colour and a shape.
 type Series struct {
@@ -103,8 +35,39 @@ const (
 // NewSeries returns the look of the arm at that index.
 func NewSeries(index int, name string) Series { return Series{name, index} }
 
+// SeriesOf returns the look of a report's arm.
+func SeriesOf(arm *render.Arm) Series { return Series{arm.Name, arm.Index} }
+
 // Class is the CSS class list of what is drawn for the arm.
 func (s Series) Class() string { return fmt.Sprintf("series s%d c%d", s.Index, s.Index%colours) }
 
 // Shape is the id of the arm's symbol.
 func (s Series) Shape() string { return fmt.Sprintf("shape-%d", s.Index%shapes) }
+
+// Figure is a chart of the arms, with the same figures as a table.
+type Figure struct {
+	Title, Caption string
+	Chart          *chart.Chart
+	Legend         []Legend
+	Keys           []Key
+
+	// Across names the horizontal axis, which the table's rows follow.
+	Across   string
+	Readings []Reading
+}
+
+// Legend names one arm of a figure.
+type Legend struct {
+	Series Series
+	Note   string
+}
+
+// Key explains a kind of line or area.
+type Key struct{ Class, Label string }
+
+// Reading is a value for each arm, X percent of the way across.
+type Reading struct {
+	X      float64
+	Label  string
+	Values []string
+}
