@@ -19,14 +19,22 @@ const (
 
 // MetricTable defines the metrics, in the order that reports show them.
 var MetricTable = [...]MetricSpec{
-	{TTFT, "TTFT", InMilliseconds, UntilFirstToken, func(c *Call) Maybe[float64] { return c.TTFT }},
-	{FirstAnswer, "first answer", InMilliseconds, UntilFirstAnswer, func(c *Call) Maybe[float64] { return c.FirstAnswer }},
-	{ITL, "time per token", InMilliseconds, FinishedOnly, func(c *Call) Maybe[float64] { return c.ITL }},
-	{Stall, "longest stall", InMilliseconds, FinishedOnly, func(c *Call) Maybe[float64] { return c.Stall }},
-	{Total, "total time", InMilliseconds, UntilEnd, func(c *Call) Maybe[float64] { return c.Total }},
-	{E2E, "end-to-end", InMilliseconds, UntilShown, func(c *Call) Maybe[float64] { return c.E2E }},
-	{OutputTokens, "output tokens", InTokens, FinishedOnly, func(c *Call) Maybe[float64] { return c.OutputTokens.Float() }},
-	{InputTokens, "input tokens", InTokens, Uncensored, func(c *Call) Maybe[float64] { return c.InputTokens.Float() }},
+	{TTFT, "TTFT", InMilliseconds, UntilFirstToken, func(c *Call) Maybe[float64] { return c.TTFT },
+		"Time to first token: how long a user of a streaming interface looks at nothing."},
+	{FirstAnswer, "first answer", InMilliseconds, UntilFirstAnswer, func(c *Call) Maybe[float64] { return c.FirstAnswer },
+		"Time to the first token that is not reasoning: how long a user waits for something to read."},
+	{ITL, "time per token", InMilliseconds, FinishedOnly, func(c *Call) Maybe[float64] { return c.ITL },
+		"Streaming time for each token after the first, over finished calls."},
+	{Stall, "longest stall", InMilliseconds, FinishedOnly, func(c *Call) Maybe[float64] { return c.Stall },
+		"The longest gap between two pieces of a stream, over finished calls."},
+	{Total, "total time", InMilliseconds, UntilEnd, func(c *Call) Maybe[float64] { return c.Total },
+		"From the request to the last token: how long a user of a blocking interface waits."},
+	{E2E, "end-to-end", InMilliseconds, UntilShown, func(c *Call) Maybe[float64] { return c.E2E },
+		"Total time plus the time that the app reports around the call, such as retrieval."},
+	{OutputTokens, "output tokens", InTokens, FinishedOnly, func(c *Call) Maybe[float64] { return c.OutputTokens.Float() },
+		"The length of the answer, reasoning included, over finished calls."},
+	{InputTokens, "input tokens", InTokens, Uncensored, func(c *Call) Maybe[float64] { return c.InputTokens.Float() },
+		"The length of the prompt, cached tokens included."},
 }
 
 // MetricSpec is a row of the MetricTable.
@@ -36,6 +44,7 @@ type MetricSpec struct {
 	Unit      MetricUnit
 	Censoring Censoring
 	Of        func(*Call) Maybe[float64]
+	About     string // what it means, in a sentence
 }
 
 // MetricUnit is what a metric's values count.

@@ -47,7 +47,7 @@ experiments:
         provider: ollama
         params: {seed: 12345678901234567890, stop: null}
         vars: {top_k: [1, "<b>"]}
-        price: {input: 0.25, output: 2, cached: 0.025}
+        price: {input: 0.25, output: 2, cached: 0.025, cache_write: 0.3}
 `
 
 const editFull = "/experiments/full/edit"

@@ -26,6 +26,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"capital":   phrase.Capital,
 	"count":     phrase.Count,
 	"counted":   phrase.Counted,
+	"metrics":   func() []arms.MetricSpec { return arms.MetricTable[:] },
 	"moment":    phrase.Moment,
 	"period":    phrase.Period,
 	"share":     phrase.Share,

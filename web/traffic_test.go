@@ -2,7 +2,6 @@ package web_test
 
 import (
 	"bytes"
-	"encoding/json"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -10,6 +9,7 @@ import (
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/callfile"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
 )
 
@@ -100,10 +100,12 @@ func (tr traffic) send(t testing.TB, server *servertest.Server, name string) {
 func store(t testing.TB, server *servertest.Server, name string, calls ...arms.Call) {
 	t.Helper()
 	var lines bytes.Buffer
-	for _, c := range calls {
-		if err := json.NewEncoder(&lines).Encode(c); err != nil {
-			t.Fatal(err)
-		}
+	writer, err := callfile.NewWriter(&lines, "jsonl")
+	for i := 0; err == nil && i < len(calls); i++ {
+		err = writer.Write(&calls[i])
+	}
+	if err != nil || writer.Flush() != nil {
+		t.Fatal("the calls were not written: ", err)
 	}
 	if _, err := server.Client.Import(t.Context(), name, &lines); err != nil {
 		t.Fatal(err)

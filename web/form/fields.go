@@ -214,14 +214,18 @@ func showPrice(a *arms.Arm) string {
 	if a.Price == nil {
 		return ""
 	}
-	return strings.TrimSuffix(showNumber(&a.Price.Input)+" / "+showNumber(&a.Price.Output)+" / "+showNumber(a.Price.Cached), " / ")
+	parts := []string{showNumber(&a.Price.Input), showNumber(&a.Price.Output), showNumber(a.Price.Cached), showNumber(a.Price.CacheWrite)}
+	if a.Price.CacheWrite != nil {
+		parts[2] = showNumber(new(a.Price.OfCached()))
+	}
+	return strings.TrimRight(strings.Join(parts, " / "), " /")
 }
 
 func readPrice(a *arms.Arm, text string) error {
 	if a.Price = nil; strings.TrimSpace(text) == "" {
 		return nil
 	}
-	fault := fmt.Errorf("%.40q is not two or three prices, like 1.25 / 10 / 0.125", text)
+	fault := fmt.Errorf("%.40q is not two to four prices, like 1.25 / 10 / 0.125", text)
 	var prices []float64
 	for part := range strings.SplitSeq(text, "/") {
 		price, err := strconv.ParseFloat(strings.Trim(part, " $"), 64)
@@ -230,12 +234,15 @@ func readPrice(a *arms.Arm, text string) error {
 		}
 		prices = append(prices, price)
 	}
-	if len(prices) < 2 || len(prices) > 3 {
+	if len(prices) < 2 || len(prices) > 4 {
 		return fault
 	}
 	a.Price = &arms.Price{Input: prices[0], Output: prices[1]}
-	if len(prices) == 3 {
+	if len(prices) > 2 {
 		a.Price.Cached = &prices[2]
+	}
+	if len(prices) > 3 {
+		a.Price.CacheWrite = &prices[3]
 	}
 	return nil
 }
