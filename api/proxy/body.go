@@ -15,27 +15,27 @@ import (
 // readBody takes all of the request's body before anything is sent on. Besides
 // letting an arm change it, that keeps net/http from closing the body under the
 // transport when the reply's first chunk is flushed (golang/go#40747).
-func (v *visit) readBody() (*upstream.Buffer, error) {
-	length := v.request.ContentLength
-	if length > int64(v.proxy.limits.bodyBytes) {
-		return nil, v.tooLarge()
+func (r *proxyRequest) readBody() (*upstream.Buffer, error) {
+	length := r.request.ContentLength
+	if length > int64(r.proxy.limits.bodyBytes) {
+		return nil, r.tooLarge()
 	}
 	if length == 0 {
-		return v.proxy.config.Client.Memory.Borrow(0)
+		return r.proxy.config.Client.Memory.Borrow(0)
 	}
-	body, err := v.readAll(&upload{visit: v, end: time.Now().Add(v.proxy.limits.upload)}, int(length))
+	body, err := r.readAll(&upload{proxyRequest: r, end: time.Now().Add(r.proxy.limits.upload)}, int(length))
 	if errors.Is(err, os.ErrDeadlineExceeded) {
 		return nil, refusal(http.StatusRequestTimeout, "the request body came too slowly")
 	}
 	if err == nil {
-		_ = v.connection.SetReadDeadline(time.Time{})
+		_ = r.connection.SetReadDeadline(time.Time{})
 	}
 	return body, err
 }
 
 // upload reads a request's body under both limits on time.
 type upload struct {
-	*visit
+	*proxyRequest
 	end time.Time
 }
 
@@ -47,48 +47,33 @@ func (u *upload) Read(into []byte) (int, error) {
 
 // decompress measures the body before it keeps any, so that a small request
 // which swells past the limit takes no memory from other calls.
-func (v *visit) decompress(encoding string, body []byte) (plain *upstream.Buffer, err error) {
+func (r *proxyRequest) decompress(encoding string, body []byte) (*upstream.Buffer, error) {
+	plain, err := upstream.Decompress(encoding, bytes.NewReader(body))
 	var length int64
-	err = decoding(encoding, body, func(r io.Reader) (err error) {
-		if length, err = io.Copy(io.Discard, io.LimitReader(r, int64(v.proxy.limits.bodyBytes)+1)); err != nil {
-			return unreadable(err)
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
+	if err == nil {
+		length, err = io.Copy(io.Discard, io.LimitReader(plain, int64(r.proxy.limits.bodyBytes)+1))
 	}
-	if length > int64(v.proxy.limits.bodyBytes) {
-		return nil, v.tooLarge()
+	switch {
+	case errors.Is(err, upstream.ErrEncoding):
+		return nil, refusal(http.StatusUnsupportedMediaType, "Content-Encoding %.40q: %v", encoding, err)
+	case err != nil:
+		return nil, unreadable(err)
+	case length > int64(r.proxy.limits.bodyBytes):
+		return nil, r.tooLarge()
 	}
-	err = decoding(encoding, body, func(r io.Reader) (err error) {
-		plain, err = v.readAll(r, int(length))
-		return err
-	})
-	return plain, err
-}
-
-func decoding(encoding string, body []byte, read func(io.Reader) error) error {
-	reader, err := upstream.Decompress(encoding, bytes.NewReader(body))
-	if errors.Is(err, upstream.ErrEncoding) {
-		return refusal(http.StatusUnsupportedMediaType, "Content-Encoding %.40q: %v", encoding, err)
-	}
-	if err != nil {
-		return unreadable(err)
-	}
-	defer reader.Close()
-	return read(reader)
+	plain, _ = upstream.Decompress(encoding, bytes.NewReader(body)) // it has just worked
+	return r.readAll(plain, int(length))
 }
 
 // readAll borrows memory as bytes arrive, so that a length which is only
 // declared takes little from other calls. A length of -1 is unknown.
-func (v *visit) readAll(reader io.Reader, length int) (*upstream.Buffer, error) {
+func (r *proxyRequest) readAll(reader io.Reader, length int) (*upstream.Buffer, error) {
 	const trusted = 256 << 10
-	buffer, err := v.proxy.config.Client.Memory.Borrow(min(length, trusted))
+	buffer, err := r.proxy.config.Client.Memory.Borrow(min(length, trusted))
 	if err != nil {
 		return nil, err
 	}
-	limit := v.proxy.limits.bodyBytes
+	limit := r.proxy.limits.bodyBytes
 	most := length
 	if length < 0 {
 		most = limit + 1
@@ -108,7 +93,7 @@ func (v *visit) readAll(reader io.Reader, length int) (*upstream.Buffer, error) 
 	}
 	switch {
 	case len(buffer.Bytes) > limit:
-		err = v.tooLarge()
+		err = r.tooLarge()
 	case err == nil || errors.Is(err, io.EOF):
 		return buffer, nil
 	case !errors.Is(err, upstream.ErrBusy):
@@ -120,6 +105,6 @@ func (v *visit) readAll(reader io.Reader, length int) (*upstream.Buffer, error) 
 
 func unreadable(err error) error { return fmt.Errorf("the request body cannot be read: %w", err) }
 
-func (v *visit) tooLarge() error {
-	return refusal(http.StatusRequestEntityTooLarge, "the request body is over the limit of %g MiB", float64(v.proxy.limits.bodyBytes)/(1<<20))
+func (r *proxyRequest) tooLarge() error {
+	return refusal(http.StatusRequestEntityTooLarge, "the request body is over the limit of %g MiB", float64(r.proxy.limits.bodyBytes)/(1<<20))
 }

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -22,9 +23,16 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
-func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+func TestMain(m *testing.M) {
+	removeRoots, err := testenv.TrustTestServers()
+	if err != nil {
+		panic(err)
+	}
+	goleak.VerifyTestMain(m, goleak.Cleanup(func(code int) { removeRoots(); os.Exit(code) }))
+}
 
 const (
 	chatPath   = "/v1/chat/completions"
@@ -53,12 +61,25 @@ type site struct {
 // start takes the experiment's settings as JSON members, and changes to make before serving.
 func start(tb testing.TB, settings string, provider http.Handler, changes ...func(*site)) *site {
 	tb.Helper()
+	return startOver(tb, plainHTTP, settings, provider, changes...)
+}
+
+// protocol starts a server. A site speaks the same one to its caller and its provider.
+type protocol func(http.Handler) *httptest.Server
+
+var (
+	plainHTTP protocol = httptest.NewServer
+	protocols          = map[string]protocol{"HTTP": plainHTTP, "HTTPS": httptest.NewTLSServer, "HTTP2": testenv.HTTP2Server}
+)
+
+func startOver(tb testing.TB, serve protocol, settings string, provider http.Handler, changes ...func(*site)) *site {
+	tb.Helper()
 	s := &site{tb: tb, dir: tb.TempDir(), ended: make(chan arms.Call, 5000), experiment: &arms.Experiment{Name: "e", Provider: "own"}}
 	if err := json.Unmarshal([]byte("{"+settings+"}"), s.experiment); err != nil {
 		tb.Fatal(err)
 	}
 	s.experiment.SetDefaults()
-	upstreamServer := httptest.NewServer(provider)
+	upstreamServer := serve(provider)
 	tb.Cleanup(upstreamServer.Close)
 	client := upstream.NewClient(arms.Providers{"own": {URL: upstreamServer.URL}}, func(string) string { return "" })
 	tb.Cleanup(client.Close)
@@ -78,7 +99,7 @@ func start(tb testing.TB, settings string, provider http.Handler, changes ...fun
 	}
 	e := echo.New()
 	e.Any("/x/:experiment/*", s.proxy.Handle)
-	server := httptest.NewServer(e)
+	server := serve(e)
 	tb.Cleanup(server.Close)
 	s.url, s.client = server.URL+"/x/e", server.Client()
 	return s

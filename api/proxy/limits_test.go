@@ -49,7 +49,7 @@ func TestBadRequestsAreRefusedUnsentAndUnrecorded(t *testing.T) {
 		{chatPath, zipped(wholeBody)[:30], "Content-Encoding: gzip", 400, "cannot be read"},
 		{chatPath, wholeBody, "Content-Encoding: br", 415, "gzip, deflate or zstd"},
 		{chatPath, wholeBody, "Tailgate-Unit: " + strings.Repeat("u", 257), 400, "Tailgate-Unit: unit is 257 bytes"},
-		{chatPath, wholeBody, "Tailgate-Tags: region", 400, `Tailgate-Tags: "region" has no value`},
+		{chatPath, wholeBody, "Tailgate-Tags: region", 400, `Tailgate-Tags: tag "region" has no value`},
 		{chatPath, wholeBody, "Tailgate-Tags: =eu", 400, "Tailgate-Tags: a tag has no name"},
 		{chatPath, wholeBody, "Tailgate-Elapsed-Ms: NaN", 400, "Tailgate-Elapsed-Ms"},
 		{chatPath, wholeBody, "Tailgate-Preview: nope", 400, `Tailgate-Preview: "nope" is not one of the arms`},

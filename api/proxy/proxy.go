@@ -66,33 +66,33 @@ func (p *Proxy) Handle(c echo.Context) error {
 	if active > p.limits.calls {
 		return Refuse(c, http.StatusServiceUnavailable, fmt.Sprintf("this server is at its limit of %d calls at once", p.limits.calls))
 	}
-	v := &visit{proxy: p, request: c.Request(), response: c.Response(), connection: *http.NewResponseController(c.Response())}
-	call, err := v.prepare()
+	r := &proxyRequest{proxy: p, request: c.Request(), response: c.Response(), connection: http.NewResponseController(c.Response().Writer)}
+	call, err := r.prepare()
 	if err != nil {
 		status := http.StatusBadRequest
 		if refusal, ok := errors.AsType[*upstream.Error](err); ok {
 			status = refusal.Status
 		}
-		return v.fail(c, status, err.Error())
+		return r.fail(c, status, err.Error())
 	}
-	result := call.Do(v.request.Context(), v)
+	result := call.Do(r.request.Context(), r)
 	if result.Cut {
 		panic(http.ErrAbortHandler)
 	}
 	if result.Failure != nil {
-		return v.fail(c, result.Failure.Status, result.Failure.Message)
+		return r.fail(c, result.Failure.Status, result.Failure.Message)
 	}
 	return nil
 }
 
-func (v *visit) fail(c echo.Context, status int, message string) error {
+func (r *proxyRequest) fail(c echo.Context, status int, message string) error {
 	// A timeout is a result of the experiment, and no fault of the server's.
 	if status >= http.StatusInternalServerError && status != http.StatusGatewayTimeout {
-		v.proxy.warnings.Do(func() {
-			v.proxy.config.Log.Warn("a call failed", "experiment", v.experiment.Name, "status", status, "reason", message)
+		r.proxy.warnings.Do(func() {
+			r.proxy.config.Log.Warn("a call failed", "experiment", r.experiment.Name, "status", status, "reason", message)
 		})
 	}
-	v.label(v.response.Header())
+	r.label(r.response.Header())
 	return Refuse(c, status, message)
 }
 

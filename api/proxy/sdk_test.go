@@ -16,6 +16,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // sdks ask model "m" the question "Q" under the instructions "S", and return the answer.
@@ -138,25 +139,46 @@ func understood(err error) string {
 	return ""
 }
 
-func forEachSDK(t *testing.T, test func(t *testing.T, ask func(*site) (string, error), stream bool)) {
-	for name, ask := range sdks {
-		for _, stream := range []bool{true, false} {
-			t.Run(fmt.Sprint(name, " stream=", stream), func(t *testing.T) {
-				test(t, func(s *site) (string, error) { return ask(s, stream) }, stream)
-			})
+// sdkCase is one SDK, streaming or not, over one protocol.
+type sdkCase struct {
+	*testing.T
+	sdk      func(*site, bool) (string, error)
+	stream   bool
+	protocol protocol
+}
+
+// ask makes one call through a new site.
+func (c sdkCase) ask(settings string, provider http.Handler) (s *site, answer string, err error) {
+	s = startOver(c.T, c.protocol, settings, provider)
+	answer, err = c.sdk(s, c.stream)
+	return s, answer, err
+}
+
+func forEachSDK(t *testing.T, test func(t sdkCase)) {
+	for name, sdk := range sdks {
+		for over, protocol := range protocols {
+			for _, stream := range []bool{true, false} {
+				t.Run(fmt.Sprint(name, " ", over, " stream=", stream), func(t *testing.T) {
+					if over != "HTTP" {
+						testenv.NeedTrustedTestServers(t)
+					}
+					test(sdkCase{t, sdk, stream, protocol})
+				})
+			}
 		}
 	}
 }
 
 func TestTheOfficialSDKsCallThroughAnArm(t *testing.T) {
-	forEachSDK(t, func(t *testing.T, ask func(*site) (string, error), stream bool) {
-		s := start(t, `"arms":[{"name":"a","model":"other","system_replace":{"find":"S","with":"T"}}]`, scripted.New(func(r scripted.Request) scripted.Reply {
+	forEachSDK(t, func(t sdkCase) {
+		stream := t.stream
+		s, answer, err := t.ask(`"arms":[{"name":"a","model":"other","system_replace":{"find":"S","with":"T"}}]`, scripted.New(func(r scripted.Request) scripted.Reply {
 			if prompt := strings.TrimSpace(r.System + " " + r.Prompt); r.Model != "other" || prompt != "T Q" || r.Stream != stream || !strings.Contains(fmt.Sprint(r.Header), "key]") {
 				t.Errorf("the provider got %s %s", r.Path, r.Body)
 			}
 			return scripted.Reply{InputTokens: 11, CachedTokens: 8, OutputTokens: 7, ReasoningTokens: 4, TokensPerChunk: 2}
 		}))
-		if answer, err := ask(s); err != nil || answer != strings.Repeat(scripted.Word, 3) {
+		if err != nil || answer != strings.Repeat(scripted.Word, 3) {
 			t.Fatalf("answer %q, %v", answer, err)
 		}
 		c := s.nextCall()
@@ -168,8 +190,8 @@ func TestTheOfficialSDKsCallThroughAnArm(t *testing.T) {
 }
 
 func TestTheOfficialSDKsUnderstandARefusal(t *testing.T) {
-	forEachSDK(t, func(t *testing.T, ask func(*site) (string, error), _ bool) {
-		_, err := ask(start(t, twoArms+`,"assignment":"external"`, always(scripted.Reply{})))
+	forEachSDK(t, func(t sdkCase) {
+		_, _, err := t.ask(twoArms+`,"assignment":"external"`, always(scripted.Reply{}))
 		if got := understood(err); !strings.HasPrefix(got, "400 ") || !strings.Contains(got, "tailgate: Tailgate-Arm") {
 			t.Errorf("%T %v", err, err)
 		}
@@ -177,23 +199,24 @@ func TestTheOfficialSDKsUnderstandARefusal(t *testing.T) {
 }
 
 func TestTheOfficialSDKsUnderstandATimeout(t *testing.T) {
-	forEachSDK(t, func(t *testing.T, ask func(*site) (string, error), stream bool) {
+	forEachSDK(t, func(t sdkCase) {
+		stream := t.stream
 		settings, want := `,"timeout":"50ms"`, "504 "
 		if stream {
 			settings, want = `,"idle_timeout":"50ms"`, "idle_timeout of 50ms"
 		}
-		s := start(t, twoArms+settings, always(scripted.Reply{Hang: true, After: 1}))
-		if _, err := ask(s); err == nil || !strings.Contains(understood(err)+err.Error(), want) || s.nextCall().Ending != arms.Timeout {
+		s, _, err := t.ask(twoArms+settings, always(scripted.Reply{Hang: true, After: 1}))
+		if err == nil || !strings.Contains(understood(err)+err.Error(), want) || s.nextCall().Ending != arms.Timeout {
 			t.Errorf("%T %v", err, err)
 		}
 	})
 }
 
 func TestTheOfficialSDKsNoticeAProvidersFaults(t *testing.T) {
-	forEachSDK(t, func(t *testing.T, ask func(*site) (string, error), _ bool) {
+	forEachSDK(t, func(t sdkCase) {
 		for _, fault := range []scripted.Reply{{Status: http.StatusTooManyRequests}, {Cut: true, After: 1}, {Fail: true, After: 1}} {
-			s := start(t, twoArms, always(fault))
-			if answer, err := ask(s); err == nil || s.nextCall().Ending != arms.Error {
+			s, answer, err := t.ask(twoArms, always(fault))
+			if err == nil || s.nextCall().Ending != arms.Error {
 				t.Errorf("%+v gave %q and %v", fault, answer, err)
 			}
 		}

@@ -48,26 +48,14 @@ func (s *Splitter) Next(data []byte) (n int, ended bool) {
 
 // line returns the length of the first line, and that of its ending: 0 if it has none.
 func line(data []byte) (length, ending int) {
-	// Searching a window at a time keeps a stream with no LF at all from being
-	// searched to its end for every line.
-	const window = 512
-	for ; length < len(data); length += window {
-		part := data[length:min(length+window, len(data))]
-		lf := bytes.IndexByte(part, '\n')
-		if lf >= 0 {
-			part = part[:lf]
-		}
-		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
-			if length += cr; length+1 < len(data) && data[length+1] == '\n' {
-				return length, 2
-			}
-			return length, 1
-		}
-		if lf >= 0 {
-			return length + lf, 1
-		}
+	switch length = bytes.IndexAny(data, "\r\n"); {
+	case length < 0:
+		return len(data), 0
+	case bytes.HasPrefix(data[length:], []byte("\r\n")):
+		return length, 2
+	default:
+		return length, 1
 	}
-	return len(data), 0
 }
 
 // Event is what a block says. It may share memory with the block.

@@ -43,7 +43,7 @@ type provider struct {
 	base      base
 	key       string
 	fault     error // why it cannot be called
-	transport transport
+	transport *transport
 	inFlight  atomic.Int64
 }
 
@@ -84,7 +84,7 @@ func (p *provider) setUp(getenv func(string) string) (err error) {
 func (c *Client) Close() {
 	for _, p := range c.providers {
 		if p.transport != nil {
-			p.transport.CloseIdleConnections()
+			p.transport.pooled.CloseIdleConnections()
 		}
 	}
 }

@@ -1,34 +1,31 @@
 package upstream
 
 import (
-	"compress/gzip"
-	"compress/zlib"
 	"errors"
 	"io"
 	"strings"
 
+	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 )
 
 // ErrEncoding is Decompress's answer to an encoding that it does not know.
 var ErrEncoding = errors.New("the encoding is not gzip, deflate or zstd")
 
-// Decompress undoes a Content-Encoding. Closing the result leaves r open.
-func Decompress(encoding string, r io.Reader) (io.ReadCloser, error) {
+// Decompress undoes a Content-Encoding. An empty one changes nothing.
+func Decompress(encoding string, r io.Reader) (io.Reader, error) {
 	switch strings.ToLower(encoding) {
-	case "identity":
-		return io.NopCloser(r), nil
+	case "", "identity":
+		return r, nil
 	case "gzip", "x-gzip":
 		return gzip.NewReader(r)
 	case "deflate":
 		return zlib.NewReader(r)
 	case "zstd":
 		const httpWindow = 8 << 20 // RFC 9659
-		decoder, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(httpWindow))
-		if err != nil {
-			return nil, err
-		}
-		return decoder.IOReadCloser(), nil
+		// With a concurrency of 1 it starts no goroutine, and needs no closing.
+		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderLowmem(true), zstd.WithDecoderMaxWindow(httpWindow))
 	default:
 		return nil, ErrEncoding
 	}

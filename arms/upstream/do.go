@@ -2,10 +2,8 @@ package upstream
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"strconv"
 	"time"
@@ -46,7 +44,7 @@ type exchange struct {
 	*Call
 	caller   context.Context
 	listener Listener
-	watch    watch
+	clock    *clock
 	meter    dialect.Meter
 	pace     pace
 	reply    *http.Response
@@ -65,11 +63,11 @@ func (c *Call) Do(ctx context.Context, listener Listener) Result {
 	}
 	x := &exchange{Call: c, caller: ctx, listener: listener, meter: c.dialect.NewMeter()}
 	c.provider.inFlight.Add(1)
-	x.watch.begin(ctx, c.limits)
-	defer x.watch.stop()
+	x.clock = startClock(ctx, c.limits)
+	defer x.clock.stop()
 	defer x.end(errors.ErrUnsupported) // only a panic leaves the call open
 
-	reply, err := c.send(x.watch.ctx)
+	reply, err := c.send(x.clock.ctx)
 	if err != nil {
 		x.stop(err)
 		return x.result
@@ -86,7 +84,7 @@ func (c *Call) Do(ctx context.Context, listener Listener) Result {
 // stop ends a call whose reply can be read no further, and works out what the
 // caller must be told.
 func (x *exchange) stop(err error) {
-	if cause := context.Cause(x.watch.ctx); cause != nil && !errors.Is(err, io.EOF) {
+	if cause := context.Cause(x.clock.ctx); cause != nil && !errors.Is(err, io.EOF) {
 		err = cause
 	}
 	x.end(err)
@@ -101,14 +99,13 @@ func (x *exchange) stop(err error) {
 
 func (x *exchange) running() bool { return x.Record.Ending == arms.Running }
 
-// end gives the call its ending unless it has one. The reason is why reading
-// stopped, which matters only if the reply is not complete.
+// end gives the call its ending unless it has one.
 func (x *exchange) end(reason error) {
 	if !x.running() {
 		return
 	}
 	c := &x.Record
-	c.Total = arms.Milliseconds(x.watch.now())
+	c.Total = arms.Milliseconds(x.clock.now())
 	x.provider.inFlight.Add(-1)
 	x.meter.Fill(c)
 	x.pace.fill(c)
@@ -117,52 +114,6 @@ func (x *exchange) end(reason error) {
 		c.ITL = x.pace.itl(c, x.dialect, x.meter.Choices())
 	}
 	x.listener.End(c)
-}
-
-func (x *exchange) ending(reason error) (_ arms.Ending, _ arms.Deadline, problem string) {
-	status := x.Record.Status.Value
-	message, failed := x.meter.Failure()
-	gone := errors.Is(reason, errCallerGone)
-	switch expired, timedOut := errors.AsType[expiry](reason); {
-	case status == http.StatusRequestTimeout || status == http.StatusGatewayTimeout:
-		return arms.Timeout, arms.ProviderDeadline, message
-	case failed || status >= http.StatusBadRequest:
-		return arms.Error, "", message
-	case x.complete && !x.unread && x.pace.chunks == 0 && x.meter.Blank():
-		// Some gateways fail with status 200 and JSON of their own, which would pass for the fastest call.
-		return arms.Error, "", "the reply holds no answer"
-	case x.complete || gone && x.meter.Finished():
-		return arms.OK, "", ""
-	case timedOut:
-		return arms.Timeout, expired.deadline, expired.Error()
-	case gone && errors.Is(context.Cause(x.caller), http.ErrServerClosed):
-		return arms.Lost, "", "the server stopped"
-	case gone:
-		return arms.Abandoned, "", reason.Error()
-	default:
-		return arms.Error, "", x.explain(reason).Message
-	}
-}
-
-// explain repeats only errors that cannot quote what was sent or received.
-func (x *exchange) explain(err error) *Error {
-	if own, ok := errors.AsType[*Error](err); ok {
-		return own
-	}
-	if expired, ok := errors.AsType[expiry](err); ok {
-		return &Error{http.StatusGatewayTimeout, expired.Error()}
-	}
-	name := x.provider.name
-	if network, ok := errors.AsType[*net.OpError](err); ok {
-		return refuse(http.StatusBadGateway, "the connection to provider %q failed: %v", name, network)
-	}
-	if certificate, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return refuse(http.StatusBadGateway, "provider %q is not trusted: %v", name, certificate)
-	}
-	if x.reply != nil {
-		return refuse(http.StatusBadGateway, "the reply of provider %q was cut short", name)
-	}
-	return refuse(http.StatusBadGateway, "provider %q closed the connection, or did not answer in %s", name, x.url.Scheme)
 }
 
 func retryAfter(header http.Header) time.Duration {

@@ -34,18 +34,18 @@ const (
 	answered = `{"choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":5,"completion_tokens":37}}`
 )
 
-// bench is a client with one experiment, whose provider is named "own".
-type bench struct {
+// testClient is a client with one experiment, whose provider is named "own".
+type testClient struct {
 	*Client
 	tb         testing.TB
 	experiment *arms.Experiment
 	from       Caller
 }
 
-func newBench(tb testing.TB, providers arms.Providers, env map[string]string) *bench {
+func newTestClient(tb testing.TB, providers arms.Providers, env map[string]string) *testClient {
 	client := NewClient(providers, func(name string) string { return env[name] })
 	tb.Cleanup(client.Close)
-	return &bench{Client: client, tb: tb, experiment: &arms.Experiment{Name: "e", Provider: "own", Arms: []arms.Arm{{Name: "a"}}}}
+	return &testClient{Client: client, tb: tb, experiment: &arms.Experiment{Name: "e", Provider: "own", Arms: []arms.Arm{{Name: "a"}}}}
 }
 
 // serve starts a provider on loopback.
@@ -55,11 +55,11 @@ func serve(tb testing.TB, handler http.HandlerFunc) string {
 	return server.URL
 }
 
-func served(tb testing.TB, handler http.HandlerFunc) *bench {
-	return newBench(tb, arms.Providers{"own": {URL: serve(tb, handler)}}, nil)
+func served(tb testing.TB, handler http.HandlerFunc) *testClient {
+	return newTestClient(tb, arms.Providers{"own": {URL: serve(tb, handler)}}, nil)
 }
 
-func (b *bench) prepare(path, body string) (*Call, error) {
+func (b *testClient) prepare(path, body string) (*Call, error) {
 	b.tb.Helper()
 	request, err := dialect.Parse(dialect.Recognise(http.MethodPost, path), []byte(body))
 	if err != nil {
@@ -91,12 +91,12 @@ func (o *outcome) Write(part []byte, _ bool) error {
 	return nil
 }
 
-func (b *bench) call(path, body string) *outcome {
+func (b *testClient) call(path, body string) *outcome {
 	b.tb.Helper()
 	return b.follow(context.Background(), path, body, new(outcome))
 }
 
-func (b *bench) follow(ctx context.Context, path, body string, o *outcome) *outcome {
+func (b *testClient) follow(ctx context.Context, path, body string, o *outcome) *outcome {
 	b.tb.Helper()
 	call, err := b.prepare(path, body)
 	if err != nil {
@@ -127,15 +127,16 @@ type playback struct {
 	closed time.Duration
 }
 
-func played(tb testing.TB, cues ...cue) (*bench, *playback) {
-	b := newBench(tb, arms.Providers{"own": {URL: "http://provider.invalid"}}, nil)
+func played(tb testing.TB, cues ...cue) (*testClient, *playback) {
+	b := newTestClient(tb, arms.Providers{"own": {URL: "http://provider.invalid"}}, nil)
 	p := &playback{status: http.StatusOK, kind: "text/event-stream; charset=utf-8", cues: cues}
-	b.providers["own"].transport = p
+	b.providers["own"].transport.pooled.RegisterProtocol("http", p)
 	return b, p
 }
 
-func (p *playback) send(ctx context.Context, _ *request) (*http.Response, error) {
-	p.ctx, p.start = ctx, time.Now()
+func (p *playback) RoundTrip(r *http.Request) (*http.Response, error) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	p.ctx, p.start = r.Context(), time.Now()
 	return &http.Response{StatusCode: p.status, Header: http.Header{"Content-Type": {p.kind}}, Body: p, ContentLength: -1}, nil
 }
 
@@ -159,8 +160,7 @@ func (p *playback) Read(into []byte) (int, error) {
 	return n, next.err
 }
 
-func (p *playback) Close() error          { p.closed = time.Since(p.start); return nil }
-func (p *playback) CloseIdleConnections() {}
+func (p *playback) Close() error { p.closed = time.Since(p.start); return nil }
 
 func at(ms int, events ...string) cue { return cue{ms: ms, text: strings.Join(events, "")} }
 

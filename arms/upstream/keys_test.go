@@ -11,13 +11,13 @@ import (
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 )
 
-func keyedBench(t *testing.T) (*bench, chan *http.Request) {
+func keyedBench(t *testing.T) (*testClient, chan *http.Request) {
 	requests := make(chan *http.Request, 1)
 	url := serve(t, func(w http.ResponseWriter, r *http.Request) {
 		requests <- r
 		sendJSON(w, http.StatusOK, answered)
 	})
-	return newBench(t, arms.Providers{
+	return newTestClient(t, arms.Providers{
 		"own": {URL: url}, "forwards": {URL: url}, "none": {URL: url, Auth: "none"},
 		"held": {URL: url, APIKeyEnv: "KEY"}, "unset": {URL: url, APIKeyEnv: "UNSET"},
 	}, map[string]string{"KEY": "server-key\n"}), requests

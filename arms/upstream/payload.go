@@ -1,11 +1,11 @@
 package upstream
 
 import (
-	"bytes"
 	"io"
 	"net/http"
 	"sync"
 	"sync/atomic"
+	"time"
 )
 
 // payload is a request body in a borrowed buffer. A transport may still be
@@ -31,16 +31,11 @@ func (p *payload) release() {
 // open has the signature of http.Request.GetBody, with which a transport sends a
 // request again if a connection closed before the provider took it.
 func (p *payload) open() (io.ReadCloser, error) {
-	switch body := p.buffer.Bytes; {
-	case len(body) == 0:
+	if len(p.buffer.Bytes) == 0 {
 		return http.NoBody, nil
-	case len(body) <= smallest:
-		// net/http sends this type, and none of ours, in one write with the header.
-		return io.NopCloser(bytes.NewReader(bytes.Clone(body))), nil
-	default:
-		p.users.Add(1)
-		return &payloadReader{payload: p, unread: body}, nil
 	}
+	p.users.Add(1)
+	return &payloadReader{payload: p, unread: p.buffer.Bytes}, nil
 }
 
 // payloadReader has a lock because HTTP/2 closes a body while reading it.
@@ -63,10 +58,17 @@ func (r *payloadReader) Read(into []byte) (int, error) {
 	return n, nil
 }
 
+// Close pauses if the upload was cut short. A provider may refuse a request and
+// hang up before it has all of it, and net/http, which closes the body before it
+// reports a failed write, would then race that failure against the reply.
 func (r *payloadReader) Close() error {
 	r.mu.Lock()
-	defer r.mu.Unlock()
+	cutShort := r.payload != nil
 	r.finish()
+	r.mu.Unlock()
+	if cutShort {
+		time.Sleep(20 * time.Millisecond)
+	}
 	return nil
 }
 

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"bufio"
 	"errors"
 	"io"
 	"net/http"
@@ -31,7 +32,6 @@ func (x *exchange) relay() {
 			x.stop(err)
 			return
 		default:
-			defer plain.Close()
 			body, x.reply.ContentLength = plain, -1
 			delete(header, "Content-Encoding")
 			delete(header, "Content-Length")
@@ -40,18 +40,34 @@ func (x *exchange) relay() {
 	x.unread = !x.measured
 	buffer, _ := x.client.Memory.Borrow(smallest) // never refused
 	defer buffer.Return()
-	if x.isStream() {
+	if isStream, body := x.detectStream(body); isStream {
 		x.relayStream(body, buffer)
 	} else {
 		x.relayWhole(body, buffer)
 	}
 }
 
-// isStream goes by the request when the content type is too vague to tell.
-func (x *exchange) isStream() bool {
-	kind := strings.ToLower(x.reply.Header.Get("Content-Type"))
-	return x.reply.StatusCode < http.StatusMultipleChoices && (strings.HasPrefix(kind, "text/event-stream") ||
-		x.Record.Streamed && (kind == "" || strings.HasPrefix(kind, "text/plain")))
+// detectStream reports whether the reply is a stream of events, and returns a
+// reader of all of it. SDKs that asked for a stream read one whatever its
+// Content-Type, so there the first byte decides.
+func (x *exchange) detectStream(body io.Reader) (bool, io.Reader) {
+	succeeded := x.reply.StatusCode < http.StatusMultipleChoices
+	labelled := strings.HasPrefix(strings.ToLower(x.reply.Header.Get("Content-Type")), "text/event-stream")
+	if labelled || !succeeded || !x.Record.Streamed || !x.measured {
+		return labelled && succeeded, body
+	}
+	// A comment, a byte order mark, or the field data, event, id or retry.
+	const eventStarts = ":\xefdeir"
+	peeker := bufio.NewReaderSize(body, 64)
+	for n := 1; ; n++ {
+		start, err := peeker.Peek(n)
+		if err != nil {
+			return false, peeker
+		}
+		if first := start[n-1]; first > ' ' {
+			return strings.IndexByte(eventStarts, first) >= 0, peeker
+		}
+	}
 }
 
 // write reports whether the caller took the part.
@@ -60,10 +76,7 @@ func (x *exchange) write(part []byte, more bool) bool {
 		x.begun = true
 		x.listener.Head(x.reply.StatusCode, x.reply.Header)
 	}
-	x.watch.hold(true)
-	err := x.listener.Write(part, more)
-	x.watch.hold(false)
-	return err == nil
+	return x.clock.withIdlePaused(func() error { return x.listener.Write(part, more) }) == nil
 }
 
 // grow makes room in a full buffer, and reports whether it could.
@@ -77,7 +90,7 @@ func grow(buffer *Buffer) bool {
 func (x *exchange) relayWhole(body io.Reader, buffer *Buffer) {
 	if x.reply.StatusCode < http.StatusMultipleChoices {
 		x.Record.Streamed = false
-		x.watch.blind()
+		x.clock.stopTokenTimer()
 	}
 	for left := x.reply.ContentLength; ; {
 		if len(buffer.Spare()) == 0 {

@@ -5,7 +5,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"sync"
+	"slices"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
@@ -16,63 +16,53 @@ import (
 // starts with the part of an event that has come so far.
 type stream struct {
 	*exchange
-	buffer   *Buffer
-	splitter sse.Splitter
-	spilling bool // the current event is passed on in parts, unread
-	news     bool // a first token or answer has not been reported yet
+	buffer     *Buffer
+	splitter   sse.Splitter
+	oversized  bool // the current event does not fit in memory, so it is passed on in parts, unread
+	unreported bool // a first token or answer has not been reported yet
 }
 
 func (x *exchange) relayStream(body io.Reader, buffer *Buffer) {
 	x.Record.Streamed = true
 	delete(x.reply.Header, "Content-Length") // an event may be hidden or added
-	s := stream{exchange: x, buffer: buffer, spilling: !x.measured}
+	s := stream{exchange: x, buffer: buffer, oversized: !x.measured}
 	if !x.measured {
-		x.watch.blind()
+		x.clock.stopTokenTimer()
 	}
 	var err error
-	aside(func() {
-		if !x.write(nil, true) {
-			err = errCallerGone
-		}
-	})
+	if !x.write(nil, true) {
+		err = errCallerGone
+	}
 	for err == nil {
-		err = s.pass(body)
+		err = s.relayRead(body)
 	}
 	x.stop(err)
-	if expired, ok := errors.AsType[expiry](context.Cause(x.watch.ctx)); ok && x.result.Cut && !s.spilling {
+	if expired, ok := errors.AsType[expiry](context.Cause(x.clock.ctx)); ok && x.result.Cut && !s.oversized {
 		x.write(x.dialect.ErrorEvent(http.StatusGatewayTimeout, Prefix+expired.Error()), true)
 	}
 }
 
-// aside runs a deep call on a stack of its own. Dialling, and net/http's writing
-// of a header, would each double the 8 KiB stack that a stream keeps to its end.
-func aside(call func()) {
-	var done sync.WaitGroup
-	done.Go(call)
-	done.Wait()
-}
-
-// pass reads once, and writes the events which that completes.
-func (s *stream) pass(body io.Reader) error {
+// relayRead reads once, and writes the events which that completes.
+func (s *stream) relayRead(body io.Reader) error {
 	held := len(s.buffer.Bytes)
 	n, err := body.Read(s.buffer.Spare())
 	s.buffer.Extend(n)
 	atEnd := errors.Is(err, io.EOF)
-	out, rest := s.events(held, s.watch.now(), atEnd)
+	out, rest := s.events(held, s.clock.now(), atEnd)
 	if atEnd {
 		_, failed := s.meter.Failure()
 		s.complete = s.complete || failed || s.unread || s.meter.Finished()
 	}
 	if s.complete && s.running() {
 		if s.end(nil); !atEnd {
-			s.watch.linger()
+			s.clock.linger()
 		}
 	}
 	if len(out) > 0 && !s.write(out, !atEnd || !s.complete) && !s.complete {
 		return errCallerGone
 	}
-	if s.news && s.running() {
-		s.news = false
+	if s.unreported && s.running() {
+		s.unreported = false
 		s.pace.fill(&s.Record)
 		s.listener.Token(&s.Record)
 	}
@@ -89,33 +79,34 @@ func (s *stream) events(held int, now time.Duration, atEnd bool) (out, rest []by
 	}
 	for out = data[:0]; start < len(data); {
 		n, ended := s.splitter.Next(data[held:])
-		if held += n; !ended && !atEnd && !s.spilling {
+		if held += n; !ended && !atEnd && !s.oversized {
 			break
 		}
-		if block := data[start:held]; s.spilling || s.shows(block, now) {
+		if block := data[start:held]; s.oversized || !s.measure(block, now).UsageOnly || !s.hidesUsage {
 			out = append(out, block...)
+		} else {
+			out = append(slices.Clip(out), withoutUsage(block)...) // not in place, where it may not fit
 		}
-		start, s.spilling = held, s.spilling && !ended
+		start, s.oversized = held, s.oversized && !ended
 	}
 	if start == 0 && len(data) == cap(data) {
 		if grow(s.buffer) {
 			return nil, s.buffer.Bytes
 		}
-		s.spilling, s.unread = true, true
+		s.oversized, s.unread = true, true
 		return data, nil
 	}
 	return out, data[start:]
 }
 
-// shows measures an event, and reports whether the caller is to see it.
-func (s *stream) shows(block []byte, now time.Duration) bool {
+func (s *stream) measure(block []byte, now time.Duration) dialect.Step {
 	step := s.meter.Event(sse.Parse(block))
 	if step.Token != dialect.NoToken && s.running() {
-		s.news = s.pace.add(step.Token, now) || s.news
-		s.watch.token(now)
+		s.unreported = s.pace.add(step.Token, now) || s.unreported
+		s.clock.sawToken()
 	}
 	s.complete = s.complete || step.Last
-	return !step.UsageOnly || !s.hidesUsage
+	return step
 }
 
 // keep moves the start of the next event to the front of the buffer.
@@ -124,7 +115,7 @@ func (s *stream) keep(rest []byte) {
 		return
 	}
 	s.buffer.Bytes = append(s.buffer.Bytes[:0], rest...)
-	if cap(s.buffer.Bytes) > 16*smallest && len(rest) < smallest && !s.spilling {
+	if cap(s.buffer.Bytes) > 16*smallest && len(rest) < smallest && !s.oversized {
 		_ = s.buffer.Resize(smallest) // never refused
 	}
 }

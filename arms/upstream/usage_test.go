@@ -11,7 +11,7 @@ import (
 )
 
 // usageProvider answers with the status that refuse gives, or streams if that is 0.
-func usageProvider(t *testing.T, refuse func(body string) (int, string)) (*bench, chan string) {
+func usageProvider(t *testing.T, refuse func(body string) (int, string)) (*testClient, chan string) {
 	bodies := make(chan string, 10)
 	return served(t, func(w http.ResponseWriter, r *http.Request) {
 		data, _ := io.ReadAll(r.Body)
@@ -56,10 +56,21 @@ func TestUsageIsStoredButShownOnlyToACallerThatAsked(t *testing.T) {
 }
 
 func TestAProviderThatRejectsTheOptionDoesNotFailTheCall(t *testing.T) {
-	for _, body := range []string{streamBody, `{"stream":true,"stream_options":{"other": 1},"x":"` + strings.Repeat("x", 9000) + `"}`} {
+	for _, c := range []struct {
+		body    string
+		status  int
+		message string
+	}{
+		{streamBody, http.StatusUnprocessableEntity, "extra inputs are not permitted"},
+		{`{"stream":true,"stream_options":{"other": 1},"x":"` + strings.Repeat("x", 9000) + `"}`, http.StatusBadRequest, "no"},
+		{streamBody, http.StatusNotFound, "no endpoint can handle the requested parameters"},
+		{streamBody, http.StatusForbidden, "blocked"},
+		{streamBody, http.StatusInternalServerError, "unexpected keyword argument 'stream_options'"},
+	} {
+		body := c.body
 		b, bodies := usageProvider(t, func(body string) (int, string) {
 			if asksUsage(body) {
-				return http.StatusUnprocessableEntity, `{"detail":"extra inputs are not permitted"}`
+				return c.status, c.message
 			}
 			return 0, ""
 		})
@@ -94,5 +105,28 @@ func TestOtherRefusalsAreNotSentAgain(t *testing.T) {
 	}
 	if !slices.Equal(tries, []int{1, 1, 2}) {
 		t.Errorf("requests for each call: %v", tries)
+	}
+}
+
+func TestAFailureThatTheOptionCannotExplainIsSentOnce(t *testing.T) {
+	for _, status := range []int{401, 413, 429, 500, 503} {
+		b, bodies := usageProvider(t, func(string) (int, string) { return status, "no" })
+		if o := b.call(chatPath, streamBody); o.status != status || o.body.String() != "no" || len(bodies) != 1 {
+			t.Errorf("%d: sent %d times, and the caller got %d %q", status, len(bodies), o.status, &o.body)
+		}
+	}
+}
+
+func TestOnlyTheUsageThatWasAddedIsHidden(t *testing.T) {
+	const usage, choice = `"usage":{"completion_tokens":37}`, `"choices":[{"index":0,"delta":{},"text":"","finish_reason":null}]`
+	for last, want := range map[string]string{
+		`{"choices":[],"id":"c",` + usage + `,"timings":{"prompt_ms":22.70}}`: `data: {` + choice + `,"id":"c","timings":{"prompt_ms":22.70}}` + "\n\n",
+		`{` + usage + ",\ndata: " + `"citations":["a"]}`:                      `data: {"citations":["a"],` + choice + "}\n\n",
+		`{"id":"c","model":"m","choices":[],` + usage + `,"moderation":null}`: "",
+	} {
+		b, _ := played(t, at(0, word, finish, "data: "+last+"\n\n", done))
+		if o := b.call(chatPath, streamBody); o.OutputTokens.Value != 37 || o.body.String() != word+finish+want+done {
+			t.Errorf("%s: %s tokens, and the caller got %q", last, show(o.OutputTokens), &o.body)
+		}
 	}
 }

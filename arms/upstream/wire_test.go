@@ -3,14 +3,14 @@ package upstream
 import (
 	"compress/gzip"
 	"compress/zlib"
-	"crypto/tls"
-	"crypto/x509"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -49,12 +49,12 @@ func TestACompressedStreamIsReadAsItComes(t *testing.T) {
 	}
 }
 
-func TestAnUnknownEncodingIsPassedOnUnread(t *testing.T) {
+func TestAnUnknownEncodingIsPassedOnUnreadAndIsNoSuccess(t *testing.T) {
 	b := served(t, func(w http.ResponseWriter, _ *http.Request) {
 		w.Header().Set("Content-Encoding", "br")
 		sendEvents(w, "opaque")
 	})
-	if o := b.call(chatPath, streamBody); o.Ending != arms.OK || o.TTFT.Known || o.body.String() != "opaque" || o.header.Get("Content-Encoding") != "br" {
+	if o := b.call(chatPath, streamBody); o.Ending != arms.Error || o.Cut || o.TTFT.Known || o.body.String() != "opaque" || o.header.Get("Content-Encoding") != "br" {
 		t.Errorf("ending %s, and the caller got %v %q", o.Ending, o.header, &o.body)
 	}
 }
@@ -69,7 +69,9 @@ func TestLongRepliesArriveWholeWithOrWithoutMemoryToReadThem(t *testing.T) {
 			b, provider := played(t, at(0, reply))
 			b.Memory, provider.kind = NewMemory(memory), kind
 			o := b.call(chatPath, usageBody)
-			if o.Ending != arms.OK || o.OutputTokens.Known != read || o.body.String() != reply || b.Memory.free.Load() != memory {
+			// Of a stream only the long event goes unread, and its finish reason is seen.
+			finished := read || kind == "text/event-stream"
+			if (o.Ending == arms.OK) != finished || o.Cut || o.OutputTokens.Known != read || o.body.String() != reply || b.Memory.free.Load() != memory {
 				t.Errorf("%s in %d bytes: ending %s, %s tokens, %d of %d bytes, %d free", kind, memory, o.Ending, show(o.OutputTokens), o.body.Len(), len(reply), b.Memory.free.Load())
 			}
 		}
@@ -87,14 +89,12 @@ func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
 	server.StartTLS()
 	defer server.Close()
 
-	b := newBench(t, arms.Providers{"own": {URL: server.URL}}, nil)
+	b := newTestClient(t, arms.Providers{"own": {URL: server.URL}}, nil)
 	if o := b.call(chatPath, body); o.Ending != arms.Error || !strings.Contains(o.Problem, "is not trusted") {
 		t.Errorf("an unknown authority: %s, %s", o.Ending, o.Problem)
 	}
-	b = newBench(t, arms.Providers{"own": {URL: server.URL}}, nil)
-	roots := x509.NewCertPool()
-	roots.AddCert(server.Certificate())
-	b.providers["own"].transport.(standard).TLSClientConfig = &tls.Config{RootCAs: roots}
+	b = newTestClient(t, arms.Providers{"own": {URL: server.URL}}, nil)
+	b.trust(server)
 	o := b.follow(t.Context(), chatPath, body, &outcome{onWrite: func([]byte) error {
 		if held := maxBuffered - b.Memory.free.Load(); held != 0 {
 			t.Errorf("the stream holds %d bytes of its request", held)
@@ -116,7 +116,7 @@ func TestProxyVariablesAreHonoured(t *testing.T) {
 		{"http_proxy", "http://provider.invalid", "POST http://provider.invalid" + chatPath},
 		{"HTTPS_PROXY", "https://provider.invalid", "CONNECT provider.invalid:443"},
 	} {
-		newBench(t, arms.Providers{"own": {URL: c.url}}, map[string]string{c.variable: forward}).call(chatPath, wholeBody)
+		newTestClient(t, arms.Providers{"own": {URL: c.url}}, map[string]string{c.variable: forward}).call(chatPath, wholeBody)
 		if got := <-asked; got != c.want {
 			t.Errorf("%s: the proxy got %s, want %s", c.variable, got, c.want)
 		}
@@ -150,5 +150,51 @@ func TestAReplyWithNoAnswerInItIsAnErrorAndReachesTheCaller(t *testing.T) {
 		if o := b.call(chatPath, usageBody); o.Ending != c.want || o.Cut || o.body.String() != c.reply {
 			t.Errorf("%q: ending %s, and the caller got %q", c.reply, o.Ending, &o.body)
 		}
+	}
+}
+
+func TestAnEventTooLongToReadIsNoEvidenceOfFinishing(t *testing.T) {
+	long := `data: {"choices":[{"delta":{"content":"` + strings.Repeat("x", maxReadBytes+1<<20) + `"}}]}` + "\n\n"
+	for _, end := range []string{"", word + done} {
+		b, _ := played(t, at(0, long), at(0, end))
+		received := 0
+		o := new(outcome)
+		o.onWrite = func(part []byte) error { received += len(part); o.body.Reset(); return nil }
+		if b.follow(t.Context(), chatPath, usageBody, o); o.Ending != arms.Error || received != len(long)+len(end) {
+			t.Errorf("ending %s, and the caller got %d bytes", o.Ending, received)
+		}
+	}
+}
+
+func TestOnlyAFinishReasonThatMeansSuccessIsOK(t *testing.T) {
+	b, provider := played(t)
+	aborted := word + strings.Replace(finish, "stop", "abort", 1) + done
+	provider.cues = []cue{at(0, aborted)}
+	if o := b.call(chatPath, usageBody); o.Ending != arms.Error || o.Problem != "the finish reason is abort" || o.body.String() != aborted {
+		t.Errorf("ending %s: %s", o.Ending, o.Problem)
+	}
+	provider.cues, b.providers["own"].OKFinishReasons = []cue{at(0, aborted)}, []string{"abort"}
+	if o := b.call(chatPath, usageBody); o.Ending != arms.OK {
+		t.Errorf("with ok_finish_reasons: ending %s", o.Ending)
+	}
+}
+
+func TestAStreamIsKnownByItsContentWhateverItsLabel(t *testing.T) {
+	for _, c := range []struct{ kind, start, rest, want string }{
+		{"application/json", word, finish + done, "ok true 10 50"},
+		{"application/octet-stream", "\r\n" + comment + word, finish + done, "ok true 10 50"},
+		{"", "\uFEFF" + word, finish + done, "ok true 10 50"},
+		{"application/json", "\n", answered, "ok false - 50"},
+		{"text/plain", "", answered, "ok false - 50"},
+		{"text/plain", "Try later", "", "error false - 50"},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			b, provider := played(t, at(10, c.start), at(50, c.rest))
+			provider.kind = c.kind
+			o := b.call(chatPath, usageBody)
+			if got := fmt.Sprint(o.Ending, " ", o.Streamed, " ", show(o.TTFT, o.Total)); got != c.want || o.body.String() != c.start+c.rest {
+				t.Errorf("%q as %s: got %s, want %s; the caller got %q", c.start, c.kind, got, c.want, &o.body)
+			}
+		})
 	}
 }

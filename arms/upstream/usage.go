@@ -5,9 +5,22 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"slices"
+
+	"github.com/tidwall/gjson"
+	"github.com/tidwall/sjson"
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/arms/sse"
 )
+
+// Chat and Completions streams give token counts only when asked. This file asks
+// on the caller's behalf, so that the caller gets what it would have got anyway.
+
+var unrelatedToOptions = []int{
+	http.StatusUnauthorized, http.StatusPaymentRequired, http.StatusRequestTimeout,
+	http.StatusRequestEntityTooLarge, http.StatusTooManyRequests,
+}
 
 // send returns the provider's reply to the call, and lets go of the body.
 func (c *Call) send(ctx context.Context) (*http.Response, error) {
@@ -49,13 +62,15 @@ func (c *Call) learn(reply *http.Response, takesUsage bool) {
 }
 
 // mayRejectUsage reports whether stream_options could be why the provider
-// refused. Not every server says so, and only a model that has taken the option
-// before is believed when it does not.
+// refused. Not every server says so, or with the same status, and only a model
+// that has taken the option before is believed when it does not. A failure of the
+// server's own may come after work was done, so that must name the option.
 func (c *Call) mayRejectUsage(reply *http.Response) bool {
-	if reply.StatusCode != http.StatusBadRequest && reply.StatusCode != http.StatusUnprocessableEntity {
+	status := reply.StatusCode
+	if status < http.StatusBadRequest || slices.Contains(unrelatedToOptions, status) {
 		return false
 	}
-	if takes, _ := c.client.takesUsage.Get(c.modelKey()); !takes {
+	if takes, _ := c.client.takesUsage.Get(c.modelKey()); !takes && status < http.StatusInternalServerError {
 		return true
 	}
 	start, _ := io.ReadAll(io.LimitReader(reply.Body, smallest)) // an error shows again on the next read
@@ -78,5 +93,25 @@ func (c *Call) withdrawUsage() error {
 	buffer.Bytes = edit.AppendBody(buffer.Bytes)
 	c.body.release()
 	c.body, c.hidesUsage = newPayload(buffer), false
+	return nil
+}
+
+// everyChunk names the members that say nothing new in a stream's last chunk.
+var everyChunk = []string{"id", "object", "created", "model", "provider", "system_fingerprint", "service_tier", "obfuscation", "choices", "usage"}
+
+// withoutUsage returns what the caller is to see of the chunk that was added for
+// usage. That is nothing, unless the server has moved more into it, as llama.cpp
+// does its timings. The chunk then gets an empty choice, since apps that did not
+// ask for usage read the first choice of every chunk.
+func withoutUsage(block []byte) []byte {
+	chunk := sse.Parse(block).Data
+	for name, value := range gjson.ParseBytes(chunk).ForEach {
+		if value.Type != gjson.Null && !slices.Contains(everyChunk, name.Str) {
+			// Neither edit can fail: the paths are fixed, and the meter has checked the JSON.
+			chunk, _ = sjson.DeleteBytes(chunk, "usage")
+			chunk, _ = sjson.SetRawBytes(chunk, "choices", []byte(`[{"index":0,"delta":{},"text":"","finish_reason":null}]`))
+			return slices.Concat([]byte("data: "), bytes.ReplaceAll(chunk, []byte("\n"), nil), []byte("\n\n"))
+		}
+	}
 	return nil
 }
