@@ -5,7 +5,6 @@ package e2e
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -19,6 +18,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
+	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
 
 // ledger is a provider and its clients, who each keep their own books. Every
@@ -34,26 +34,36 @@ type ledger struct {
 	streamed map[string]bool // to the very end, by the client's
 }
 
-// newLedger starts a server whose provider gives each call the reply for its number.
+// newLedger starts a server whose provider gives each call the reply for its
+// number. One arm reaches it by HTTP/1.1, and the other by HTTPS and HTTP/2.
 func newLedger(t *testing.T, reply func(number int) scripted.Reply, flags ...string) *ledger {
+	testenv.NeedTrustedTestServers(t)
 	l := &ledger{dir: t.TempDir(), reached: map[string]int{}, streamed: map[string]bool{}}
 	l.client.Transport = &http.Transport{MaxIdleConnsPerHost: 64}
-	provider := httptest.NewServer(scripted.New(func(request scripted.Request) scripted.Reply {
+	provider := scripted.New(func(request scripted.Request) scripted.Reply {
 		l.mu.Lock()
 		l.reached[request.Prompt]++
 		l.mu.Unlock()
 		number, _ := strconv.Atoi(request.Prompt)
 		return reply(number)
+	})
+	plain, hosted := httptest.NewServer(provider), testenv.HTTP2Server(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.ProtoMajor != 2 {
+			t.Errorf("a call came by %s", r.Proto)
+		}
+		provider.ServeHTTP(w, r)
 	}))
-	t.Cleanup(provider.Close)
+	t.Cleanup(plain.Close)
+	t.Cleanup(hosted.Close)
 	writeFile(t, l.dir, "tailgate.yaml", fmt.Sprintf(`
 providers:
-  scripted: {url: %q}
+  plain: {url: %q}
+  hosted: {url: %q, auth: none}
 experiments:
   - name: faults
-    provider: scripted
-    arms: [{name: control}, {name: concise, system_append: Be brief.}]
-`, provider.URL))
+    provider: plain
+    arms: [{name: control}, {name: concise, provider: hosted, system_append: Be brief.}]
+`, plain.URL, hosted.URL))
 	l.server.Store(serve(t, l.dir, nil, flags...))
 	return l
 }
@@ -116,11 +126,7 @@ func (l *ledger) reconcile(t *testing.T) map[arms.Ending]int {
 		return server.run(t, "report", "faults").code == 0 && l.metric(t, "tailgate_calls_in_flight")+l.metric(t, "tailgate_journal_depth") == 0
 	})
 	stored, endings := map[string]arms.Ending{}, map[arms.Ending]int{}
-	for line := range strings.Lines(server.run(t, "export", "faults").expect(t, 0).stdout) {
-		var call arms.Call
-		if err := json.Unmarshal([]byte(line), &call); err != nil {
-			t.Fatal(err)
-		}
+	for _, call := range parseCalls(t, server.run(t, "export", "faults").expect(t, 0).stdout) {
 		if stored[call.Unit] != "" {
 			t.Errorf("call %s is stored twice", call.Unit)
 		}
@@ -157,13 +163,4 @@ func (l *ledger) metric(t *testing.T, name string) (value float64) {
 		t.Fatalf("metric %s: %v", name, err)
 	}
 	return value
-}
-
-func waitUntil(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("gave up waiting until %s", what)
-		}
-	}
 }

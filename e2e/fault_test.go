@@ -91,7 +91,7 @@ func TestCallsGoOnWhilePostgresHangs(t *testing.T) {
 }
 
 func TestSIGTERMLetsCallsFinish(t *testing.T) {
-	const clients = 6
+	const clients = 12
 	release := make(chan struct{})
 	l := newLedger(t, func(int) scripted.Reply {
 		select {
@@ -129,11 +129,17 @@ func TestSIGTERMLetsCallsFinish(t *testing.T) {
 
 func TestACallThatOutlastsTheGraceIsCutAndRecorded(t *testing.T) {
 	l := newLedger(t, func(int) scripted.Reply { return scripted.Reply{Hang: true} }, "--grace", "100ms")
-	answer := make(chan bool, 1)
-	go func() { answer <- l.call(t.Context()) }()
-	waitUntil(t, "the call has arrived", func() bool { return l.arrivals() == 1 })
-	if l.server.Load().stop(syscall.SIGTERM); <-answer {
-		t.Error("the call looked complete")
+	const clients = 12 // enough for both arms
+	answers := make(chan bool, clients)
+	for range clients {
+		go func() { answers <- l.call(t.Context()) }()
+	}
+	waitUntil(t, "the calls have arrived", func() bool { return l.arrivals() == clients })
+	l.server.Load().stop(syscall.SIGTERM)
+	for range clients {
+		if <-answers {
+			t.Error("a call looked complete")
+		}
 	}
 	l.server.Store(serve(t, l.dir, nil))
 	if endings := l.reconcile(t); endings[arms.OK] != 0 {

@@ -41,6 +41,12 @@ func buildAndRun(m *testing.M) int {
 		fmt.Fprintf(os.Stderr, "build: %v\n%s", err, output)
 		return 1
 	}
+	removeRoots, err := testenv.TrustTestServers()
+	if err != nil {
+		fmt.Fprintln(os.Stderr, err)
+		return 1
+	}
+	defer removeRoots()
 	return testenv.Main(m)
 }
 
@@ -166,4 +172,13 @@ func (p *process) stop(signal os.Signal) int {
 func (p *process) run(t *testing.T, args ...string) outcome {
 	t.Helper()
 	return finish(t, command(p.cmd.Dir, []string{"TAILGATE_SERVER=" + p.url}, args...))
+}
+
+func waitUntil(t *testing.T, what string, holds func() bool) {
+	t.Helper()
+	for deadline := time.Now().Add(2 * time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatalf("gave up waiting until %s", what)
+		}
+	}
 }
