@@ -3,6 +3,7 @@ package main
 import (
 	"bufio"
 	"bytes"
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -28,6 +29,8 @@ type workload struct {
 	ramp        time.Duration // over which the connections begin
 	callsEach   int
 	duration    time.Duration // after which a connection that has made its calls makes no more
+	// shared, if set, carries all the calls in place of a connection for each, as a proxy's HTTP/2 does.
+	shared http.RoundTripper
 }
 
 // firstTokens are the times from sending each call to its first token.
@@ -49,8 +52,9 @@ func (w workload) run(ctx context.Context, baseURL string) (firstTokens, error) 
 	for i := range w.connections {
 		group.Go(func() error {
 			time.Sleep(w.ramp * time.Duration(i) / time.Duration(w.connections))
-			client := &http.Client{Timeout: time.Minute, Transport: &http.Transport{DisableCompression: true}}
-			defer client.CloseIdleConnections()
+			own := &http.Transport{DisableCompression: true}
+			defer own.CloseIdleConnections()
+			client := &http.Client{Timeout: time.Minute, Transport: cmp.Or[http.RoundTripper](w.shared, own)}
 			for made := 0; made < max(w.callsEach, 1) || time.Since(start) < w.duration; made++ {
 				ttft, err := w.call(ctx, client, baseURL+path, body)
 				if err != nil {

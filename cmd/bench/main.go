@@ -12,6 +12,7 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -29,16 +30,14 @@ type bench struct {
 	scale          float64
 
 	dir      string
-	provider string   // its URL
-	upstream string   // the URL at which the proxies reach it
-	env      []string // what they need for that
+	provider *httptest.Server
+	env      []string // with which a proxy trusts the provider
 	targets  targets
 	growth   growth
 }
 
 var sections = map[string]func(*bench, context.Context) error{
 	"proxy":   (*bench).proxy,
-	"https":   (*bench).proxyOverHTTPS,
 	"reports": (*bench).reports,
 	"import":  (*bench).imports,
 	"compare": (*bench).compare,
@@ -51,7 +50,7 @@ func main() {
 		log.Fatal(serveFloor(os.Args[2]))
 	}
 	var b bench
-	names := flag.String("sections", "proxy,https,reports,import,compare,wide", "what to measure")
+	names := flag.String("sections", "proxy,reports,import,compare,wide", "what to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "each figure is the median of so many rounds")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the targets are set for 1")
 	flag.StringVar(&b.binary, "binary", "", "the `path` of the tailgate to measure (default: build this module's)")
@@ -86,10 +85,10 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	} else if b.binary, err = filepath.Abs(b.binary); err != nil {
 		return err
 	}
-	provider := newProvider()
-	provider.Start()
-	defer provider.Close()
-	b.provider, b.upstream = provider.URL, provider.URL
+	if err := b.startProvider(); err != nil {
+		return err
+	}
+	defer b.provider.Close()
 	for _, name := range names {
 		log.Println("section", name)
 		if failure := sections[name](b, ctx); failure != nil {

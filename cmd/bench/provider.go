@@ -1,8 +1,13 @@
 package main
 
 import (
+	"encoding/pem"
 	"fmt"
+	"io"
+	"log"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"strings"
 	"sync/atomic"
 	"time"
@@ -18,8 +23,9 @@ type answer struct{ ttftMs, gapMs, tokens int }
 
 const answerName = "ttft%d-gap%d-tokens%d"
 
-func newProvider() *httptest.Server {
-	return httptest.NewUnstartedServer(scripted.New(func(request scripted.Request) scripted.Reply {
+// startProvider serves TLS and HTTP/2, as hosted providers do.
+func (b *bench) startProvider() error {
+	b.provider = httptest.NewUnstartedServer(scripted.New(func(request scripted.Request) scripted.Reply {
 		var a answer
 		_, _ = fmt.Sscanf(request.Model, answerName, &a.ttftMs, &a.gapMs, &a.tokens) // the client wrote it
 		if strings.Contains(request.System, replacement) {
@@ -30,6 +36,12 @@ func newProvider() *httptest.Server {
 			OutputTokens: a.tokens,
 		}
 	}))
+	b.provider.EnableHTTP2 = true
+	b.provider.Config.ErrorLog = log.New(io.Discard, "", 0) // a proxy drops the spare connections of a burst
+	b.provider.StartTLS()
+	roots := filepath.Join(b.dir, "roots.pem")
+	b.env = []string{"SSL_CERT_FILE=" + roots}
+	return os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: b.provider.Certificate().Raw}), 0o600)
 }
 
 // dialect is how to ask for an answer, and the text that shows that it is whole.

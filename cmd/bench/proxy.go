@@ -2,14 +2,10 @@ package main
 
 import (
 	"context"
-	"encoding/pem"
 	"errors"
 	"fmt"
-	"io"
-	"log"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"time"
 )
 
@@ -40,7 +36,7 @@ func (b *bench) proxy(ctx context.Context) error {
 		return err
 	}
 	return b.eachRound(func(int) error {
-		cmd := exec.Command(self, floorCommand, b.upstream)
+		cmd := exec.Command(self, floorCommand, b.provider.URL)
 		cmd.Env = append(os.Environ(), b.env...)
 		floor, err := launch(cmd)
 		if err != nil {
@@ -63,30 +59,6 @@ func (b *bench) proxy(ctx context.Context) error {
 	})
 }
 
-// proxyOverHTTPS repeats the proxy's workloads as hosted providers are reached: with TLS and HTTP/2.
-func (b *bench) proxyOverHTTPS(ctx context.Context) error {
-	provider := newProvider()
-	provider.EnableHTTP2 = true
-	provider.Config.ErrorLog = log.New(io.Discard, "", 0) // a proxy drops the spare connections of a burst
-	provider.StartTLS()
-	defer provider.Close()
-	roots := filepath.Join(b.dir, "roots.pem")
-	if err := os.WriteFile(roots, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: provider.Certificate().Raw}), 0o600); err != nil {
-		return err
-	}
-	b.upstream, b.env = provider.URL, []string{"SSL_CERT_FILE=" + roots}
-	defer func() { b.upstream, b.env = b.provider, nil }()
-	return b.proxy(ctx)
-}
-
-// add names the row after the way to the provider, unless that is plain HTTP.
-func (p *pair) add(t target, ours float64, baseline ...float64) *result {
-	if p.upstream != p.provider {
-		t.work = "HTTPS. " + t.work
-	}
-	return p.targets.add(t, ours, baseline...)
-}
-
 func slowStreams(n int) workload {
 	return workload{dialect: streamedChat, answer: answer{500, 100, 50}, promptBytes: 1024, connections: n, ramp: 2 * time.Second}
 }
@@ -99,7 +71,7 @@ func (p *pair) memory(ctx context.Context) error {
 	n := p.scaled(1000)
 	ours, floor, err := p.both(ctx, slowStreams(n))
 	if err == nil {
-		p.add(target{work: count(n) + " streams: memory per stream", unit: "KiB", against: floorName, costAtMost: 1.2},
+		p.targets.add(target{work: count(n) + " streams: memory per stream", unit: "KiB", against: floorName, costAtMost: 1.2},
 			ours.grewKiB/float64(n), floor.grewKiB/float64(n))
 	}
 	return err
@@ -120,7 +92,9 @@ func (p *pair) streams(ctx context.Context) error {
 		dialect: streamedChat, answer: answer{200, 10, 100}, promptBytes: 1024,
 		connections: p.scaled(200), ramp: 1200 * time.Millisecond, duration: p.seconds(6),
 	}
-	direct, err := w.run(ctx, p.provider)
+	unproxied := w
+	unproxied.shared = p.provider.Client().Transport
+	direct, err := unproxied.run(ctx, p.provider.URL)
 	if err != nil {
 		return err
 	}
@@ -130,7 +104,7 @@ func (p *pair) streams(ctx context.Context) error {
 		return err
 	}
 	for _, q := range []float64{0.5, 0.99} {
-		p.add(target{work: fmt.Sprintf("%s: added TTFT, p%g", name, 100*q), unit: "ms", against: floorName, costAtMost: 2},
+		p.targets.add(target{work: fmt.Sprintf("%s: added TTFT, p%g", name, 100*q), unit: "ms", against: floorName, costAtMost: 2},
 			ours.times.percentile(q)-direct.percentile(q), floor.times.percentile(q)-direct.percentile(q))
 	}
 	return nil
@@ -150,13 +124,13 @@ func (p *pair) crowd(ctx context.Context) error {
 	if recorded != p.calls || rewritten.Swap(0) == 0 {
 		return fmt.Errorf("of %d calls %d are recorded as ok, or no prompt was rewritten", p.calls, recorded)
 	}
-	p.add(target{work: count(w.connections) + " streams at once: failed or unrecorded", unit: "calls", under: 1}, float64(p.calls-recorded))
+	p.targets.add(target{work: count(w.connections) + " streams at once: failed or unrecorded", unit: "calls", under: 1}, float64(p.calls-recorded))
 	return nil
 }
 
 func (p *pair) cpuPerCall(ctx context.Context, name string, limit float64, w workload) (ours, floor cost, err error) {
 	if ours, floor, err = p.both(ctx, w); err == nil {
-		r := p.add(target{work: name + ": CPU per call", unit: "µs", against: floorName, costAtMost: limit}, ours.cpu, floor.cpu)
+		r := p.targets.add(target{work: name + ": CPU per call", unit: "µs", against: floorName, costAtMost: limit}, ours.cpu, floor.cpu)
 		r.postgres = append(r.postgres, ours.postgres)
 	}
 	return ours, floor, err
