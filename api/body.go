@@ -7,14 +7,13 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
-	"github.com/klauspost/compress/gzip"
 	"github.com/labstack/echo/v4"
 	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/upstream"
 )
 
 const (
@@ -57,17 +56,14 @@ func (r *routes) withBody(c echo.Context, use func(body []byte) error) error {
 }
 
 func decompressed(c echo.Context, body io.Reader) (io.Reader, error) {
-	switch encoding := strings.ToLower(c.Request().Header.Get(echo.HeaderContentEncoding)); encoding {
-	case "", "identity":
-		return body, nil
-	case "gzip":
-		unzipped, err := gzip.NewReader(body)
-		if err != nil {
-			return nil, unreadable(err)
-		}
-		return unzipped, nil
+	encoding := c.Request().Header.Get(echo.HeaderContentEncoding)
+	switch plain, err := upstream.Decompress(encoding, body); {
+	case errors.Is(err, upstream.ErrEncoding):
+		return nil, echo.NewHTTPError(http.StatusUnsupportedMediaType, fmt.Sprintf("Content-Encoding %.40q: %v", encoding, err))
+	case err != nil:
+		return nil, unreadable(err)
 	default:
-		return nil, echo.NewHTTPError(http.StatusUnsupportedMediaType, fmt.Sprintf("the body's encoding is %.40q: send gzip or none", encoding))
+		return plain, nil
 	}
 }
 
