@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"log/slog"
 	"os"
-	"runtime"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -16,11 +15,6 @@ import (
 )
 
 const databaseVariable = "TAILGATE_DATABASE_URL"
-
-// heapFloor is allocated and never touched, so it takes no real memory. Without
-// it a busy server, whose live heap is a few MB, collects garbage dozens of times
-// a second. A higher GOGC would instead multiply a large heap too.
-const heapFloor = 16 << 20
 
 func newServeCommand(env *environment) *cobra.Command {
 	options := server.Options{Version: version(), Getenv: env.getenv}
@@ -45,7 +39,6 @@ updates them. To listen beyond this machine, set TAILGATE_ADMIN_TOKEN.`,
 				options.Log = slog.New(slog.NewJSONHandler(env.stderr, nil))
 			}
 			slog.SetDefault(options.Log)
-			defer runtime.KeepAlive(make([]byte, heapFloor))
 			running, err := server.Start(cmd.Context(), options)
 			if err != nil {
 				return err
