@@ -16,7 +16,7 @@ func gapTable(title, align string, header ...Cell) Table {
 
 // addGap appends a row to a gapTable. Control's has no gap.
 func (t *Table) addGap(gap *Judgement, head []Cell, figures ...string) {
-	cells := append(head, plain(figures...)...)
+	cells := slices.Concat(head, plain(figures...))
 	if gap != nil {
 		cells = append(cells, Cell{Text: gap.Text}, Cell{Text: gap.interval()}, Cell{Text: gap.Word, Verdict: gap})
 	}

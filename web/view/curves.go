@@ -101,9 +101,9 @@ func drawCurves(c *chart.Chart, axis chart.Axis, arm *render.Arm, metric arms.Me
 		legend.Note = phrase.Share(1-last.Share) + " beyond " + phrase.Amount(metric, last.Value)
 	}
 	if showsFinishedOnly(arm, metric) {
-		join(class+" dashed", curvePoints(curves.FinishedOnly, axis)...)
+		join(class+" dashed", curvePoints(curves.FinishedOnly)...)
 	}
-	points := curvePoints(curves.All, axis)
+	points := curvePoints(curves.All)
 	join(class+" solid", append(points, chart.Point{X: axis.Max, Y: points[len(points)-1].Y})...)
 	for _, statistic := range []arms.Statistic{arms.P50, arms.P95} {
 		if value := arm.Metrics[metric][statistic].Value; value != nil {
@@ -113,7 +113,7 @@ func drawCurves(c *chart.Chart, axis chart.Axis, arm *render.Arm, metric arms.Me
 	return legend
 }
 
-func curvePoints(curve []report.CurvePoint, axis chart.Axis) []chart.Point {
+func curvePoints(curve []report.CurvePoint) []chart.Point {
 	points := []chart.Point{{X: curve[0].Value}}
 	for _, p := range curve {
 		points = append(points, chart.Point{X: p.Value, Y: p.Share})
