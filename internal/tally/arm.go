@@ -1,16 +1,18 @@
 package tally
 
 import (
+	"strconv"
 	"time"
-
-	"github.com/cespare/xxhash/v2"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
-// maxLabels is how many sources, and how many models, an arm tells apart.
-const maxLabels = 16
+const (
+	metricCount = len(arms.MetricTable)
+	// maxLabels is how many sources, models, statuses or finish reasons an arm tells apart.
+	maxLabels = 16
+)
 
 // Arm summarises the compared calls of one arm. Its zero value is empty.
 type Arm struct {
@@ -22,36 +24,38 @@ type Arm struct {
 	Retries *Attempts
 
 	Sources, Models Named[int64]
-	Detail          Detail
+	// The HTTP statuses and the finish reasons of the calls that ended in error.
+	ErrorStatuses, ErrorReasons Named[int64]
+	Detail                      Detail
 
 	span    span
-	metrics [metricCount]readings
+	metrics metrics
 }
 
-// Counts holds an arm's plain counts of calls.
-type Counts struct {
-	Calls                                        int64
-	OK, Timeout, Abandoned, Error, Lost, Running int64
-	FirstToken                                   int64 // got one, or finished without streaming
-	Reasoned                                     int64 // their first token was not part of the answer
-	BrokeOff                                     int64 // errors and lost calls that had a first token
-	Unnoted                                      int64 // were recorded only once they had ended
-
-	PassageMissing, PromptVaried, ConversationWithoutUnit int64
+func (a *Arm) fields() []field {
+	labels := func(n *Named[int64]) value { return limited[int64]{n, maxLabels, countOf} }
+	return append(a.Counts.fields(), []field{
+		{"first", section{&a.First}},
+		{"retries", optional[Attempts, *Attempts]{&a.Retries}},
+		{"sources", labels(&a.Sources)},
+		{"models", labels(&a.Models)},
+		{"error_statuses", labels(&a.ErrorStatuses)},
+		{"error_reasons", labels(&a.ErrorReasons)},
+		{"span", &a.span},
+		{"metrics", section{&a.metrics}},
+		{"detail", section{&a.Detail}},
+	}...)
 }
 
-func (n *Counts) all() [14]*int64 {
-	return [...]*int64{
-		&n.Calls, &n.OK, &n.Timeout, &n.Abandoned, &n.Error, &n.Lost, &n.Running, &n.FirstToken,
-		&n.Reasoned, &n.BrokeOff, &n.Unnoted, &n.PassageMissing, &n.PromptVaried, &n.ConversationWithoutUnit,
+// metrics holds the readings of each row of arms.MetricTable.
+type metrics [metricCount]readings
+
+func (m *metrics) fields() []field {
+	fields := make([]field, len(m))
+	for i := range m {
+		fields[i] = field{string(arms.MetricTable[i].Name), section{&m[i]}}
 	}
-}
-
-// Attempts counts calls by group.
-type Attempts struct{ Started, Ended, Unfinished stats.PerGroup }
-
-func (a *Attempts) all() [3]*stats.PerGroup {
-	return [...]*stats.PerGroup{&a.Started, &a.Ended, &a.Unfinished}
+	return fields
 }
 
 // NewArm returns an empty arm.
@@ -59,12 +63,13 @@ func NewArm() *Arm { return &Arm{} }
 
 // groupOf is the same in every arm, and unrelated to the hash that assigns.
 // Stored tallies depend on it.
-func groupOf(c *arms.Call) int { return int(xxhash.Sum64String(c.Randomised()) % stats.Groups) }
+func groupOf(c *arms.Call) int { return int(uint64(UnitHash(c.Randomised())) % stats.Groups) }
 
 // Add folds in a call with any ending, or a running one, unless it is not to be
 // compared. It keeps no reference to c.
 func (a *Arm) Add(c *arms.Call) {
 	if !c.Compared() {
+		a.Unchangeable += oneIf(c.Counted())
 		return
 	}
 	group := groupOf(c)
@@ -72,55 +77,31 @@ func (a *Arm) Add(c *arms.Call) {
 		// A call with neither unit nor id still stands alone.
 		group = int(a.Calls % stats.Groups)
 	}
-	a.count(c)
+	a.addCall(c)
 	a.attempts(c.Attempt).add(group, c.Ending)
 	a.span.add(c.StartedAt)
-	addLabel(&a.Sources, string(c.Source))
-	addLabel(&a.Models, c.Model)
-	a.addMetrics(group, c)
+	a.addLabels(c)
+	for m := range a.metrics {
+		metric, readings := &arms.MetricTable[m], &a.metrics[m]
+		if metric.Censoring == arms.UntilShown && cutShort(c) {
+			// The app may yet report this time. Until then the total is its floor.
+			readings.add(group, reading{leastTotal(c), presumedAt})
+		}
+		readings.addCall(group, c, metric)
+	}
 	a.Detail.addCall(group, c)
 }
 
 // AddOutcome folds in later facts about c, which is the call as it was folded.
 // The outcome holds only facts that c lacked.
 func (a *Arm) AddOutcome(c *arms.Call, o *arms.Outcome) {
-	if c.Compared() {
-		a.note(e2eMetric, groupOf(c), readE2E(c, o.E2E))
-		a.reviseE2E(groupOf(c), c, o.E2E)
-		a.Detail.addOutcome(c, o)
+	if !c.Compared() {
+		return
 	}
-}
-
-func (n *Counts) count(c *arms.Call) {
-	n.Calls++
-	switch c.Ending {
-	case arms.OK:
-		n.OK++
-	case arms.Timeout:
-		n.Timeout++
-	case arms.Abandoned:
-		n.Abandoned++
-	case arms.Error:
-		n.Error++
-	case arms.Lost:
-		n.Lost++
-	case arms.Running:
-		n.Running++
-	}
-	n.FirstToken += oneIf(c.TTFT.Known || c.FirstAnswer.Known || c.Ending == arms.OK)
-	n.Reasoned += oneIf(c.FirstAnswer != c.TTFT && (c.FirstAnswer.Known || watched(c)))
-	n.BrokeOff += oneIf(c.TTFT.Known && (c.Ending == arms.Error || c.Ending == arms.Lost))
-	n.Unnoted += oneIf(!c.Noted)
-	n.PassageMissing += oneIf(c.Flags&arms.PassageMissing != 0)
-	n.PromptVaried += oneIf(c.Flags&arms.PromptVaried != 0)
-	n.ConversationWithoutUnit += oneIf(c.Flags&arms.ConversationWithoutUnit != 0)
-}
-
-func oneIf(condition bool) int64 {
-	if condition {
-		return 1
-	}
-	return 0
+	known, e2e := *c, arms.E2E.Spec()
+	known.E2E = o.E2E
+	a.readingsOf(arms.E2E).addCall(groupOf(c), &known, &e2e)
+	a.Detail.addOutcome(c, o)
 }
 
 func (a *Arm) attempts(attempt int) *Attempts {
@@ -133,21 +114,14 @@ func (a *Arm) attempts(attempt int) *Attempts {
 	return a.Retries
 }
 
-func (a *Attempts) add(group int, ending arms.Ending) {
-	a.Started[group]++
-	if ending != arms.Running {
-		a.Ended[group]++
-		a.Unfinished[group] += float64(oneIf(ending != arms.OK))
-	}
-}
-
-// Merge adds the other's counts, if there is one.
-func (a *Attempts) Merge(other *Attempts) {
-	if other == nil {
-		return
-	}
-	for i, from := range other.all() {
-		a.all()[i].Add(from)
+func (a *Arm) addLabels(c *arms.Call) {
+	addLabel(&a.Sources, string(c.Source))
+	addLabel(&a.Models, c.Model)
+	if c.Ending == arms.Error {
+		addLabel(&a.ErrorReasons, c.FinishReason)
+		if c.Status.Known {
+			addLabel(&a.ErrorStatuses, strconv.FormatInt(c.Status.Value, 10))
+		}
 	}
 }
 
@@ -161,32 +135,25 @@ func addLabel(labels *Named[int64], label string) {
 }
 
 // Merge adds the other's calls, and shares no memory with it.
-func (a *Arm) Merge(other *Arm) {
-	mine := a.all()
-	for i, count := range other.all() {
-		*mine[i] += *count
-	}
-	a.First.Merge(&other.First)
-	if other.Retries != nil {
-		a.attempts(1).Merge(other.Retries)
-	}
-	sum := func(into, from *int64) { *into += *from }
-	a.Sources.merge(&other.Sources, maxLabels, sum)
-	a.Models.merge(&other.Models, maxLabels, sum)
-	a.span.cover(other.span)
-	for m := range a.metrics {
-		for k := range a.metrics[m] {
-			a.metrics[m][k].merge(&other.metrics[m][k])
-		}
-	}
-	a.Detail.merge(&other.Detail)
-}
+func (a *Arm) Merge(other *Arm) { mergeFields(a, other) }
 
 // Clone returns a copy that shares no memory with the arm.
 func (a *Arm) Clone() *Arm {
 	clone := NewArm()
 	clone.Merge(a)
 	return clone
+}
+
+// MarshalBinary returns the stored form, which is the same for the same calls in any order.
+func (a *Arm) MarshalBinary() ([]byte, error) {
+	likelySize := 4096 + min(24*a.Calls, 400<<10)
+	return encodeFields(append(make([]byte, 0, likelySize), format), a.fields()), nil
+}
+
+// UnmarshalBinary replaces the arm with a stored one.
+func (a *Arm) UnmarshalBinary(data []byte) error {
+	*a = Arm{}
+	return unmarshal(data, a.decodeFormat1, section{a}.decode)
 }
 
 // Bytes returns roughly how much memory the arm holds, tag values aside.
@@ -206,20 +173,4 @@ func (a *Arm) Span() (first, last time.Time) {
 		return first, last
 	}
 	return time.UnixMicro(a.span.first).UTC(), time.UnixMicro(a.span.last).UTC()
-}
-
-// span is in microseconds since 1970, the precision that Postgres keeps.
-type span struct{ first, last int64 }
-
-func (s *span) add(moment time.Time) {
-	if micros := moment.UnixMicro(); micros > 0 {
-		s.cover(span{micros, micros})
-	}
-}
-
-func (s *span) cover(other span) {
-	if s.first == 0 || other.first != 0 && other.first < s.first {
-		s.first = other.first
-	}
-	s.last = max(s.last, other.last)
 }

@@ -35,10 +35,13 @@ func awkwardCalls(n int) []arms.Call {
 	calls := variedCalls(n, time.Hour)
 	for i := range calls {
 		c := &calls[i]
-		c.Attempt, c.Flags, c.Noted, c.Model = i%31/30, arms.Flags(i%8), i%3 == 0, fmt.Sprint("model", i%20)
+		c.Attempt, c.Flags, c.Noted, c.Model = i%31/30, arms.Flags(i%9), i%3 == 0, fmt.Sprint("model", i%20)
 		c.Source, c.Timeout = []arms.Source{arms.FromProxy, arms.FromApp, arms.FromFile}[i%3], arms.Some(60_000.0)
 		if c.Ending == arms.Timeout {
 			c.Deadline = arms.Deadlines[i/10%len(arms.Deadlines)]
+		}
+		if c.CacheWriteTokens = arms.Some(int64(i % 400)); c.Ending == arms.Error {
+			c.Status, c.FinishReason = arms.Some(int64(400+i/10%40)), fmt.Sprint("reason", i/10%30)
 		}
 		if i%7 < 3 {
 			c.E2E = arms.Some(c.Total.Value + 300)
@@ -147,6 +150,35 @@ func TestPreviewsAndRetriesWithoutAUnitAreLeftOut(t *testing.T) {
 	}
 }
 
+func TestAnUnchangeableCallIsCountedAndOtherwiseLeftOut(t *testing.T) {
+	c := arms.Call{Arm: "a", Unit: "u", StartedAt: time.Unix(1e9, 0), Ending: arms.OK, Total: arms.Some(5.0), Flags: arms.Unchangeable}
+	preview, other := c, c
+	preview.Preview, other.Arm = true, "b"
+	folder := folderOf(c, c, preview, other)
+	got, want := folder.Tally(), &Arm{Counts: Counts{Unchangeable: 2}}
+	if got.Arms["a"].AddOutcome(&c, &arms.Outcome{E2E: arms.Some(9.0)}); !bytes.Equal(armBytes(t, got.Arms["a"]), armBytes(t, want)) {
+		t.Errorf("counts = %+v, want two unchangeable calls and nothing else", got.Arms["a"].Counts)
+	}
+	if len(got.Units) > 0 || len(got.Timeline.Arms()) > 0 || folder.pairs.Match("a", "b").Len() > 0 {
+		t.Errorf("it is in the units %v, the timeline %v or the pairs", got.Units, got.Timeline.Arms())
+	}
+}
+
+func TestErrorsAreCountedByStatusAndByFinishReason(t *testing.T) {
+	status := arms.Some[int64]
+	arm := armOf(
+		arms.Call{Ending: arms.Error, Status: status(429)}, arms.Call{Ending: arms.Error, Status: status(429)},
+		arms.Call{Ending: arms.Error, Status: status(200), FinishReason: "abort"}, arms.Call{Ending: arms.Error},
+		arms.Call{Ending: arms.OK, Status: status(200), FinishReason: "stop"}, arms.Call{Ending: arms.Timeout, Status: status(504)},
+	)
+	if got := fmt.Sprint(arm.ErrorStatuses, arm.ErrorReasons); got != "{[200 429] [1 2] false} {[abort] [1] false}" {
+		t.Errorf("statuses and reasons = %s", got)
+	}
+	if many := armOf(awkwardCalls(5000)...).ErrorReasons; len(many.names) != maxLabels || !many.Overflowed {
+		t.Errorf("kept %d of 30 reasons; overflowed = %t", len(many.names), many.Overflowed)
+	}
+}
+
 func TestDamagedArmsAreRefused(t *testing.T) {
 	for _, size := range []int{20, 2 * maxListed} {
 		data := armBytes(t, armOf(awkwardCalls(size)...))
@@ -159,13 +191,13 @@ func TestDamagedArmsAreRefused(t *testing.T) {
 			t.Error("a byte past the end was accepted")
 		}
 	}
-	const want = "the stored tally has format 2, and this version of Tailgate reads format 1"
-	if err := NewArm().UnmarshalBinary([]byte{2}); err == nil || err.Error() != want {
+	const want = "the stored tally has format 3, and this version of Tailgate reads formats 1 to 2"
+	if err := NewArm().UnmarshalBinary([]byte{3}); err == nil || err.Error() != want {
 		t.Errorf("error = %v, want %s", err, want)
 	}
 }
 
-// Stored tallies go on being added to, so these can change only with armFormat.
+// Stored tallies go on being added to, so these can change only with the format.
 func TestGroupsAndBinsStayAsStored(t *testing.T) {
 	// XXH64 of "a" is 0xd24ec4f1a98c6e5b.
 	if group := groupOf(&arms.Call{Unit: "a"}); group != 0x5b {
@@ -174,11 +206,6 @@ func TestGroupsAndBinsStayAsStored(t *testing.T) {
 	// 1,000 ms is 1e9 ticks, which is 1.8626 * 2^29.
 	if bin := binOf(ticksOf(1000)); bin != 1+29*512+441 {
 		t.Errorf("bin = %d", bin)
-	}
-	want := []arms.Metric{ttftMetric: arms.TTFT, answerMetric: arms.FirstAnswer, itlMetric: arms.ITL, stallMetric: arms.Stall,
-		totalMetric: arms.Total, e2eMetric: arms.E2E, outputMetric: arms.OutputTokens, inputMetric: arms.InputTokens}
-	if !slices.Equal(arms.Metrics, want) {
-		t.Errorf("arms.Metrics = %v, want %v", arms.Metrics, want)
 	}
 }
 

@@ -1,25 +1,8 @@
 package tally
 
-import (
-	"slices"
+import "github.com/tailgate-ab/tailgate/arms"
 
-	"github.com/tailgate-ab/tailgate/arms"
-)
-
-// The metrics, in the order of arms.Metrics.
-const (
-	ttftMetric = iota
-	answerMetric
-	itlMetric
-	stallMetric
-	totalMetric
-	e2eMetric
-	outputMetric
-	inputMetric
-	metricCount
-)
-
-// kind says what a call's value means for a metric. The order is stored.
+// kind says what a call's value means for a metric.
 type kind int
 
 const (
@@ -35,11 +18,58 @@ const (
 // censored reports whether the value is only a lower bound.
 func (k kind) censored() bool { return k >= censoredAt }
 
-// readings holds an arm's values of one metric, by kind.
-type readings [kindCount]histogram
+// reading is what one call says about one metric.
+type reading struct {
+	arms.Maybe[float64]
+	kind kind
+}
 
-func (a *Arm) readingsOf(metric arms.Metric) *readings {
-	return &a.metrics[slices.Index(arms.Metrics, metric)]
+// read applies a metric's censoring to a call. Arms, timelines and pairs all go through it.
+func read(c *arms.Call, metric *arms.MetricSpec) reading {
+	own, rule := metric.Of(c), metric.Censoring
+	switch {
+	case c.Ending == arms.OK:
+		if rule == arms.UntilFirstAnswer && !own.Known && c.TTFT.Known && !c.FirstAnswer.Known && watched(c) {
+			// The model reasoned until its token cap, and the user saw nothing.
+			return reading{c.Total, censoredAt}
+		}
+		return reading{own, finishedAt}
+	case rule == arms.FinishedOnly:
+		return reading{}
+	case rule == arms.UntilEnd, rule == arms.UntilShown:
+		return readEnd(c, rule, own)
+	case own.Known || rule == arms.Uncensored || !cutShort(c):
+		return reading{own, reachedAt}
+	default:
+		return readWait(c, rule)
+	}
+}
+
+// readEnd reads an unfinished call for a metric that lasts to its end or beyond.
+func readEnd(c *arms.Call, rule arms.Censoring, own arms.Maybe[float64]) reading {
+	switch {
+	case !cutShort(c):
+		return reading{}
+	case rule == arms.UntilEnd:
+		own = leastTotal(c)
+	case c.Total.Known:
+		own.Value += ranFor(c) - c.Total.Value
+	}
+	return reading{own, cutKind(c)}
+}
+
+// readWait reads a call that was cut short with no time for its first token or answer.
+func readWait(c *arms.Call, rule arms.Censoring) reading {
+	came := c.FirstAnswer.Known || rule == arms.UntilFirstToken && c.TTFT.Known
+	if came || watched(c) && !c.Streamed {
+		return reading{}
+	}
+	r := reading{timeRun(c), cutKind(c)}
+	// Of another's calls, only a stream is sure to have had a first token timed.
+	if r.kind == censoredAt && !watched(c) && (rule == arms.UntilFirstAnswer || !c.Streamed) {
+		r.kind = presumedAt
+	}
+	return r
 }
 
 // watched reports whether Tailgate timed the call itself, so that a missing
@@ -81,96 +111,15 @@ func timeRun(c *arms.Call) arms.Maybe[float64] {
 	return c.Total
 }
 
-// callReading is what one call says about one metric.
-type callReading struct {
-	arms.Maybe[float64]
-	kind kind
-}
-
-// readCall returns what the call says about each metric.
-func readCall(c *arms.Call) (r [metricCount]callReading) {
-	reached := reachedAt
-	if c.Ending == arms.OK {
-		reached = finishedAt
-		r[itlMetric].Maybe, r[stallMetric].Maybe = c.ITL, c.Stall
-		r[totalMetric].Maybe, r[outputMetric].Maybe = c.Total, tokens(c.OutputTokens)
-	}
-	r[ttftMetric] = callReading{c.TTFT, reached}
-	r[answerMetric] = callReading{c.FirstAnswer, reached}
-	r[inputMetric] = callReading{tokens(c.InputTokens), reached}
-	r[e2eMetric] = readE2E(c, c.E2E)
-	switch {
-	case cutShort(c):
-		r[totalMetric] = callReading{leastTotal(c), cutKind(c)}
-		censorWaits(c, &r[ttftMetric], &r[answerMetric])
-	case c.Ending == arms.OK && c.TTFT.Known && !c.FirstAnswer.Known && watched(c):
-		// The model reasoned until its token cap, and the user saw nothing.
-		r[answerMetric] = callReading{c.Total, censoredAt}
-	}
-	return r
-}
-
-// censorWaits censors the first token and the first answer, where they had not come.
-func censorWaits(c *arms.Call, token, answer *callReading) {
-	if c.FirstAnswer.Known || watched(c) && !c.Streamed {
-		return
-	}
-	certain := callReading{timeRun(c), cutKind(c)}
-	*answer = certain
-	if certain.kind == censoredAt && !watched(c) {
-		answer.kind = presumedAt
-	}
-	switch {
-	case c.TTFT.Known:
-	case c.Streamed:
-		*token = certain
-	default:
-		*token = *answer
-	}
-}
-
 // leastTotal returns what the total time of a call that was cut short exceeds.
 func leastTotal(c *arms.Call) arms.Maybe[float64] {
 	return arms.Maybe[float64]{Value: ranFor(c), Known: c.Total.Known || c.Ending == arms.Timeout}
 }
 
-func readE2E(c *arms.Call, e2e arms.Maybe[float64]) callReading {
-	switch {
-	case c.Ending == arms.OK:
-		return callReading{e2e, finishedAt}
-	case !cutShort(c):
-		return callReading{}
-	case c.Total.Known:
-		e2e.Value += ranFor(c) - c.Total.Value
+// ranFor is leastTotal's value.
+func ranFor(c *arms.Call) float64 {
+	if cutKind(c) == hungAt {
+		return max(c.Total.Value, c.Timeout.Value)
 	}
-	return callReading{e2e, cutKind(c)}
-}
-
-func (a *Arm) addMetrics(group int, c *arms.Call) {
-	all := readCall(c)
-	for metric := range all {
-		a.note(metric, group, all[metric])
-	}
-	// The app may yet report an end-to-end time. Until then the total is its floor.
-	if cutShort(c) {
-		a.note(e2eMetric, group, callReading{leastTotal(c), presumedAt})
-		a.reviseE2E(group, c, c.E2E)
-	}
-}
-
-// reviseE2E leaves the same tally whether the time came with the call or after it.
-func (a *Arm) reviseE2E(group int, c *arms.Call, e2e arms.Maybe[float64]) {
-	if e2e.Known && cutShort(c) {
-		a.note(e2eMetric, group, callReading{leastTotal(c), revisedAt})
-	}
-}
-
-func (a *Arm) note(metric, group int, r callReading) {
-	if r.Known {
-		a.metrics[metric][r.kind].add(ticksOf(r.Value), group)
-	}
-}
-
-func tokens(count arms.Maybe[int64]) arms.Maybe[float64] {
-	return arms.Maybe[float64]{Value: float64(count.Value), Known: count.Known}
+	return c.Total.Or(c.Timeout).Value
 }

@@ -9,7 +9,7 @@ const ReadingSpeed = 5
 // calls unless its comment says otherwise.
 type Quantity int
 
-// The quantities. Their order is a storage format: add only at the end.
+// The quantities.
 const (
 	TotalTime    Quantity = iota
 	WaitingTime           // up to the first token, of calls that have both times
@@ -20,6 +20,7 @@ const (
 	InputLength           // in tokens
 	OutputLength          // in tokens
 	Cached                // share of input tokens
+	CacheWritten          // share of input tokens
 	Reasoning             // share of output tokens
 	CutOff                // share of answers that give a reason for ending
 	SlowToRead            // share of streamed answers
@@ -30,6 +31,14 @@ const (
 
 	quantities = iota
 )
+
+// quantityNames are what the quantities are stored under.
+var quantityNames = [quantities]string{
+	TotalTime: "total_time", WaitingTime: "waiting_time", WritingTime: "writing_time", Written: "written", Pace: "pace",
+	E2ETime: "e2e_time", InputLength: "input_length", OutputLength: "output_length", Cached: "cached",
+	CacheWritten: "cache_written", Reasoning: "reasoning", CutOff: "cut_off", SlowToRead: "slow_to_read", Score: "score",
+	Finished: "finished", TimedOutTime: "timed_out_time", CutShortTime: "cut_short_time",
+}
 
 // Detail holds the sums that explain an arm's latency. Its zero value is empty.
 type Detail struct {
@@ -42,6 +51,18 @@ type Detail struct {
 
 	Stages Named[Series]
 	Tags   Named[TagValues]
+}
+
+func (d *Detail) fields() []field {
+	fields := []field{
+		{"prompt", &d.Prompt}, {"queue", &d.Queue}, {"length", &d.Length}, {"scores", &d.Scores},
+		{"stages", limited[Series]{&d.Stages, arms.MaxStages, func(s *Series) value { return s }}},
+		{"tags", limited[TagValues]{&d.Tags, maxTagNames, func(v *TagValues) value { return v }}},
+	}
+	for q, name := range quantityNames {
+		fields = append(fields, field{name, &d.series[q]})
+	}
+	return fields
 }
 
 // Of returns the sums of a quantity.
@@ -70,14 +91,6 @@ func (d *Detail) addCall(group int, c *arms.Call) {
 	}
 }
 
-// ranFor returns what an unfinished call's total time is known to exceed.
-func ranFor(c *arms.Call) float64 {
-	if cutKind(c) == hungAt {
-		return max(c.Total.Value, c.Timeout.Value)
-	}
-	return c.Total.Or(c.Timeout).Value
-}
-
 func (d *Detail) addOutcome(c *arms.Call, o *arms.Outcome) {
 	d.addLater(groupOf(c)%SeriesGroups, c, o.E2E, o.Stages, o.Score)
 }
@@ -96,9 +109,9 @@ func (d *Detail) addLater(group int, c *arms.Call, e2e arms.Maybe[float64], stag
 		d.series[E2ETime].addTime(group, e2e.Value)
 	}
 	if score.Known {
-		value := onGrid(score.Value, scoreGrid)
-		d.series[Score].add(group, value, 1)
-		d.Scores.add(value)
+		points := onGrid(score.Value, scoreGrid)
+		d.series[Score].add(group, points, 1)
+		d.Scores.add(points)
 	}
 }
 
@@ -136,38 +149,22 @@ func writtenTokens(c *arms.Call) int64 {
 }
 
 func (d *Detail) addTokens(group int, c *arms.Call) {
-	d.addLength(group, InputLength, c.InputTokens, Cached, c.CachedTokens)
-	d.addLength(group, OutputLength, c.OutputTokens, Reasoning, c.ReasoningTokens)
-	switch c.FinishReason {
-	case "":
-	case "length", "max_tokens", "max_output_tokens", "MAX_TOKENS":
-		d.series[CutOff].count(group, true)
-	default:
-		d.series[CutOff].count(group, false)
+	if c.InputTokens.Known {
+		d.series[InputLength].add(group, float64(c.InputTokens.Value), 1)
+		d.addShare(group, Cached, c.CachedTokens, c.InputTokens.Value)
+		d.addShare(group, CacheWritten, c.CacheWriteTokens, c.InputTokens.Value)
+	}
+	if c.OutputTokens.Known {
+		d.series[OutputLength].add(group, float64(c.OutputTokens.Value), 1)
+		d.addShare(group, Reasoning, c.ReasoningTokens, c.OutputTokens.Value)
+	}
+	if c.FinishReason != "" {
+		d.series[CutOff].count(group, arms.CutOff(c.FinishReason))
 	}
 }
 
-// addLength adds a count of tokens, and the part of them that is of one kind.
-func (d *Detail) addLength(group int, length Quantity, all arms.Maybe[int64], share Quantity, part arms.Maybe[int64]) {
-	if !all.Known {
-		return
+func (d *Detail) addShare(group int, share Quantity, some arms.Maybe[int64], all int64) {
+	if some.Known {
+		d.series[share].add(group, float64(min(some.Value, all)), float64(all))
 	}
-	d.series[length].add(group, float64(all.Value), 1)
-	if part.Known {
-		d.series[share].add(group, float64(min(part.Value, all.Value)), float64(all.Value))
-	}
-}
-
-func (d *Detail) trends() [3]*Trend { return [...]*Trend{&d.Prompt, &d.Queue, &d.Length} }
-
-func (d *Detail) merge(other *Detail) {
-	for q := range d.series {
-		d.series[q].merge(&other.series[q])
-	}
-	for i, trend := range d.trends() {
-		trend.merge(other.trends()[i])
-	}
-	d.Scores.merge(&other.Scores)
-	d.Stages.merge(&other.Stages, arms.MaxStages, (*Series).merge)
-	d.Tags.merge(&other.Tags, maxTagNames, (*TagValues).Merge)
 }

@@ -45,23 +45,26 @@ func detailOf(calls ...arms.Call) *Detail {
 	return &arm.Detail
 }
 
+func detailBytes(d *Detail) []byte { return encodeFields(nil, d.fields()) }
+
 func TestDetailBytesDependOnNoOrderOfCallsOrMerges(t *testing.T) {
 	calls := variedCalls(3000, time.Hour)
 	for i := range calls { // more names and values than are kept
 		calls[i].Tags["request"], calls[i].Tags[fmt.Sprint("tag", i%100)] = calls[i].ID, "yes"
 		calls[i].Stages[fmt.Sprint("stage", i%50)] = float64(i) / 7
 	}
-	want := detailOf(calls...).appendBinary(nil)
+	want := detailBytes(detailOf(calls...))
 	rand.New(rand.NewPCG(3, 4)).Shuffle(len(calls), func(i, j int) { calls[i], calls[j] = calls[j], calls[i] })
 	var merged Detail
 	for batch := range slices.Chunk(calls, 70) {
 		var stored Detail
-		if rest, err := stored.decode(append(detailOf(batch...).appendBinary(nil), "next"...)); err != nil || string(rest) != "next" {
-			t.Fatalf("decode left %q, with error %v", rest, err)
+		in := decoder{rest: append(detailBytes(detailOf(batch...)), "next"...)}
+		if in.fields(stored.fields()); in.err != nil || string(in.rest) != "next" {
+			t.Fatalf("decoding left %q, with error %v", in.rest, in.err)
 		}
-		merged.merge(&stored)
+		mergeFields(&merged, &stored)
 	}
-	if !bytes.Equal(merged.appendBinary(nil), want) {
+	if !bytes.Equal(detailBytes(&merged), want) {
 		t.Error("shuffled batches give other bytes than one pass")
 	}
 	if !merged.Stages.Overflowed || len(merged.Stages.names) != arms.MaxStages || len(merged.Tags.names) != maxTagNames {
@@ -82,7 +85,7 @@ func TestAnOutcomeCountsAsIfItCameWithItsCall(t *testing.T) {
 		later.addCall(groupOf(&bare), &bare)
 		later.addOutcome(&bare, &arms.Outcome{E2E: calls[i].E2E, Score: calls[i].Score, Stages: calls[i].Stages})
 	}
-	if !bytes.Equal(later.appendBinary(nil), detailOf(calls...).appendBinary(nil)) {
+	if !bytes.Equal(detailBytes(&later), detailBytes(detailOf(calls...))) {
 		t.Error("outcomes give another detail than the same facts on the calls")
 	}
 }
@@ -99,6 +102,17 @@ func TestHiddenReasoningIsNotCountedAsWriting(t *testing.T) {
 	}
 	if pace := detailOf(streamed).Of(Pace).All().Value(); pace != 3750.0/250 {
 		t.Errorf("with streamed reasoning a token takes %g ms, want 15", pace)
+	}
+}
+
+func TestCacheWritesAreAShareOfTheInputApartFromCacheReads(t *testing.T) {
+	n := arms.Some[int64]
+	d := detailOf(
+		arms.Call{Ending: arms.OK, InputTokens: n(12_000), CacheWriteTokens: n(10_000), CachedTokens: n(0)},
+		arms.Call{Ending: arms.OK, InputTokens: n(11_000), CacheWriteTokens: n(0), CachedTokens: n(9000)},
+	)
+	if written, cached := d.Of(CacheWritten).All(), d.Of(Cached).All(); written != (Ratio{10_000, 23_000}) || cached != (Ratio{9000, 23_000}) {
+		t.Errorf("written %v, cached %v", written, cached)
 	}
 }
 
@@ -148,7 +162,7 @@ func TestDetailAndTimelineKeepNoTextOfTheCall(t *testing.T) {
 	c := arms.Call{Arm: reused, StartedAt: time.Unix(1e9, 0), Ending: arms.OK, Tags: map[string]string{reused: reused}, Stages: map[string]float64{reused: 1}}
 	detail, timeline := detailOf(c, c), timelineOf(c, c)
 	copy(buffer, "xxxxxx")
-	if stored := string(detail.appendBinary(timelineBytes(t, timeline))); strings.Count(stored, "region") != 4 {
+	if stored := string(append(detailBytes(detail), timelineBytes(t, timeline)...)); strings.Count(stored, "region") != 4 {
 		t.Errorf("text changed with the caller's buffer: %q", stored)
 	}
 }
@@ -167,9 +181,9 @@ func TestDetailAndTimelineAllocateNothingOnceWarm(t *testing.T) {
 }
 
 func TestDetailAndTimelineStaySmall(t *testing.T) {
-	for _, size := range []struct{ calls, detail, timeline int }{{1, 400, 100}, {30_000, 24_000, 70_000}} {
+	for _, size := range []struct{ calls, detail, timeline int }{{1, 400, 160}, {30_000, 24_000, 70_000}} {
 		calls := variedCalls(size.calls, 89*24*time.Hour)
-		detail, timeline := len(detailOf(calls...).appendBinary(nil)), len(timelineBytes(t, timelineOf(calls...)))
+		detail, timeline := len(detailBytes(detailOf(calls...))), len(timelineBytes(t, timelineOf(calls...)))
 		t.Logf("%d calls: detail %d bytes, timeline %d", size.calls, detail, timeline)
 		if detail > size.detail || timeline > size.timeline {
 			t.Errorf("%d calls take %d and %d bytes, want at most %d and %d", size.calls, detail, timeline, size.detail, size.timeline)
@@ -180,20 +194,20 @@ func TestDetailAndTimelineStaySmall(t *testing.T) {
 func TestDamagedDetailAndTimelineAreRefusedWithoutPanic(t *testing.T) {
 	calls := variedCalls(5, time.Hour)
 	random := rand.New(rand.NewPCG(7, 8))
-	for name, format := range map[string]struct {
+	for name, stored := range map[string]struct {
 		whole  []byte
 		decode func([]byte) error
 	}{
-		"detail":   {detailOf(calls...).appendBinary(nil), func(b []byte) error { _, err := new(Detail).decode(b); return err }},
+		"detail":   {detailBytes(detailOf(calls...)), func(b []byte) error { in := decoder{rest: b}; in.fields(new(Detail).fields()); return in.err }},
 		"timeline": {timelineBytes(t, timelineOf(calls...)), new(Timeline).UnmarshalBinary},
 	} {
-		for size := range format.whole {
-			if format.decode(format.whole[:size]) == nil {
+		for size := range stored.whole {
+			if stored.decode(stored.whole[:size]) == nil {
 				t.Fatalf("the first %d bytes of a %s were accepted", size, name)
 			}
-			damaged := slices.Clone(format.whole)
+			damaged := slices.Clone(stored.whole)
 			damaged[size] = byte(random.IntN(256))
-			_ = format.decode(damaged) // a changed count may still be a valid one
+			_ = stored.decode(damaged) // a changed count may still be a valid one
 		}
 	}
 }

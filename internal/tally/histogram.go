@@ -23,11 +23,11 @@ const (
 	maxListed = 4096
 )
 
-func ticksOf(value float64) uint64 {
-	if !(value > 0) {
+func ticksOf(amount float64) uint64 {
+	if !(amount > 0) {
 		return 0
 	}
-	return uint64(min(value*ticksPerUnit+0.5, maxTicks))
+	return uint64(min(amount*ticksPerUnit+0.5, maxTicks))
 }
 
 func valueOf(ticks uint64) float64 { return float64(ticks) / ticksPerUnit }
@@ -109,7 +109,8 @@ func (h *histogram) band(i int) *band {
 	return h.bands[i]
 }
 
-func (h *histogram) merge(other *histogram) {
+func (h *histogram) merge(from value) {
+	other := from.(*histogram)
 	if h.grow(other.calls); h.calls <= maxListed {
 		h.listed = append(h.listed, other.listed...)
 		return

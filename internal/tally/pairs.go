@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/stats"
 )
@@ -21,22 +19,23 @@ const (
 	logOffset = 8
 )
 
-// pairedCall is what pairing needs of a call, in 24 bytes.
+// pairedCall is what pairing needs of a call.
 type pairedCall struct {
-	unit     uint32              // with the shard, 40 bits of the unit's hash
-	logs     [metricCount]uint16 // 0 when the call has no such value
-	censored uint8               // a bit for each metric
+	unit     uint32                       // with the shard, 40 bits of the unit's hash
+	logs     [metricCount]uint16          // 0 when the call has no such value
+	censored [(metricCount + 7) / 8]uint8 // a bit for each metric
 	finished bool
 }
 
 func pairedCallOf(c *arms.Call, unit uint32) pairedCall {
 	kept := pairedCall{unit: unit, finished: c.Ending == arms.OK}
-	for metric, reading := range readCall(c) {
-		if reading.Known && reading.Value > 0 {
-			kept.logs[metric] = uint16(min(max((math.Log(reading.Value)+logOffset)*logSteps+0.5, 1), math.MaxUint16))
+	for m := range arms.MetricTable {
+		r := read(c, &arms.MetricTable[m])
+		if r.Known && r.Value > 0 {
+			kept.logs[m] = uint16(min(max((math.Log(r.Value)+logOffset)*logSteps+0.5, 1), math.MaxUint16))
 		}
-		if reading.kind.censored() {
-			kept.censored |= 1 << metric
+		if r.kind.censored() {
+			kept.censored[m/8] |= 1 << (m % 8)
 		}
 	}
 	return kept
@@ -45,7 +44,7 @@ func pairedCallOf(c *arms.Call, unit uint32) pairedCall {
 func (c *pairedCall) timing(metric int) stats.Timing {
 	return stats.Timing{
 		Log: float64(c.logs[metric])/logSteps - logOffset, Known: c.logs[metric] != 0,
-		Censored: c.censored>>metric&1 == 1, Finished: c.finished,
+		Censored: c.censored[metric/8]>>(metric%8)&1 == 1, Finished: c.finished,
 	}
 }
 
@@ -66,12 +65,12 @@ func (p *Pairs) arm(name string) *[pairShards][]pairedCall {
 	return shards
 }
 
-// Add keeps a call, if it is an ended first attempt with a unit.
+// Add keeps a call, if it is a compared, ended first attempt with a unit.
 func (p *Pairs) Add(c *arms.Call) {
-	if c.Unit == "" || c.Attempt > 0 || c.Preview || c.Ending == arms.Running {
+	if c.Unit == "" || !CountsAsUnit(c) || c.Ending == arms.Running {
 		return
 	}
-	hash := xxhash.Sum64String(c.Unit)
+	hash := uint64(UnitHash(c.Unit))
 	shard := &p.arm(c.Arm)[hash%pairShards]
 	*shard = append(*shard, pairedCallOf(c, uint32(hash>>32)))
 }
@@ -139,7 +138,7 @@ func (m *Matched) Len() int64 { return int64(len(m.pairs)) }
 
 // Of yields each unit's pairs for a metric, in a slice that it reuses.
 func (m *Matched) Of(metric arms.Metric) iter.Seq[[]stats.Pair] {
-	index := slices.Index(arms.Metrics, metric)
+	index := metric.Index()
 	return func(yield func([]stats.Pair) bool) {
 		var unit []stats.Pair
 		for i, pair := range m.pairs {

@@ -5,6 +5,32 @@ import (
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
+// readings holds an arm's values of one metric, by kind.
+type readings [kindCount]histogram
+
+func (r *readings) fields() []field {
+	return []field{
+		{"finished", &r[finishedAt]}, {"reached", &r[reachedAt]}, {"censored", &r[censoredAt]},
+		{"hung", &r[hungAt]}, {"presumed", &r[presumedAt]}, {"revised", &r[revisedAt]},
+	}
+}
+
+func (r *readings) add(group int, one reading) {
+	if one.Known {
+		r[one.kind].add(ticksOf(one.Value), group)
+	}
+}
+
+// addCall leaves the same readings whether a time came with the call or after it.
+func (r *readings) addCall(group int, c *arms.Call, metric *arms.MetricSpec) {
+	one := read(c, metric)
+	if r.add(group, one); one.Known && metric.Censoring == arms.UntilShown && cutShort(c) {
+		r.add(group, reading{leastTotal(c), revisedAt})
+	}
+}
+
+func (a *Arm) readingsOf(metric arms.Metric) *readings { return &a.metrics[metric.Index()] }
+
 // Finished returns how many finished calls have the metric.
 func (a *Arm) Finished(metric arms.Metric) int64 { return a.readingsOf(metric)[finishedAt].calls }
 
@@ -12,7 +38,7 @@ func (a *Arm) Finished(metric arms.Metric) int64 { return a.readingsOf(metric)[f
 // finished without it, a timeout alone does not show that they do.
 func (a *Arm) Has(metric arms.Metric) bool {
 	r := a.readingsOf(metric)
-	if a.OK == 0 || metric == arms.FirstAnswer && a.Reasoned > 0 {
+	if a.OK == 0 || metric.Spec().Censoring == arms.UntilFirstAnswer && a.Reasoned > 0 {
 		return r[finishedAt].calls+r[reachedAt].calls+r[censoredAt].calls+r[hungAt].calls > 0
 	}
 	return r[finishedAt].calls+r[reachedAt].calls > 0

@@ -1,6 +1,17 @@
-// Package tally folds calls into a summary that only adds, so that summaries of
-// batches merge into that of the whole in any order. A report reads a tally and
-// never the calls, whether they came from a file or from Postgres.
+// Package tally turns calls into sums, so that a report never has to read the calls.
+//
+// An [Arm] holds the sums of one arm: counts of how its calls ended, a histogram
+// for each metric, and a [Detail] of the means that explain them. A call that did
+// not finish is not dropped. It enters a histogram as "at least this long", by
+// the rules in censoring.go, which the [Timeline] and [Pairs] follow too. Calls of
+// one unit are alike, so units are hashed into groups and the sums are also kept
+// by group, which is what an interval needs.
+//
+// Everything here only adds. Tallies of any batches, merged in any order, equal
+// the tally of all their calls to the last bit, and so a file, a replay and
+// Postgres give the same report. Each type lists its fields by name once, and
+// merging and storing both follow that list (fields.go). Package stats makes the
+// estimates from these sums.
 package tally
 
 import "strings"

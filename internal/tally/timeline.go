@@ -2,6 +2,7 @@ package tally
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,9 @@ import (
 
 // maxBuckets bounds a timeline. As its span grows, its buckets get longer.
 const maxBuckets = 90
+
+// lastSecond is past the year 9999.
+const lastSecond = 1 << 38
 
 // steps are the lengths of a bucket in seconds; past a day they double. Each
 // divides the next, so that buckets join exactly.
@@ -23,7 +27,7 @@ func nextStep(step int64) int64 {
 	return 2 * step
 }
 
-// TimelineMetrics are the metrics that a timeline follows. Their order is a storage format.
+// TimelineMetrics are the metrics that a timeline follows. It sees no outcomes.
 var TimelineMetrics = [...]arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total}
 
 // Timeline follows the arms over time, by when their calls started.
@@ -31,13 +35,6 @@ type Timeline struct {
 	step        int64 // seconds
 	first, last int64 // bucket numbers, counted from 1970; meaningless with no arms
 	arms        map[string]map[int64]*Bucket
-}
-
-// Bucket sums one arm's calls in one stretch of time.
-type Bucket struct {
-	OK, Timeout, Abandoned, Error, Lost, Running int64
-
-	Latency [len(TimelineMetrics)]Sketch
 }
 
 // NewTimeline returns an empty timeline.
@@ -108,7 +105,7 @@ func (t *Timeline) Merge(other *Timeline) {
 	}
 	for arm, buckets := range other.arms {
 		for number, bucket := range buckets {
-			t.bucket(arm, number*other.step).merge(bucket)
+			mergeFields(t.bucket(arm, number*other.step), bucket)
 		}
 	}
 }
@@ -141,49 +138,47 @@ func (t *Timeline) Buckets(arm string) iter.Seq2[time.Time, *Bucket] {
 	}
 }
 
-// Calls counts the bucket's calls, running ones included.
-func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error + b.Lost + b.Running }
-
-func (b *Bucket) counts() [6]*int64 {
-	return [...]*int64{&b.OK, &b.Timeout, &b.Abandoned, &b.Error, &b.Lost, &b.Running}
-}
-
-func (b *Bucket) add(c *arms.Call) {
-	switch c.Ending {
-	case arms.OK:
-		b.OK++
-	case arms.Timeout:
-		b.Timeout++
-	case arms.Abandoned:
-		b.Abandoned++
-	case arms.Running:
-		b.Running++
-	case arms.Error:
-		b.Error++
-	case arms.Lost:
-		b.Lost++
-	}
-	ttft, answer, total := &b.Latency[0], &b.Latency[1], &b.Latency[2]
-	ttft.add(c.TTFT, finishedAt)
-	answer.add(c.FirstAnswer, finishedAt)
-	if c.Ending == arms.OK {
-		total.add(c.Total, finishedAt)
-	} else if cutShort(c) {
-		total.add(leastTotal(c), cutKind(c))
-	}
-	if cutShort(c) && !c.FirstAnswer.Known && (c.Streamed || !watched(c)) {
-		answer.add(timeRun(c), cutKind(c))
-		if !c.TTFT.Known {
-			ttft.add(timeRun(c), cutKind(c))
+// MarshalBinary returns the stored form: for each arm, its buckets' numbers and then their fields.
+func (t *Timeline) MarshalBinary() ([]byte, error) {
+	b := appendCount(appendCount([]byte{format}, t.step), len(t.arms))
+	for _, arm := range t.Arms() {
+		buckets := t.arms[arm]
+		b = appendCount(appendName(b, arm), len(buckets))
+		var rows [][]field
+		for _, number := range slices.Sorted(maps.Keys(buckets)) {
+			b, rows = appendCount(b, number), append(rows, buckets[number].fields())
 		}
+		b = encodeFields(b, rows...)
 	}
+	return b, nil
 }
 
-func (b *Bucket) merge(other *Bucket) {
-	for i, count := range b.counts() {
-		*count += *other.counts()[i]
+// UnmarshalBinary replaces the timeline with a stored one.
+func (t *Timeline) UnmarshalBinary(data []byte) error {
+	return unmarshal(data, t.decodeFormat1, func(in *decoder) {
+		t.decodeArms(in, func(buckets int, next func() *Bucket) {
+			rows := make([][]field, buckets)
+			for i := range rows {
+				rows[i] = next().fields()
+			}
+			in.fields(rows...)
+		})
+	})
+}
+
+// decodeArms reads what all formats share. Each call of next reads a bucket's number.
+func (t *Timeline) decodeArms(in *decoder, decodeBuckets func(buckets int, next func() *Bucket)) {
+	*t = *NewTimeline()
+	for step := int64(in.number(lastSecond)); t.step < step; {
+		t.step = nextStep(t.step)
 	}
-	for i := range b.Latency {
-		b.Latency[i].merge(&other.Latency[i])
+	step := t.step
+	for range in.count(len(in.rest)) {
+		arm, buckets := in.name(), in.count(maxBuckets)
+		if buckets == 0 {
+			in.damaged()
+			return
+		}
+		decodeBuckets(buckets, func() *Bucket { return t.bucket(arm, int64(in.number(uint64(lastSecond/step)))*step) })
 	}
 }

@@ -86,7 +86,7 @@ func TestATimelineLeavesOutUndatedCallsAndPreviews(t *testing.T) {
 }
 
 func TestATimelineOfALaterVersionIsRefusedByName(t *testing.T) {
-	if err := new(Timeline).UnmarshalBinary([]byte{timelineVersion + 1}); err == nil || !strings.Contains(err.Error(), "version 2") {
+	if err := new(Timeline).UnmarshalBinary([]byte{format + 1}); err == nil || !strings.Contains(err.Error(), "format 3") {
 		t.Errorf("error = %v", err)
 	}
 }
@@ -94,16 +94,17 @@ func TestATimelineOfALaterVersionIsRefusedByName(t *testing.T) {
 func TestSketchPercentilesLieWithinThreePercent(t *testing.T) {
 	random := rand.New(rand.NewPCG(2, 2))
 	for _, n := range []int{1, 2, 20, 300, 20_000} {
-		var sketch Sketch
+		var bucket Bucket
 		times := make([]float64, n)
 		for i := range times {
 			times[i] = 2000 * math.Exp(random.NormFloat64()*0.7)
-			sketch.add(arms.Some(times[i]), finishedAt)
+			bucket.add(&arms.Call{Ending: arms.OK, Total: arms.Some(times[i])})
 		}
 		slices.Sort(times)
-		for _, level := range []float64{0.5, 0.95} {
+		latency, ok := bucket.LatencyOf(arms.Total)
+		for level, got := range map[float64]float64{0.5: latency.P50, 0.95: latency.P95} {
 			want := times[int(math.Ceil(level*float64(n)))-1]
-			if got, ok := sketch.Percentile(level); !ok || math.Abs(got/want-1) > 0.032 {
+			if !ok || math.Abs(got/want-1) > 0.032 {
 				t.Errorf("%d calls: percentile %g is %g, want %g", n, level, got, want)
 			}
 		}
@@ -131,10 +132,39 @@ func TestABucketKeepsUnfinishedCallsInItsPercentiles(t *testing.T) {
 				bucket.add(new(finished(100)))
 			}
 		}
-		for _, i := range []int{0, 2} {
-			p50, _ := bucket.Latency[i].Percentile(0.5)
-			if _, ok := bucket.Latency[i].Percentile(0.95); ok == c.beyond || math.Abs(p50-100) > 3 {
-				t.Errorf("a tenth %s: %s has p50 %g, and p95 within the data is %t", name, TimelineMetrics[i], p50, ok)
+		for _, metric := range []arms.Metric{arms.TTFT, arms.Total} {
+			if got, _ := bucket.LatencyOf(metric); math.IsInf(got.P95, 1) != c.beyond || math.Abs(got.P50-100) > 3 {
+				t.Errorf("a tenth %s: %s is %+v", name, metric, got)
+			}
+		}
+	}
+}
+
+func TestABucketCensorsAsTheWholeArmDoes(t *testing.T) {
+	ms := arms.Some[float64]
+	answered := arms.Call{Source: arms.FromProxy, Streamed: true, Ending: arms.OK, TTFT: ms(100), FirstAnswer: ms(100), Total: ms(500)}
+	times := func(n int, c arms.Call) []arms.Call { return slices.Repeat([]arms.Call{c}, n) }
+	for name, calls := range map[string][]arms.Call{
+		"a tenth reason up to the token cap": slices.Concat(times(90, answered),
+			times(10, arms.Call{Source: arms.FromProxy, Streamed: true, Ending: arms.OK, TTFT: ms(100), Total: ms(9000)})),
+		"an app streams a tenth of its calls, and 2% time out": slices.Concat(times(98, answered),
+			times(882, arms.Call{Source: arms.FromApp, Ending: arms.OK, Total: ms(500)}),
+			times(20, arms.Call{Source: arms.FromApp, Ending: arms.Timeout, Total: ms(9000)})),
+		"every ending and source": awkwardCalls(3000),
+	} {
+		arm, bucket := armOf(calls...), new(Bucket)
+		for i := range calls {
+			if calls[i].Compared() {
+				bucket.add(&calls[i])
+			}
+		}
+		for _, metric := range TimelineMetrics {
+			whole := arm.Sample(metric, float64(arm.Finished(metric))/float64(arm.OK))
+			got, _ := bucket.LatencyOf(metric)
+			for level, got := range map[float64]float64{0.5: got.P50, 0.95: got.P95} {
+				if want := whole.Quantile(level); got != want && !(math.Abs(got/want-1) < 1.0/(1<<sketchBits)) {
+					t.Errorf("%s: %s at %g is %g in a bucket, and %g in the arm", name, metric, level, got, want)
+				}
 			}
 		}
 	}

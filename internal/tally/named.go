@@ -2,6 +2,7 @@ package tally
 
 import (
 	"iter"
+	"maps"
 	"slices"
 	"strings"
 
@@ -59,12 +60,35 @@ func (n *Named[T]) keep(name string, limit int) *T {
 	return &n.values[i]
 }
 
-func (n *Named[T]) merge(other *Named[T], limit int, merge func(into, from *T)) {
+// limited is a Named with its limit, as the value of a field.
+type limited[T any] struct {
+	*Named[T]
+	limit   int
+	valueOf func(*T) value
+}
+
+func (n limited[T]) merge(from value) {
+	other := from.(limited[T])
 	n.Overflowed = n.Overflowed || other.Overflowed
-	for name, from := range other.All() {
-		if into := n.keep(name, limit); into != nil {
-			merge(into, from)
+	for name, more := range other.All() {
+		if into := n.keep(name, n.limit); into != nil {
+			n.valueOf(into).merge(n.valueOf(more))
 		}
+	}
+}
+
+func (n limited[T]) encode(b []byte) []byte {
+	b = appendCount(appendFlag(b, n.Overflowed), len(n.names))
+	for name, item := range n.All() {
+		b = n.valueOf(item).encode(appendName(b, name))
+	}
+	return b
+}
+
+func (n limited[T]) decode(in *decoder) {
+	n.Overflowed = in.flag()
+	for range in.count(n.limit - len(n.names)) {
+		n.valueOf(n.keep(in.name(), n.limit)).decode(in)
 	}
 }
 
@@ -107,3 +131,22 @@ func (v *TagValues) Merge(other *TagValues) {
 		v.add(value, *calls)
 	}
 }
+
+func (v *TagValues) merge(other value) { v.Merge(other.(*TagValues)) }
+
+func (v *TagValues) encode(b []byte) []byte {
+	b = appendCount(appendFlag(b, v.TooMany), len(v.Calls))
+	for _, value := range sortedNames(v.Calls) {
+		b = appendCount(appendName(b, value), *v.Calls[value])
+	}
+	return b
+}
+
+func (v *TagValues) decode(in *decoder) {
+	v.TooMany = in.flag()
+	for range in.count(arms.MaxTagValues) {
+		v.add(in.name(), int64(in.number(maxCount)))
+	}
+}
+
+func sortedNames[T any](byName map[string]T) []string { return slices.Sorted(maps.Keys(byName)) }

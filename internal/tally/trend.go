@@ -1,6 +1,9 @@
 package tally
 
-import "github.com/tailgate-ab/tailgate/arms"
+import (
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/stats"
+)
 
 // trendBits gives four bands to each doubling of X, and so at most 125.
 const trendBits = 2
@@ -17,13 +20,8 @@ type Band struct{ Calls, X, Y float64 }
 
 // Slope returns the least-squares slope over every group but one, or NaN when X does not vary.
 func (t *Trend) Slope(without int) float64 {
-	x, y := t.X.Without(without).Value(), t.Y.Without(without).Value()
-	square := t.XX.Without(without).Value()
-	spread := square - x*x
-	if spread < square*1e-12 { // all that is left is rounding
-		spread = 0
-	}
-	return Ratio{t.XY.Without(without).Value() - x*y, spread}.Value()
+	mean := func(s Series) float64 { return s.Without(without).Value() }
+	return stats.Slope(mean(t.X), mean(t.Y), mean(t.XX), mean(t.XY))
 }
 
 func (t *Trend) add(group int, count arms.Maybe[int64], ms float64) {
@@ -54,11 +52,36 @@ func (b *Band) Add(more Band) {
 
 func (t *Trend) series() [4]*Series { return [...]*Series{&t.X, &t.Y, &t.XX, &t.XY} }
 
-func (t *Trend) merge(other *Trend) {
+func (t *Trend) merge(from value) {
+	other := from.(*Trend)
 	for i, s := range t.series() {
 		s.merge(other.series()[i])
 	}
 	for i, band := range other.Bands {
 		t.addBand(i, band)
+	}
+}
+
+func (t *Trend) encode(b []byte) []byte {
+	for _, s := range t.series() {
+		b = s.encode(b)
+	}
+	b = appendCount(b, len(t.Bands))
+	for _, band := range t.Bands {
+		if b = appendSums(b, band.Calls); band.Calls > 0 {
+			b = appendSums(b, band.X, band.Y)
+		}
+	}
+	return b
+}
+
+func (t *Trend) decode(in *decoder) {
+	for _, s := range t.series() {
+		s.decode(in)
+	}
+	for i := range in.count(len(in.rest)) {
+		if calls := in.sum(); calls > 0 {
+			t.addBand(i, Band{calls, in.sum(), in.sum()})
+		}
 	}
 }

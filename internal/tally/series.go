@@ -1,12 +1,18 @@
 package tally
 
-import "math"
+import (
+	"encoding/binary"
+	"math"
+	"math/bits"
+
+	"github.com/tailgate-ab/tailgate/stats"
+)
 
 // SeriesGroups is how many groups of units a Series tells apart.
-const SeriesGroups = 32
+const SeriesGroups = stats.JackknifeGroups
 
 // NoGroup leaves no group out of a Series.
-const NoGroup = -1
+const NoGroup = stats.NoGroup
 
 // Values are rounded to a power of two, which keeps their sums exact: the order
 // of calls and merges then changes no bit of a tally.
@@ -70,20 +76,37 @@ func (s *Series) add(group int, sum, base float64) {
 
 func (s *Series) addTime(group int, ms float64) { s.add(group, onGrid(ms, timeGrid), 1) }
 
-func (s *Series) count(group int, yes bool) {
-	if yes {
-		s.add(group, 1, 1)
-	} else {
-		s.add(group, 0, 1)
-	}
-}
+func (s *Series) count(group int, yes bool) { s.add(group, float64(oneIf(yes)), 1) }
 
-func (s *Series) merge(other *Series) {
+func (s *Series) merge(from value) {
+	other := from.(*Series)
 	if other.groups == nil {
 		return
 	}
 	for g, r := range other.groups {
 		s.add(g, r.Sum, r.Base)
+	}
+}
+
+// encode writes a bit for each group in use, and then their sums.
+func (s *Series) encode(b []byte) []byte {
+	var used uint64
+	for g := 0; s.groups != nil && g < SeriesGroups; g++ {
+		if s.groups[g] != (Ratio{}) {
+			used |= 1 << g
+		}
+	}
+	b = binary.AppendUvarint(b, used)
+	for ; used != 0; used &= used - 1 {
+		r := s.groups[bits.TrailingZeros64(used)]
+		b = appendSums(b, r.Sum, r.Base)
+	}
+	return b
+}
+
+func (s *Series) decode(in *decoder) {
+	for used := in.number(1<<SeriesGroups - 1); used != 0; used &= used - 1 {
+		s.add(bits.TrailingZeros64(used), in.sum(), in.sum())
 	}
 }
 

@@ -1,0 +1,98 @@
+package tally
+
+import (
+	"math"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+// Bucket sums one arm's calls in one stretch of time.
+type Bucket struct {
+	Endings
+	sketches [len(TimelineMetrics)]sketch
+}
+
+// sketched holds what adding and storing need of each of the TimelineMetrics.
+var sketched = func() (all [len(TimelineMetrics)]struct {
+	arms.MetricSpec
+	names [5]string
+}) {
+	for i, metric := range TimelineMetrics {
+		all[i].MetricSpec = metric.Spec()
+		for j, part := range [...]string{"bounds", "finished", "censored", "presumed", "hung"} {
+			all[i].names[j] = string(metric) + "." + part
+		}
+	}
+	return all
+}()
+
+func (b *Bucket) fields() []field {
+	fields := b.appendFields(make([]field, 0, 24))
+	for i := range b.sketches {
+		s := &b.sketches[i]
+		for j, part := range [...]value{&s.bounds, &s.finished, &s.censored, &s.presumed, countOf(&s.hung)} {
+			fields = append(fields, field{sketched[i].names[j], part})
+		}
+	}
+	return fields
+}
+
+// Calls counts the bucket's calls, running ones included.
+func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error + b.Lost + b.Running }
+
+func (b *Bucket) add(c *arms.Call) {
+	b.addEnding(c.Ending)
+	for i := range b.sketches {
+		b.sketches[i].add(read(c, &sketched[i].MetricSpec))
+	}
+}
+
+func (b *Bucket) sketchOf(metric arms.Metric) *sketch {
+	return &b.sketches[slices.Index(TimelineMetrics[:], metric)]
+}
+
+// Latency describes one metric in a bucket. A percentile beyond Longest is +Inf.
+type Latency struct{ P50, P95, Longest float64 }
+
+// LatencyOf returns false if the bucket's calls say nothing of the metric, which
+// must be one of the TimelineMetrics.
+func (b *Bucket) LatencyOf(metric arms.Metric) (Latency, bool) {
+	s := b.sketchOf(metric)
+	coverage := 1.0 // as for Arm.Sample
+	if b.OK > 0 {
+		coverage = min(s.finished.calls()/float64(b.OK), 1)
+	}
+	curve := stats.KaplanMeier(s.steps(coverage))
+	return Latency{s.percentile(curve, 0.5), s.percentile(curve, 0.95), s.longest}, len(curve) > 0
+}
+
+// steps returns a step for each bin in use, whose value is the bin's number.
+func (s *sketch) steps(coverage float64) []stats.Step {
+	from, to := sketchBin(s.shortest), sketchBin(s.longest)
+	steps := make([]stats.Step, 0, max(to-from+1, 0))
+	for bin := from; bin <= to; bin++ {
+		step := stats.Step{Value: float64(bin), Done: s.finished.at(bin), Censored: s.censored.at(bin) + coverage*s.presumed.at(bin)}
+		if bin == to {
+			step.Censored += float64(s.hung)
+		}
+		if step.Done+step.Censored > 0 {
+			steps = append(steps, step)
+		}
+	}
+	return steps
+}
+
+// percentile takes the calls of a bin to lie evenly within it.
+func (s *sketch) percentile(curve stats.Curve, level float64) float64 {
+	number := curve.Quantile(level)
+	if math.IsInf(number, 1) {
+		return number
+	}
+	bin, below := int(number), curve.Share(number-1)
+	calls := s.finished.at(bin)
+	rank := math.Ceil((level-below)/(curve.Share(number)-below)*calls - 1e-6)
+	from, to := max(sketchEdge(bin), s.shortest), min(sketchEdge(bin+1), s.longest)
+	return min(from+(to-from)*(rank-0.5)/calls, s.longest)
+}
