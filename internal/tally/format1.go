@@ -43,7 +43,7 @@ func (t *Timeline) decodeFormat1(in *decoder) {
 			in.inOrder(b, endingsOfFormat1)
 			for _, metric := range [...]arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total} {
 				s := b.sketchOf(metric)
-				s.shortest, s.longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
+				s.shortest, s.Longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
 				s.finished.decode(in)
 				s.censored.decode(in)
 				s.used = s.hung > 0 || len(s.finished.counts)+len(s.censored.counts) > 0
