@@ -8,27 +8,51 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"log/slog"
+	"time"
 
 	"github.com/golang-migrate/migrate/v4"
 	"github.com/golang-migrate/migrate/v4/database"
 	"github.com/golang-migrate/migrate/v4/source/iofs"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 )
 
 //go:embed *.sql
 var files embed.FS
 
+const (
+	lockNotAvailable = "55P03"
+	retryPause       = time.Second
+)
+
 // Up applies the migrations that the database lacks, all or none. Several servers
-// may call it at once. It refuses a schema from a later version of Tailgate.
+// may call it at once. It refuses a schema from a later version of Tailgate. While
+// a table that must change is busy, it waits without keeping running servers from it.
 func Up(ctx context.Context, conn *pgx.Conn) error {
-	return run(ctx, conn, files, func(m *migrate.Migrate) error {
-		err := m.Up()
-		if errors.Is(err, fs.ErrNotExist) { // no file has the database's version
-			version, _, _ := m.Version()
-			return fmt.Errorf("its schema is version %d, newer than this build of Tailgate knows: upgrade Tailgate", version)
+	for first := true; ; first = false {
+		err := run(ctx, conn, files, up)
+		if failure, ok := errors.AsType[*pgconn.PgError](err); !ok || failure.Code != lockNotAvailable {
+			return err
 		}
-		return err
-	})
+		if first {
+			slog.Warn("waiting to migrate the schema until a long transaction, such as an import, export or backup, has ended")
+		}
+		select {
+		case <-ctx.Done():
+			return err
+		case <-time.After(retryPause):
+		}
+	}
+}
+
+func up(m *migrate.Migrate) error {
+	err := m.Up()
+	if errors.Is(err, fs.ErrNotExist) { // no file has the database's version
+		version, _, _ := m.Version()
+		return fmt.Errorf("its schema is version %d, newer than this build of Tailgate knows: upgrade Tailgate", version)
+	}
+	return err
 }
 
 // The version has a table of its own, since another program in the same database

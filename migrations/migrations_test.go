@@ -150,3 +150,33 @@ func TestServerKilledWhileMigratingStartsAgain(t *testing.T) {
 		})
 	}
 }
+
+func TestAnUpgradeRewritesNoCallAndLetsARunningServerWrite(t *testing.T) {
+	old, config := connect(t)
+	must(t, run(t.Context(), old, files, func(m *migrate.Migrate) error { return m.Migrate(1) }))
+	const (
+		insert = `INSERT INTO calls (experiment_id, phase, id, arm, ending) VALUES (1, 1, gen_random_uuid(), 'a', 'ok') RETURNING id`
+		file   = `SELECT pg_relation_filenode('calls')::text`
+		waiter = `SELECT count(*)::text FROM pg_locks WHERE relation = 'calls'::regclass AND NOT granted`
+	)
+	ask(t, old, insert)
+	before := ask(t, old, file)
+
+	export := dial(t, config)
+	_, err := export.Exec(t.Context(), `BEGIN; SELECT FROM calls`)
+	must(t, err)
+	upgrading, upgraded := dial(t, config), make(chan error, 1)
+	go func() { upgraded <- Up(t.Context(), upgrading) }()
+	for len(upgraded) == 0 && ask(t, old, waiter) == "0" {
+		time.Sleep(5 * time.Millisecond)
+	}
+	ask(t, old, `SELECT set_config('lock_timeout', '30s', false)`)
+	ask(t, old, insert) // while the upgrade waits for the export
+	_, err = export.Exec(t.Context(), `COMMIT`)
+	must(t, errors.Join(err, <-upgraded))
+
+	ask(t, old, insert)
+	if calls := ask(t, old, `SELECT count(*)::text FROM calls WHERE cache_write_tokens IS NULL`); calls != "3" || ask(t, old, file) != before {
+		t.Errorf("%s calls in file %s, want 3 in %s", calls, ask(t, old, file), before)
+	}
+}

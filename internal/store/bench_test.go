@@ -112,7 +112,7 @@ func BenchmarkRead(b *testing.B) {
 		filter arms.Filter
 	}{{"phase", arms.Filter{}}, {"tag", region("eu")}, {"absent tag", region("mars")}, {"window", arms.Filter{Since: lastFifth}}} {
 		measure(view.name+"/first", func() {
-			f.views = newViewCache(defaultLimits)
+			f.cache = newTallyCache(defaultLimits)
 			f.tally(view.filter)
 		})
 		measure(view.name+"/again", func() { f.tally(view.filter) })

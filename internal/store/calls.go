@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"iter"
 
 	"github.com/jackc/pgx/v5"
@@ -73,11 +72,11 @@ func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter)
 	if err != nil || len(filter.Tags) == 0 || filter.Phase == arms.AllPhases {
 		return selectCalls(id, &filter), err
 	}
-	l, err := readLedger(ctx, s.reports, id, filter.Phase)
+	state, err := readPhaseState(ctx, s.reports, id, filter.Phase)
 	if err != nil {
 		return selection{}, err
 	}
-	return l.selectCalls(id, &filter), nil
+	return state.selectCalls(id, &filter), nil
 }
 
 func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order string) (first []arms.Call, err error) {
@@ -92,14 +91,14 @@ func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order st
 // Starts returns, by id, those of the calls that are stored, whether or not they have ended.
 func (s *Store) Starts(ctx context.Context, id int64, ids []string) (map[string]arms.Call, error) {
 	starts := map[string]arms.Call{}
-	keep := func(r *row) error {
-		starts[r.ID] = r.Clone()
-		return nil
+	for _, table := range []string{"open_calls", "calls"} { // in this order, a call that ends meanwhile is still found
+		rows, err := readRows(ctx, s.live, table+byID, id, ids)
+		if err != nil {
+			return nil, failed("read starts", err)
+		}
+		for _, r := range rows {
+			starts[r.ID] = r.Call
+		}
 	}
-	// In this order, a call that ends meanwhile is still found.
-	const byID = ` WHERE experiment_id = $1 AND id = ANY($2)`
-	err := errors.Join(
-		scanRows(ctx, s.live, keep, `open_calls`+byID, id, ids),
-		scanRows(ctx, s.live, keep, `calls`+byID, id, ids))
-	return starts, failed("read starts", err)
+	return starts, nil
 }

@@ -25,7 +25,7 @@ func newTally(withTimeline bool) *tally.Tally {
 func addRow(t *tally.Tally, r *row, after int64) {
 	if r.history.storedBy(after) {
 		call, facts := r.Call, r.history.outcomesAfter(after)
-		forget(&call, facts)
+		removeFacts(&call, facts)
 		t.Arm(r.Arm).AddOutcome(&call, facts)
 		return
 	}
@@ -49,17 +49,17 @@ func merge(into, from *tally.Tally) {
 	}
 }
 
-// fold sums some rows of a phase, in each of their segments.
-type fold struct {
-	ledger  *ledger
+// segmentTallies sums some rows of a phase, in each of their segments.
+type segmentTallies struct {
+	state   *phaseState
 	tallies [maxSegments]*tally.Tally // nil where it has no row
 }
 
-func (f *fold) add(r *row, after int64) {
+func (f *segmentTallies) add(r *row, after int64) {
 	if !r.Compared() {
 		return
 	}
-	for position := range f.ledger.segmentsOf(r.Tags).all() {
+	for position := range f.state.segmentsOf(r.Tags).all() {
 		if f.tallies[position] == nil {
 			f.tallies[position] = newTally(true)
 		}
@@ -68,34 +68,34 @@ func (f *fold) add(r *row, after int64) {
 }
 
 // checkpoint brings a phase's stored tallies up to date. The final rows that this
-// batch has written must be in the fold already.
-func (w *writer) checkpoint(ctx context.Context, finals *fold) error {
-	l := finals.ledger
-	if err := w.foldStream(ctx, finals, finalRows, w.batch-1); err != nil {
+// batch has written must be in finals already.
+func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
+	state := finals.state
+	if err := w.foldClass(ctx, finals, finalRows, w.batch-1); err != nil {
 		return err
 	}
-	l.unfolded = 0
-	return w.foldStream(ctx, &fold{ledger: l}, provisionalRows, w.batch)
+	state.unfolded = 0
+	return w.foldClass(ctx, &segmentTallies{state: state}, provisionalRows, w.batch)
 }
 
-// foldStream completes a fold with the unfolded rows up to a batch, and adds it to what is stored.
-func (w *writer) foldStream(ctx context.Context, f *fold, s stream, upTo int64) error {
-	l := f.ledger
-	after := l.Folded[s]
+// foldClass completes f with the unfolded rows up to a batch, and adds it to what is stored.
+func (w *writer) foldClass(ctx context.Context, f *segmentTallies, class rowClass, upTo int64) error {
+	state := f.state
+	after := state.Folded[class]
 	err := scanRows(ctx, w.tx, func(r *row) error {
 		f.add(r, after)
 		return nil
-	}, `calls WHERE experiment_id = $1 AND phase = $2 AND batch > $3 AND batch <= $4 AND `+s.condition(), w.id, l.phase, after, upTo)
+	}, `calls WHERE experiment_id = $1 AND phase = $2 AND batch > $3 AND batch <= $4 AND `+class.condition(), w.id, state.phase, after, upTo)
 	if err != nil {
 		return err
 	}
-	return w.saveFold(ctx, f, s)
+	return w.saveTallies(ctx, f, class)
 }
 
-func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
-	l := f.ledger
-	if l.Folded[s] == 0 { // whatever is stored is out of date
-		if _, err := w.tx.Exec(ctx, `DELETE FROM tallies WHERE experiment_id = $1 AND phase = $2 AND `+s.condition(), w.id, l.phase); err != nil {
+func (w *writer) saveTallies(ctx context.Context, f *segmentTallies, class rowClass) error {
+	state := f.state
+	if state.Folded[class] == 0 { // whatever is stored is out of date
+		if _, err := w.tx.Exec(ctx, `DELETE FROM tallies WHERE experiment_id = $1 AND phase = $2 AND `+class.condition(), w.id, state.phase); err != nil {
 			return err
 		}
 	}
@@ -103,7 +103,7 @@ func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
 		if added == nil {
 			continue
 		}
-		key := tallyKey{w.id, l.phase, s, position}
+		key := tallyKey{w.id, state.phase, class, position}
 		stored, err := key.read(ctx, w.tx, true)
 		if err != nil {
 			return err
@@ -114,7 +114,7 @@ func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
 		}
 		f.tallies[position] = nil
 	}
-	l.Folded[s] = w.batch
+	state.Folded[class] = w.batch
 	return nil
 }
 
@@ -122,7 +122,7 @@ func (w *writer) saveFold(ctx context.Context, f *fold, s stream) error {
 type tallyKey struct {
 	experiment int64
 	phase      int
-	stream     stream
+	class      rowClass
 	segment    int
 }
 
@@ -130,7 +130,7 @@ type tallyKey struct {
 func (k tallyKey) read(ctx context.Context, db querier, withTimeline bool) (*tally.Tally, error) {
 	query := `
 		SELECT arms, summaries, CASE WHEN $4 THEN timeline END FROM tallies
-		WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.stream.condition()
+		WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.class.condition()
 	var names []string
 	var summaries [][]byte
 	var timeline []byte
@@ -173,6 +173,6 @@ func (k tallyKey) write(ctx context.Context, tx pgx.Tx, t *tally.Tally) error {
 		INSERT INTO tallies (experiment_id, phase, provisional, segment, arms, summaries, timeline) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (experiment_id, phase, provisional, segment)
 		DO UPDATE SET arms = excluded.arms, summaries = excluded.summaries, timeline = excluded.timeline`
-	_, err = tx.Exec(ctx, query, k.experiment, k.phase, k.stream == provisionalRows, k.segment, names, summaries, timeline)
+	_, err = tx.Exec(ctx, query, k.experiment, k.phase, k.class == provisionalRows, k.segment, names, summaries, timeline)
 	return err
 }

@@ -67,7 +67,7 @@ func (s *Store) Save(ctx context.Context, name string, edit func(current *arms.E
 		}
 		saved = *next
 		saved.Name = name
-		if err := place(ctx, tx, &saved, current); err != nil {
+		if err := assignIDAndPhase(ctx, tx, &saved, current); err != nil {
 			return err
 		}
 		return putExperiment(ctx, tx, &saved)
@@ -93,8 +93,8 @@ func lockName(ctx context.Context, tx pgx.Tx, name string) (*arms.Experiment, er
 	return &current, err
 }
 
-// place gives next its ID and phase.
-func place(ctx context.Context, tx pgx.Tx, next, current *arms.Experiment) error {
+// assignIDAndPhase gives next its ID and phase.
+func assignIDAndPhase(ctx context.Context, tx pgx.Tx, next, current *arms.Experiment) error {
 	if current == nil {
 		next.ID, next.Phase = 1+rand.Int64N(math.MaxInt64), 1
 		_, err := tx.Exec(ctx, `INSERT INTO heads (experiment_id) VALUES ($1)`, next.ID)

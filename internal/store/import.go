@@ -17,12 +17,12 @@ const importChunk = 5000
 // name. Other writes to the same experiment wait until it is done.
 func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call, error]) (added int64, err error) {
 	err = change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
-		job := importer{writer: w, folds: map[int]*fold{}}
+		job := importer{writer: w, folds: map[int]*segmentTallies{}}
 		if err := job.run(ctx, calls); err != nil {
 			return err
 		}
 		added = job.added
-		return job.conclude(ctx)
+		return job.complete(ctx)
 	})
 	if err != nil {
 		return 0, failed("import calls", err)
@@ -33,7 +33,7 @@ func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call
 type importer struct {
 	*writer
 	added int64
-	folds map[int]*fold // of the final rows added, by phase
+	folds map[int]*segmentTallies // of the final rows added, by phase
 }
 
 // run reads the next chunk while the last one is being stored.
@@ -81,32 +81,32 @@ func (job *importer) store(ctx context.Context, chunk []arms.Call) error {
 	copying.Go(func() error { return job.flush(ctx) })
 	for _, r := range rows {
 		if r.final() {
-			job.foldOf(r.Phase).add(r, 0)
+			job.talliesOf(r.Phase).add(r, 0)
 		}
 	}
-	if err := copying.Wait(); err != nil || !job.census.full() {
+	if err := copying.Wait(); err != nil {
 		return err
 	}
-	return job.census.flush(ctx, job.writer)
+	return job.flushUnitsIfFull(ctx)
 }
 
-func (job *importer) foldOf(phase int) *fold {
+func (job *importer) talliesOf(phase int) *segmentTallies {
 	if job.folds[phase] == nil {
-		job.folds[phase] = &fold{ledger: job.ledgers[phase]}
+		job.folds[phase] = &segmentTallies{state: job.states[phase]}
 	}
 	return job.folds[phase]
 }
 
-func (job *importer) conclude(ctx context.Context) error {
+func (job *importer) complete(ctx context.Context) error {
 	last := 0
-	for phase := range job.ledgers {
-		if err := job.checkpoint(ctx, job.foldOf(phase)); err != nil {
+	for phase := range job.states {
+		if err := job.checkpoint(ctx, job.talliesOf(phase)); err != nil {
 			return err
 		}
 		delete(job.folds, phase)
 		last = max(last, phase)
 	}
-	if err := job.census.flush(ctx, job.writer); err != nil { // before the experiment is locked against Save
+	if err := job.flushUnits(ctx); err != nil { // before the experiment is locked against Save
 		return err
 	}
 	return reachPhase(ctx, job.tx, job.id, last)

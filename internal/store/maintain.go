@@ -14,14 +14,14 @@ const (
 	lostGrace = 2 * time.Second
 	// outcomeWait is how long an outcome waits for its call.
 	outcomeWait = 7 * 24 * time.Hour
-	// foldDebt is the product of unfolded rows and their wait in seconds at which a
+	// foldThreshold is the product of unfolded rows and their wait in seconds at which a
 	// phase is folded: every 3 seconds at 10,000 calls a second, every 100 at 10.
 	// Reads then fold few rows, and a quiet phase's tallies are seldom rewritten.
-	foldDebt = 100_000
+	foldThreshold = 100_000
 )
 
-// chore is upkeep that is due for some experiments.
-type chore struct {
+// task is upkeep that is due for some experiments.
+type task struct {
 	name string
 	due  string // a query for their ids, given the time
 	time time.Time
@@ -37,30 +37,30 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) error {
 }
 
 func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Duration) error {
-	chores := []chore{
+	tasks := []task{
 		{"mark overdue calls as lost", `SELECT DISTINCT experiment_id FROM open_calls WHERE ` + overdue, now.Add(-lostGrace), (*writer).loseOverdue},
 		{"drop old outcomes", `SELECT DISTINCT experiment_id FROM waiting_outcomes WHERE received_at < $1`, now.Add(-outcomeWait), (*writer).dropOutcomes},
-		{"fold calls", `SELECT DISTINCT experiment_id FROM ledgers WHERE ` + inDebt, now, (*writer).foldDue},
+		{"fold calls", `SELECT DISTINCT experiment_id FROM ledgers WHERE ` + dueForFolding, now, (*writer).foldDue},
 	}
 	if retention > 0 {
-		chores = append(chores, retentionChore(now, retention))
+		tasks = append(tasks, retentionTask(now, retention))
 	}
 	var errs []error
-	for _, c := range chores {
+	for _, c := range tasks {
 		ids, err := collect[int64](ctx, s.live, c.due, c.time)
 		if err != nil {
 			return errors.Join(append(errs, failed(c.name, err))...)
 		}
 		for _, id := range ids { // one experiment's trouble does not stop the upkeep of the others
-			errs = append(errs, failed(c.name, s.perform(ctx, &c, id)))
+			errs = append(errs, failed(c.name, s.runTask(ctx, &c, id)))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-// perform does a chore in short transactions, so that writes get their turn. It
+// runTask does a task in short transactions, so that writes get their turn. It
 // leaves the rest of a long one, or a busy experiment's, for the next round.
-func (s *Store) perform(ctx context.Context, c *chore, id int64) error {
+func (s *Store) runTask(ctx context.Context, c *task, id int64) error {
 	const maxParts = 10
 	for range maxParts {
 		more := false
@@ -98,17 +98,17 @@ func (w *writer) dropOutcomes(ctx context.Context, before time.Time) (more bool,
 	return false, err
 }
 
-var inDebt = fmt.Sprintf(`unfolded * extract(epoch FROM $1::timestamptz - unfolded_since) >= %d`, foldDebt)
+var dueForFolding = fmt.Sprintf(`unfolded * extract(epoch FROM $1::timestamptz - unfolded_since) >= %d`, foldThreshold)
 
 func (w *writer) foldDue(ctx context.Context, now time.Time) (more bool, err error) {
-	phases, err := collect[int](ctx, w.tx, `SELECT phase FROM ledgers WHERE `+inDebt+` AND experiment_id = $2`, now, w.id)
+	phases, err := collect[int](ctx, w.tx, `SELECT phase FROM ledgers WHERE `+dueForFolding+` AND experiment_id = $2`, now, w.id)
 	if err != nil {
 		return false, err
 	}
 	for _, phase := range phases {
-		l, err := w.ledger(ctx, phase)
+		state, err := w.phaseState(ctx, phase)
 		if err == nil {
-			err = w.checkpoint(ctx, &fold{ledger: l})
+			err = w.checkpoint(ctx, &segmentTallies{state: state})
 		}
 		if err != nil {
 			return false, err

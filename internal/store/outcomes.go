@@ -7,9 +7,9 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// history says which of a row's facts came as outcomes. A tally that has seen
+// outcomeHistory says which of a row's facts came as outcomes. A tally that has seen
 // the row before can then add just the facts that it lacks.
-type history struct {
+type outcomeHistory struct {
 	Stored   int64       `json:"stored"` // the batch that first stored the row
 	Outcomes []amendment `json:"outcomes"`
 }
@@ -19,8 +19,8 @@ type amendment struct {
 	Facts arms.Outcome `json:"facts"`
 }
 
-// absorb adds to known the facts that it lacks, and returns them. It changes no map.
-func absorb(known, offered *arms.Outcome) (fresh arms.Outcome, changed bool) {
+// addFacts adds to known the facts that it lacks, and returns them. It changes no map.
+func addFacts(known, offered *arms.Outcome) (fresh arms.Outcome, changed bool) {
 	if !known.E2E.Known {
 		known.E2E, fresh.E2E = offered.E2E, offered.E2E
 	}
@@ -56,7 +56,7 @@ func overlay[V any](base, top map[string]V) map[string]V {
 // lacks, or the row itself if it lacks none.
 func (r *row) amended(outcome *arms.Outcome, batch int64) *row {
 	facts := arms.Outcome{E2E: r.E2E, Stages: r.Stages, Score: r.Score}
-	fresh, changed := absorb(&facts, outcome)
+	fresh, changed := addFacts(&facts, outcome)
 	if !changed {
 		return r
 	}
@@ -72,8 +72,8 @@ func (r *row) amended(outcome *arms.Outcome, batch int64) *row {
 	return &next
 }
 
-// forget removes from a call the facts that an outcome has. It changes no map.
-func forget(c *arms.Call, outcome *arms.Outcome) {
+// removeFacts removes from a call the facts that an outcome has. It changes no map.
+func removeFacts(c *arms.Call, outcome *arms.Outcome) {
 	if outcome.E2E.Known {
 		c.E2E = arms.Maybe[float64]{}
 	}
@@ -89,15 +89,15 @@ func forget(c *arms.Call, outcome *arms.Outcome) {
 }
 
 // outcomesAfter joins the outcomes that came after a batch.
-func (h *history) outcomesAfter(batch int64) *arms.Outcome {
+func (h *outcomeHistory) outcomesAfter(batch int64) *arms.Outcome {
 	var all arms.Outcome
 	for i := range h.Outcomes {
 		if h.Outcomes[i].Batch > batch {
-			absorb(&all, &h.Outcomes[i].Facts)
+			addFacts(&all, &h.Outcomes[i].Facts)
 		}
 	}
 	return &all
 }
 
 // storedBy reports whether a row that changed after a batch was there before it too.
-func (h *history) storedBy(batch int64) bool { return len(h.Outcomes) > 0 && h.Stored <= batch }
+func (h *outcomeHistory) storedBy(batch int64) bool { return len(h.Outcomes) > 0 && h.Stored <= batch }

@@ -65,24 +65,24 @@ func TestTallyIsTheCallersOwn(t *testing.T) {
 func TestCachedViewsStayWithinTheirBudget(t *testing.T) {
 	f := newFixture(t)
 	const budget = 512 << 10
-	f.views = newViewCache(memoryLimits{all: budget, one: defaultLimits.one})
+	f.cache = newTallyCache(memoryLimits{all: budget, one: defaultLimits.one})
 	calls := manyFinished("call", 60)
 	f.writeCalls(calls...)
 	for i := range 40 {
 		sameTally(t, "tally", f.tally(arms.Filter{Since: calls[i].StartedAt}), foldCalls(calls[i:]...))
 	}
 	held := 0
-	for _, v := range f.views.views.Values() {
+	for _, v := range f.cache.entries.Values() {
 		held += v.size()
 	}
-	if n := f.views.views.Len(); n == 0 || n == 40 || held != f.views.bytes || held > budget {
-		t.Errorf("%d views hold %d bytes, counted as %d, of %d", n, held, f.views.bytes, budget)
+	if n := f.cache.entries.Len(); n == 0 || n == 40 || held != f.cache.bytes || held > budget {
+		t.Errorf("%d views hold %d bytes, counted as %d, of %d", n, held, f.cache.bytes, budget)
 	}
 }
 
 func TestViewTooLargeToKeepIsStillRightAndALargerOneIsRefused(t *testing.T) {
 	f := newFixture(t)
-	f.views = newViewCache(memoryLimits{all: 1 << 10, one: 1 << 20})
+	f.cache = newTallyCache(memoryLimits{all: 1 << 10, one: 1 << 20})
 	calls := manyFinished("call", pageRows)
 	for i := range calls {
 		calls[i].Tags["user"] = calls[i].Unit

@@ -21,7 +21,7 @@ func (s *Store) Rebuild(ctx context.Context, id int64) error {
 		if _, err := w.tx.Exec(ctx, `DELETE FROM units WHERE experiment_id = $1`, id); err != nil {
 			return err
 		}
-		phases, err := phasesWithLedgers(ctx, w.tx, id)
+		phases, err := phasesWithCalls(ctx, w.tx, id)
 		for _, phase := range phases {
 			if err == nil {
 				err = w.rebuild(ctx, s.reports, phase)
@@ -34,30 +34,28 @@ func (s *Store) Rebuild(ctx context.Context, id int64) error {
 
 // rebuild reads the phase's calls from source, so that it can write units between them.
 func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
-	l, err := w.ledger(ctx, phase)
+	state, err := w.phaseState(ctx, phase)
 	if err != nil {
 		return err
 	}
-	l.Changed, l.Replaced, l.unfolded = w.batch, w.batch, 0
-	clear(l.Folded[:])
-	for i := range l.Segments {
-		l.Segments[i].Units, l.Segments[i].Crossovers = map[string]int64{}, 0
+	state.Changed, state.Replaced, state.unfolded = w.batch, w.batch, 0
+	clear(state.Folded[:])
+	for i := range state.Segments {
+		state.Segments[i].Units, state.Segments[i].Crossovers = map[string]int64{}, 0
 	}
 	count := func(r *row) error {
-		if w.census.count(l, r, +1); w.census.full() {
-			return w.census.flush(ctx, w)
-		}
-		return nil
+		w.units.count(state, r, +1)
+		return w.flushUnitsIfFull(ctx)
 	}
 	calls := selectCalls(w.id, &arms.Filter{Phase: phase})
-	for _, s := range streams {
-		f := &fold{ledger: l}
-		err := scanChanged(ctx, source, calls, s, 0, func(r *row) error {
+	for _, class := range rowClasses {
+		f := &segmentTallies{state: state}
+		err := scanChanged(ctx, source, calls, class, 0, func(r *row) error {
 			f.add(r, 0)
 			return count(r)
 		})
 		if err == nil {
-			err = w.saveFold(ctx, f, s)
+			err = w.saveTallies(ctx, f, class)
 		}
 		if err != nil {
 			return err

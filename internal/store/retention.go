@@ -7,10 +7,10 @@ import (
 	"github.com/jackc/pgx/v5"
 )
 
-func retentionChore(now time.Time, retention time.Duration) chore {
+func retentionTask(now time.Time, retention time.Duration) task {
 	// Calls go a little after their time, many at once, and not a few in every round.
 	slack := min(retention/100, 10*time.Minute)
-	return chore{
+	return task{
 		name: "remove old calls",
 		due: `SELECT experiment_id FROM heads
 			WHERE (SELECT min(started_at) FROM calls WHERE calls.experiment_id = heads.experiment_id AND started_at IS NOT NULL) < $1`,
@@ -28,26 +28,26 @@ func (w *writer) removeOldest(ctx context.Context, cutoff time.Time) (more bool,
 	if err != nil || len(rows) == 0 {
 		return false, err
 	}
-	folds := map[int]*fold{} // of the phases whose stored tallies lack any of the rows
+	folds := map[int]*segmentTallies{} // of the phases whose stored tallies lack any of the rows
 	ids, hashes := make([]string, len(rows)), make([]int64, len(rows))
 	for i, r := range rows {
-		l, err := w.ledger(ctx, r.Phase)
+		state, err := w.phaseState(ctx, r.Phase)
 		if err != nil {
 			return false, err
 		}
-		if folds[r.Phase] == nil && (r.provisional || r.batch > l.Folded[finalRows]) {
-			folds[r.Phase] = &fold{ledger: l}
+		if folds[r.Phase] == nil && (r.provisional || r.batch > state.Folded[finalRows]) {
+			folds[r.Phase] = &segmentTallies{state: state}
 		}
 		if r.provisional {
-			w.settle(r, folds[r.Phase])
+			w.makeFinal(r, folds[r.Phase])
 		}
-		if next := r.StartedAt.Add(time.Microsecond); next.After(l.Cutoff) {
-			l.Cutoff = next
+		if next := r.StartedAt.Add(time.Microsecond); next.After(state.Cutoff) {
+			state.Cutoff = next
 		}
 		ids[i], hashes[i] = r.ID, hash(r.ID)
 	}
 	// Lost rows go before the checkpoint, which folds those that are left, and final ones after it.
-	if _, err := w.tx.Exec(ctx, `DELETE FROM calls WHERE experiment_id = $1 AND id = ANY($2) AND ending = 'lost'`, w.id, ids); err != nil {
+	if _, err := w.tx.Exec(ctx, `DELETE FROM calls`+byID+` AND ending = 'lost'`, w.id, ids); err != nil {
 		return false, err
 	}
 	for _, f := range folds {
@@ -57,14 +57,14 @@ func (w *writer) removeOldest(ctx context.Context, cutoff time.Time) (more bool,
 	}
 	w.trimmed = true
 	var writes pgx.Batch
-	writes.Queue(`DELETE FROM calls WHERE experiment_id = $1 AND id = ANY($2)`, w.id, ids)
+	writes.Queue(`DELETE FROM calls`+byID, w.id, ids)
 	writes.Queue(`INSERT INTO removed_calls SELECT $1::bigint, unnest($2::bigint[]) ON CONFLICT DO NOTHING`, w.id, hashes)
 	return len(rows) == pageRows, w.send(ctx, &writes)
 }
 
-// settle moves a lost call to the final tallies. Its unit's hold is never taken back.
-func (w *writer) settle(r *row, finals *fold) {
+// makeFinal moves a lost call to the final tallies. Its unit's hold is never taken back.
+func (w *writer) makeFinal(r *row, finals *segmentTallies) {
 	finals.add(r, 0)
-	l := finals.ledger
-	l.Changed, l.Replaced, l.Folded[provisionalRows] = w.batch, w.batch, 0
+	state := finals.state
+	state.Changed, state.Replaced, state.Folded[provisionalRows] = w.batch, w.batch, 0
 }

@@ -9,6 +9,9 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
+// byID selects an experiment's rows by their calls' ids.
+const byID = ` WHERE experiment_id = $1 AND id = ANY($2)`
+
 // selection is a WHERE clause with its arguments.
 type selection struct {
 	where string
@@ -64,9 +67,9 @@ func checkRetention(ctx context.Context, db querier, id int64, filter *arms.Filt
 	return checkSince(filter.Since, slices.MaxFunc(cutoffs, time.Time.Compare))
 }
 
-// scanChanged visits the selected rows of one phase and stream that changed after a batch.
-func scanChanged(ctx context.Context, db querier, calls selection, s stream, after int64, visit func(*row) error) error {
-	source := fmt.Sprintf(`SELECT * FROM calls WHERE experiment_id = $1 AND phase = $2 AND %s AND batch > $%d`, s.condition(), len(calls.args)+1)
+// scanChanged visits the selected rows of one phase and class that changed after a batch.
+func scanChanged(ctx context.Context, db querier, calls selection, class rowClass, after int64, visit func(*row) error) error {
+	source := fmt.Sprintf(`SELECT * FROM calls WHERE experiment_id = $1 AND phase = $2 AND %s AND batch > $%d`, class.condition(), len(calls.args)+1)
 	if after > 0 {
 		// The newer rows are few, but the planner cannot know it: each experiment
 		// numbers its own batches. This keeps it from using an index of the filter's.

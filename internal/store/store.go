@@ -1,8 +1,3 @@
-// Package store keeps experiments and calls in Postgres, and holds all the SQL.
-//
-// A write stores rows under a new batch number and counts their units. Maintain
-// folds rows into stored tallies from time to time, and a read adds to those the
-// rows of later batches, so it sees every committed call without scanning them all.
 package store
 
 import (
@@ -12,14 +7,19 @@ import (
 	"strings"
 	"time"
 
+	"github.com/cespare/xxhash/v2"
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/semaphore"
 )
 
-// maxScans bounds the reports that fold raw calls at once, and so their memory.
-const maxScans = 2
+const (
+	// maxScans bounds the reports that fold raw calls at once, and so their memory.
+	maxScans = 2
+	// pageRows is how many rows one statement reads or writes.
+	pageRows = 10_000
+)
 
 // ErrNotFound means that the experiment does not exist, or no longer does.
 var ErrNotFound = errors.New("there is no such experiment")
@@ -60,7 +60,7 @@ type Store struct {
 	bulk    *pgxpool.Pool // imports, exports and other work that may take minutes
 
 	scans *semaphore.Weighted
-	views *viewCache
+	cache *tallyCache
 }
 
 // Open connects, waiting a while for a Postgres that is not up yet, and migrates
@@ -73,7 +73,7 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	if err := migrate(ctx, config.ConnConfig); err != nil {
 		return nil, fmt.Errorf("open the database: %w", err)
 	}
-	s := &Store{scans: semaphore.NewWeighted(maxScans), views: newViewCache(defaultLimits)}
+	s := &Store{scans: semaphore.NewWeighted(maxScans), cache: newTallyCache(defaultLimits)}
 	for _, pool := range s.pools() {
 		if *pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy()); err != nil {
 			s.Close()
@@ -132,6 +132,9 @@ func collect[T any](ctx context.Context, db querier, query string, args ...any) 
 	rows, _ := db.Query(ctx, query, args...) // the rows carry the error
 	return pgx.CollectRows(rows, pgx.RowTo[T])
 }
+
+// hash stands for an id or a name where only equality matters. It is stored, so it never changes.
+func hash(text string) int64 { return int64(xxhash.Sum64String(text)) }
 
 // failed says what was being done, unless the error is nil or already speaks to the user.
 func failed(doing string, err error) error {

@@ -13,18 +13,18 @@ import (
 // Tally returns the caller's own summary of the calls of one phase that pass the
 // filter. A running call counts as taking at least as long as it has run.
 func (s *Store) Tally(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error) {
-	return s.tallyOf(ctx, subject{Experiment: id, Filter: filter, Timeline: true})
+	return s.tallyOf(ctx, tallyQuery{Experiment: id, Filter: filter, Timeline: true})
 }
 
 // Glance is Tally with no timeline, which is most of the cost of a small experiment's.
 func (s *Store) Glance(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error) {
-	return s.tallyOf(ctx, subject{Experiment: id, Filter: filter})
+	return s.tallyOf(ctx, tallyQuery{Experiment: id, Filter: filter})
 }
 
-func (s *Store) tallyOf(ctx context.Context, of subject) (_ *tally.Tally, err error) {
+func (s *Store) tallyOf(ctx context.Context, of tallyQuery) (_ *tally.Tally, err error) {
 	var tallies map[string]*tally.Tally
 	if of.Filter, err = s.withPhase(ctx, of.Experiment, of.Filter); err == nil {
-		tallies, err = s.look(ctx, of)
+		tallies, err = s.readCached(ctx, of)
 	}
 	return tallies[""], failed("read the tally", err)
 }
@@ -48,15 +48,15 @@ func (s *Store) TallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 }
 
 func (s *Store) tallyBy(ctx context.Context, id int64, filter arms.Filter, tag string) (map[string]*tally.Tally, error) {
-	l, err := readLedger(ctx, s.reports, id, filter.Phase)
+	state, err := readPhaseState(ctx, s.reports, id, filter.Phase)
 	if err != nil {
 		return nil, err
 	}
-	if !filter.WholePhase() || !l.covers(tag) {
-		return s.look(ctx, subject{Experiment: id, Filter: filter, By: tag})
+	if !filter.WholePhase() || !state.covers(tag) {
+		return s.readCached(ctx, tallyQuery{Experiment: id, Filter: filter, By: tag})
 	}
 	tallies := map[string]*tally.Tally{}
-	for value := range l.byTag[tag] {
+	for value := range state.byTag[tag] {
 		filter.Tags = map[string]string{tag: value}
 		if tallies[value], err = s.Glance(ctx, id, filter); err != nil {
 			return nil, err
@@ -65,15 +65,15 @@ func (s *Store) tallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 	return tallies, nil
 }
 
-// look brings the subject's view up to date and returns a copy of its tallies.
-func (s *Store) look(ctx context.Context, of subject) (tallies map[string]*tally.Tally, err error) {
-	v, err := s.views.take(ctx, of)
+// readCached brings the query's cached tally up to date and returns a copy of its tallies.
+func (s *Store) readCached(ctx context.Context, of tallyQuery) (tallies map[string]*tally.Tally, err error) {
+	v, err := s.cache.take(ctx, of)
 	if err != nil {
 		return nil, err
 	}
-	defer s.views.release(v)
-	if !v.loaded && of.picks() {
-		done, err := s.turnToScan(ctx, &of)
+	defer s.cache.release(v)
+	if !v.loaded && of.splitsPhase() {
+		done, err := s.waitToScan(ctx, &of)
 		if err != nil {
 			return nil, err
 		}
@@ -86,13 +86,13 @@ func (s *Store) look(ctx context.Context, of subject) (tallies map[string]*tally
 	return tallies, err
 }
 
-// turnToScan waits, if the subject has no stored tally, until few others are folding raw calls.
-func (s *Store) turnToScan(ctx context.Context, of *subject) (done func(), err error) {
-	l, err := readLedger(ctx, s.reports, of.Experiment, of.Filter.Phase)
+// waitToScan waits, if the query has no stored tally, until few others are folding raw calls.
+func (s *Store) waitToScan(ctx context.Context, of *tallyQuery) (done func(), err error) {
+	state, err := readPhaseState(ctx, s.reports, of.Experiment, of.Filter.Phase)
 	if err != nil {
 		return nil, err
 	}
-	if _, stored := of.segment(l); stored {
+	if _, stored := of.segment(state); stored {
 		return func() {}, nil
 	}
 	return func() { s.scans.Release(1) }, s.scans.Acquire(ctx, 1)

@@ -51,13 +51,13 @@ func addStoredTimelines(ctx context.Context, tx pgx.Tx, id int64, timeline *tall
 }
 
 func addUnfolded(ctx context.Context, tx pgx.Tx, id int64, phase int, timeline *tally.Timeline) error {
-	l, err := readLedger(ctx, tx, id, phase)
-	for _, s := range streams {
+	state, err := readPhaseState(ctx, tx, id, phase)
+	for _, class := range rowClasses {
 		if err != nil {
 			break
 		}
-		err = scanChanged(ctx, tx, selectCalls(id, &arms.Filter{Phase: phase}), s, l.Folded[s], func(r *row) error {
-			if !r.history.storedBy(l.Folded[s]) {
+		err = scanChanged(ctx, tx, selectCalls(id, &arms.Filter{Phase: phase}), class, state.Folded[class], func(r *row) error {
+			if !r.history.storedBy(state.Folded[class]) {
 				timeline.Add(&r.Call)
 			}
 			return nil

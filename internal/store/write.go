@@ -85,18 +85,18 @@ func (w *writer) countDrops(ctx context.Context, b *Batch) error {
 	if b.Dropped == 0 {
 		return nil
 	}
-	l, err := w.ledger(ctx, 0)
+	state, err := w.phaseState(ctx, 0)
 	if err != nil {
 		return err
 	}
 	if b.Key != "" {
 		const query = `INSERT INTO drops (experiment_id, key, phase, records) VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING`
-		result, err := w.tx.Exec(ctx, query, w.id, b.Key, l.phase, b.Dropped)
+		result, err := w.tx.Exec(ctx, query, w.id, b.Key, state.phase, b.Dropped)
 		if err != nil || result.RowsAffected() == 0 {
 			return err
 		}
 	}
-	l.Dropped += b.Dropped
+	state.Dropped += b.Dropped
 	return nil
 }
 
@@ -107,11 +107,11 @@ func (w *writer) takeBackDrops(ctx context.Context, keys []string) error {
 	rows, _ := w.tx.Query(ctx, `DELETE FROM drops WHERE experiment_id = $1 AND key = ANY($2) RETURNING phase, records`, w.id, keys)
 	drops, err := pgx.CollectRows(rows, pgx.RowToStructByPos[struct{ Phase, Records int }])
 	for _, drop := range drops {
-		l, err := w.ledger(ctx, drop.Phase)
+		state, err := w.phaseState(ctx, drop.Phase)
 		if err != nil {
 			return err
 		}
-		l.Dropped -= int64(drop.Records)
+		state.Dropped -= int64(drop.Records)
 	}
 	return err
 }
@@ -125,7 +125,7 @@ func (w *writer) write(ctx context.Context, b *Batch) error {
 
 // stageBatch stages the rows that a batch adds or changes, and counts the ended ones.
 func (w *writer) stageBatch(ctx context.Context, b *Batch) (ended int64, err error) {
-	known := newDossiers(b)
+	known := newCallStates(b)
 	if err := known.read(ctx, w); err != nil {
 		return 0, err
 	}
@@ -136,40 +136,14 @@ func (w *writer) stageBatch(ctx context.Context, b *Batch) (ended int64, err err
 		known.of(b.Calls[i].ID).end(&b.Calls[i], w.batch)
 	}
 	for i := range b.Outcomes {
-		known.of(b.Outcomes[i].ID).learn(&b.Outcomes[i], w.batch)
+		known.of(b.Outcomes[i].ID).addOutcome(&b.Outcomes[i], w.batch)
 	}
 	for i := range known.all {
-		if d := &known.all[i]; d.latest != d.stored {
-			if err := w.stage(ctx, d.stored, d.latest); err != nil {
+		if s := &known.all[i]; s.latest != s.stored {
+			if err := w.stage(ctx, s.stored, s.latest); err != nil {
 				return 0, err
 			}
 		}
 	}
-	return int64(len(w.inserts["calls"])), w.saveWaiting(ctx, known)
-}
-
-// saveWaiting stores the outcomes whose calls have not ended, and drops those that have joined theirs.
-func (w *writer) saveWaiting(ctx context.Context, known *dossiers) error {
-	var joined, waiting []string
-	var outcomes []*arms.Outcome
-	for i, id := range known.ids {
-		switch d := &known.all[i]; {
-		case !d.waitingChanged:
-		case d.waiting == nil:
-			joined = append(joined, id)
-		default:
-			waiting, outcomes = append(waiting, id), append(outcomes, d.waiting)
-		}
-	}
-	var writes pgx.Batch
-	if len(joined) > 0 {
-		writes.Queue(`DELETE FROM waiting_outcomes WHERE experiment_id = $1 AND id = ANY($2)`, w.id, joined)
-	}
-	if len(waiting) > 0 {
-		const query = `
-			INSERT INTO waiting_outcomes (experiment_id, id, outcome) SELECT $1::bigint, * FROM unnest($2::text[], $3::jsonb[])
-			ON CONFLICT (experiment_id, id) DO UPDATE SET outcome = excluded.outcome`
-		writes.Queue(query, w.id, waiting, outcomes)
-	}
-	return w.send(ctx, &writes)
+	return int64(len(w.inserts["calls"])), known.saveWaiting(ctx, w)
 }

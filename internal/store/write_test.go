@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -22,7 +23,13 @@ func TestEveryFieldOfACallComesBack(t *testing.T) {
 		InputTokens: arms.Some[int64](arms.MaxTokens), OutputTokens: arms.Some[int64](0), CachedTokens: arms.Some[int64](9), ReasoningTokens: arms.Some[int64](10),
 		FinishReason: "stop", Attempt: 1000, Source: "otlp:x", Preview: true, Model: "m", Status: arms.Some[int64](504),
 		Tags: map[string]string{awkward: awkward, "empty": ""}, Stages: map[string]float64{awkward: 1e-9, "b": 1.0 / 3, "c": 2.5e9},
-		Score: arms.Some(-0.5), Timeout: arms.Some(11.0), InFlight: arms.Some[int64](12), Noted: true, Flags: arms.PromptVaried,
+		Score: arms.Some(-0.5), Timeout: arms.Some(11.0), InFlight: arms.Some[int64](12), Noted: true, Flags: 1<<15 | arms.PromptVaried,
+		CacheWriteTokens: arms.Some[int64](13),
+	}
+	for field, value := range reflect.ValueOf(full).Fields() {
+		if value.IsZero() {
+			t.Errorf("set %s above, and give it a column", field.Name)
+		}
 	}
 	bare := arms.Call{ID: "bare", Phase: 1, Arm: "b", Ending: arms.Error}
 	early := finished("early", "a", "", 1)

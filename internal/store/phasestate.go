@@ -22,35 +22,35 @@ const (
 	maxSegments    = 48 // at most the bits of a bitSet
 )
 
-// A stream is the rows of a phase that are tallied together. A tally cannot
+// A rowClass is the rows of a phase that are tallied together. A tally cannot
 // subtract, so lost calls are kept apart, and folded again when one is replaced.
-type stream int
+type rowClass int
 
 const (
-	finalRows stream = iota
+	finalRows rowClass = iota
 	provisionalRows
 )
 
-var streams = [...]stream{finalRows, provisionalRows}
+var rowClasses = [...]rowClass{finalRows, provisionalRows}
 
-func (s stream) condition() string {
-	if s == provisionalRows {
+func (c rowClass) condition() string {
+	if c == provisionalRows {
 		return "provisional"
 	}
 	return "NOT provisional"
 }
 
-// ledger is the state of one phase. It is small, and is saved with every write.
-type ledger struct {
-	Arms     []string  `json:"arms"`     // numbered by position in the units' marks
+// phaseState is a phase's row in the phaseStates table. It is small, and is saved with every write.
+type phaseState struct {
+	Arms     []string  `json:"arms"`     // numbered by position in unitArms
 	Segments []segment `json:"segments"` // the first is the whole phase
 	// Crowded lists the tags that have both values with a segment and values without.
 	Crowded []string `json:"crowded"`
 
 	// These are batch numbers.
-	Changed  int64               `json:"changed"`  // the last to change an ended call
-	Replaced int64               `json:"replaced"` // the last to take a row out of provisionalRows
-	Folded   [len(streams)]int64 `json:"folded"`   // the last in the stored tallies, or 0 for none
+	Changed  int64                  `json:"changed"`  // the last to change an ended call
+	Replaced int64                  `json:"replaced"` // the last to take a row out of provisionalRows
+	Folded   [len(rowClasses)]int64 `json:"folded"`   // the last in the stored tallies, or 0 for none
 
 	Dropped int64     `json:"dropped"`
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
@@ -68,7 +68,7 @@ type segment struct {
 	Crossovers int64            `json:"crossovers"`
 }
 
-// bitSet has a bit for each position in a list, such as a ledger's Segments.
+// bitSet has a bit for each position in a list, such as a phase's Segments.
 type bitSet uint64
 
 func (s bitSet) all() iter.Seq[int] {
@@ -79,70 +79,70 @@ func (s bitSet) all() iter.Seq[int] {
 	}
 }
 
-// readLedger returns the phase's ledger, which is empty if it has had no call.
-func readLedger(ctx context.Context, db querier, id int64, phase int) (*ledger, error) {
+// readPhaseState returns the phase's state, which is empty if it has had no call.
+func readPhaseState(ctx context.Context, db querier, id int64, phase int) (*phaseState, error) {
 	const query = `SELECT unfolded, ledger FROM ledgers WHERE experiment_id = $1 AND phase = $2`
-	l := &ledger{phase: phase, Segments: []segment{{Units: map[string]int64{}}}, byTag: map[string]map[string]int{}}
+	state := &phaseState{phase: phase, Segments: []segment{{Units: map[string]int64{}}}, byTag: map[string]map[string]int{}}
 	var data []byte
-	err := db.QueryRow(ctx, query, id, phase).Scan(&l.unfolded, &data)
+	err := db.QueryRow(ctx, query, id, phase).Scan(&state.unfolded, &data)
 	if errors.Is(err, pgx.ErrNoRows) {
-		return l, found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
+		return state, found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
 	}
 	if err == nil {
-		err = json.Unmarshal(data, l)
+		err = json.Unmarshal(data, state)
 	}
 	if err != nil {
 		return nil, err
 	}
-	for position := 1; position < len(l.Segments); position++ {
-		l.index(position)
+	for position := 1; position < len(state.Segments); position++ {
+		state.index(position)
 	}
-	return l, nil
+	return state, nil
 }
 
-// phasesWithLedgers returns the phases that have had calls.
-func phasesWithLedgers(ctx context.Context, db querier, id int64) ([]int, error) {
+// phasesWithCalls returns the phases that have had calls.
+func phasesWithCalls(ctx context.Context, db querier, id int64) ([]int, error) {
 	return collect[int](ctx, db, `SELECT phase FROM ledgers WHERE experiment_id = $1 ORDER BY phase`, id)
 }
 
-func (l *ledger) queueSave(batch *pgx.Batch, id int64) {
+func (state *phaseState) queueSave(batch *pgx.Batch, id int64) {
 	const query = `
 		INSERT INTO ledgers AS old (experiment_id, phase, unfolded, unfolded_since, ledger) VALUES ($1, $2, $3, $4, $5)
 		ON CONFLICT (experiment_id, phase) DO UPDATE SET unfolded = excluded.unfolded, ledger = excluded.ledger,
 			unfolded_since = CASE WHEN old.unfolded > 0 THEN old.unfolded_since ELSE excluded.unfolded_since END`
-	batch.Queue(query, id, l.phase, l.unfolded, time.Now(), l)
+	batch.Queue(query, id, state.phase, state.unfolded, time.Now(), state)
 }
 
-func (l *ledger) index(position int) {
-	s := &l.Segments[position]
-	if l.byTag[s.Tag] == nil {
-		l.byTag[s.Tag] = map[string]int{}
+func (state *phaseState) index(position int) {
+	s := &state.Segments[position]
+	if state.byTag[s.Tag] == nil {
+		state.byTag[s.Tag] = map[string]int{}
 	}
-	l.byTag[s.Tag][s.Value] = position
+	state.byTag[s.Tag][s.Value] = position
 }
 
 // segmentsOf returns the segments that a call with these tags is in.
-func (l *ledger) segmentsOf(tags map[string]string) bitSet {
+func (state *phaseState) segmentsOf(tags map[string]string) bitSet {
 	set := bitSet(1)
 	for tag, value := range tags {
-		set |= 1 << l.byTag[tag][value]
+		set |= 1 << state.byTag[tag][value]
 	}
 	return set
 }
 
-// admit adds the segments of a new call that there is room for, and reports whether
+// addSegments adds the segments of a new call that there is room for, and reports whether
 // some had none. Room never comes back, so a segment has all its calls from the first.
-func (l *ledger) admit(tags map[string]string) (crowded bool) {
+func (state *phaseState) addSegments(tags map[string]string) (crowded bool) {
 	for tag, value := range tags {
-		switch values := l.byTag[tag]; {
+		switch values := state.byTag[tag]; {
 		case values[value] > 0:
-		case len(values) < maxValuesOfTag && len(l.Segments) < maxSegments:
-			l.Segments = append(l.Segments, segment{Tag: tag, Value: value, Units: map[string]int64{}})
-			l.index(len(l.Segments) - 1)
+		case len(values) < maxValuesOfTag && len(state.Segments) < maxSegments:
+			state.Segments = append(state.Segments, segment{Tag: tag, Value: value, Units: map[string]int64{}})
+			state.index(len(state.Segments) - 1)
 		default:
 			crowded = true
-			if len(values) > 0 && !slices.Contains(l.Crowded, tag) {
-				l.Crowded = append(l.Crowded, tag)
+			if len(values) > 0 && !slices.Contains(state.Crowded, tag) {
+				state.Crowded = append(state.Crowded, tag)
 			}
 		}
 	}
@@ -150,10 +150,10 @@ func (l *ledger) admit(tags map[string]string) (crowded bool) {
 }
 
 // selectCalls narrows the search for a value that has no segment to the rows that have such values.
-func (l *ledger) selectCalls(id int64, filter *arms.Filter) selection {
+func (state *phaseState) selectCalls(id int64, filter *arms.Filter) selection {
 	calls := selectCalls(id, filter)
 	for tag, value := range filter.Tags {
-		if l.byTag[tag][value] == 0 {
+		if state.byTag[tag][value] == 0 {
 			calls.where += " AND crowded"
 			break
 		}
@@ -162,33 +162,40 @@ func (l *ledger) selectCalls(id int64, filter *arms.Filter) selection {
 }
 
 // segmentFor returns the segment that holds just the filter's calls, if there is one.
-func (l *ledger) segmentFor(filter *arms.Filter) (position int, ok bool) {
+func (state *phaseState) segmentFor(filter *arms.Filter) (position int, ok bool) {
 	rest := *filter
 	rest.Tags = nil
 	if !rest.WholePhase() || len(filter.Tags) > 1 {
 		return 0, false
 	}
 	for tag, value := range filter.Tags {
-		position, ok = l.byTag[tag][value]
+		position, ok = state.byTag[tag][value]
 		return position, ok
 	}
 	return 0, true
 }
 
 // covers reports whether every value of the tag has a segment.
-func (l *ledger) covers(tag string) bool {
-	if len(l.byTag[tag]) == 0 {
-		return len(l.Segments) < maxSegments // it would have had room, so no call has it
+func (state *phaseState) covers(tag string) bool {
+	if len(state.byTag[tag]) == 0 {
+		return len(state.Segments) < maxSegments // it would have had room, so no call has it
 	}
-	return !slices.Contains(l.Crowded, tag)
+	return !slices.Contains(state.Crowded, tag)
+}
+
+// addUnits adds to an arm's count of units in each of the segments.
+func (state *phaseState) addUnits(arm string, segments bitSet, n int64) {
+	for position := range segments.all() {
+		state.Segments[position].Units[arm] += n
+	}
 }
 
 // armNumber returns the arm's position in Arms, adding it if it is new.
-func (l *ledger) armNumber(arm string) int {
-	if !slices.Contains(l.Arms, arm) {
-		l.Arms = append(l.Arms, arm)
+func (state *phaseState) armNumber(arm string) int {
+	if !slices.Contains(state.Arms, arm) {
+		state.Arms = append(state.Arms, arm)
 	}
-	return slices.Index(l.Arms, arm)
+	return slices.Index(state.Arms, arm)
 }
 
 // checkSince refuses to pick among calls from a time of which some are gone.

@@ -12,7 +12,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-// memoryLimits bound views, in bytes.
+// memoryLimits bound cached tallies, in bytes.
 type memoryLimits struct {
 	all int // those kept between requests
 	one int // while it is being folded
@@ -20,42 +20,42 @@ type memoryLimits struct {
 
 var defaultLimits = memoryLimits{all: 64 << 20, one: 160 << 20}
 
-// viewCache keeps the views last used, and lends each to one caller at a time,
+// tallyCache keeps the cached tallies last used, and lends each to one caller at a time,
 // so that requests for the same one share its work.
-type viewCache struct {
-	mu     sync.Mutex
-	views  *simplelru.LRU[string, *cachedView]
-	bytes  int
-	limits memoryLimits
+type tallyCache struct {
+	mu      sync.Mutex
+	entries *simplelru.LRU[string, *cacheEntry]
+	bytes   int
+	limits  memoryLimits
 }
 
-type cachedView struct {
-	view
+type cacheEntry struct {
+	cachedTally
 	key   string
 	turn  *semaphore.Weighted
 	bytes int // as counted in the cache's total
 }
 
-func newViewCache(limits memoryLimits) *viewCache {
-	c := &viewCache{limits: limits}
-	c.views, _ = simplelru.NewLRU(math.MaxInt, func(_ string, v *cachedView) { // fails only for a size of 0
+func newTallyCache(limits memoryLimits) *tallyCache {
+	c := &tallyCache{limits: limits}
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ string, v *cacheEntry) { // fails only for a size of 0
 		c.bytes -= v.bytes
 	})
 	return c
 }
 
-// take waits for the subject's view, which the caller must release.
-func (c *viewCache) take(ctx context.Context, of subject) (*cachedView, error) {
+// take waits for the query's cached tally, which the caller must release.
+func (c *tallyCache) take(ctx context.Context, of tallyQuery) (*cacheEntry, error) {
 	key, err := json.Marshal(of)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
-	v, ok := c.views.Get(string(key))
+	v, ok := c.entries.Get(string(key))
 	if !ok {
-		v = &cachedView{view: view{limits: c.limits}, key: string(key), turn: semaphore.NewWeighted(1)}
-		err = json.Unmarshal(key, &v.subject) // a copy that shares no map with the caller's
-		c.views.Add(v.key, v)
+		v = &cacheEntry{cachedTally: cachedTally{limits: c.limits}, key: string(key), turn: semaphore.NewWeighted(1)}
+		err = json.Unmarshal(key, &v.tallyQuery) // a copy that shares no map with the caller's
+		c.entries.Add(v.key, v)
 		c.resize(v, v.size())
 	}
 	c.mu.Unlock()
@@ -65,38 +65,38 @@ func (c *viewCache) take(ctx context.Context, of subject) (*cachedView, error) {
 	return v, v.turn.Acquire(ctx, 1)
 }
 
-func (c *viewCache) release(v *cachedView) {
+func (c *tallyCache) release(v *cacheEntry) {
 	defer v.turn.Release(1)
 	if !v.loaded {
-		clear(v.layers[:])
+		clear(v.parts[:])
 	}
 	size := v.size()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if kept, _ := c.views.Peek(v.key); kept == v {
+	if kept, _ := c.entries.Peek(v.key); kept == v {
 		c.resize(v, size)
 	}
 }
 
-func (c *viewCache) resize(v *cachedView, size int) {
+func (c *tallyCache) resize(v *cacheEntry, size int) {
 	c.bytes += size - v.bytes
 	for v.bytes = size; c.bytes > c.limits.all; {
-		c.views.RemoveOldest()
+		c.entries.RemoveOldest()
 	}
 }
 
-// size estimates the memory that a view holds.
-func (v *view) size() int {
+// size estimates the memory that a cached tally holds.
+func (v *cachedTally) size() int {
 	const emptyView, perUnit = 4 << 10, 36
 	size := emptyView
-	for _, layer := range v.layers {
-		for _, t := range layer.tallies {
+	for _, part := range v.parts {
+		for _, t := range part.tallies {
 			for _, arm := range t.Arms {
 				size += armSize(arm, t.Timeline != nil)
 			}
 		}
-		for _, set := range layer.units {
-			size += perUnit * len(set.seen)
+		for _, counter := range part.units {
+			size += perUnit * counter.Len()
 		}
 	}
 	return size

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"database/sql/driver"
+	"encoding/json"
+	"time"
+
+	"github.com/jackc/pgx/v5/pgtype"
+	"github.com/tidwall/gjson"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// These types show pgx how to read and write a row's fields in place, with no
+// reflection. Whatever is unknown or empty is null.
+
+// integer is a column that is never null.
+type integer[T ~int | ~int64] struct{ field *T }
+
+func (n integer[T]) Int64Value() (pgtype.Int8, error) {
+	return pgtype.Int8{Int64: int64(*n.field), Valid: true}, nil
+}
+
+func (n integer[T]) ScanInt64(v pgtype.Int8) error { *n.field = T(v.Int64); return nil }
+
+// flags uses all 16 bits of a smallint, so with the highest set it is negative.
+type flags arms.Flags
+
+func (f *flags) Int64Value() (pgtype.Int8, error) {
+	return pgtype.Int8{Int64: int64(int16(*f)), Valid: true}, nil
+}
+
+func (f *flags) ScanInt64(v pgtype.Int8) error { *f = flags(v.Int64); return nil }
+
+type count arms.Maybe[int64]
+
+func (n *count) Int64Value() (pgtype.Int8, error) {
+	return pgtype.Int8{Int64: n.Value, Valid: n.Known}, nil
+}
+
+func (n *count) ScanInt64(v pgtype.Int8) error { n.Value, n.Known = v.Int64, v.Valid; return nil }
+
+type double arms.Maybe[float64]
+
+func (n *double) Float64Value() (pgtype.Float8, error) {
+	return pgtype.Float8{Float64: n.Value, Valid: n.Known}, nil
+}
+
+func (n *double) ScanFloat64(v pgtype.Float8) error { *n = double{v.Float64, v.Valid}; return nil }
+
+type boolean bool
+
+func (b *boolean) BoolValue() (pgtype.Bool, error) {
+	return pgtype.Bool{Bool: bool(*b), Valid: true}, nil
+}
+
+func (b *boolean) ScanBool(v pgtype.Bool) error { *b = boolean(v.Bool); return nil }
+
+type text string
+
+func (t *text) TextValue() (pgtype.Text, error) {
+	return pgtype.Text{String: string(*t), Valid: *t != ""}, nil
+}
+
+func (t *text) ScanBytes(b []byte) error {
+	if *t != text(b) { // most columns repeat from row to row, and comparing allocates nothing
+		*t = text(b)
+	}
+	return nil
+}
+
+type timestamp time.Time
+
+func (t *timestamp) TimestamptzValue() (pgtype.Timestamptz, error) {
+	return pgtype.Timestamptz{Time: time.Time(*t), Valid: !time.Time(*t).IsZero()}, nil
+}
+
+func (t *timestamp) ScanTimestamptz(v pgtype.Timestamptz) error {
+	*t = timestamp(v.Time.UTC())
+	return nil
+}
+
+// object is a map as jsonb. Scanning fills the spare map over and over.
+type object[V string | float64] struct {
+	field *map[string]V
+	spare map[string]V
+	read  func(gjson.Result) V
+}
+
+func (o *object[V]) Value() (driver.Value, error) { return jsonIf(len(*o.field) > 0, o.field) }
+
+func (o *object[V]) ScanBytes(b []byte) error {
+	if *o.field = nil; len(b) > 0 {
+		clear(o.spare)
+		for name, value := range gjson.ParseBytes(b).ForEach {
+			o.spare[name.Str] = o.read(value)
+		}
+		*o.field = o.spare
+	}
+	return nil
+}
+
+func (h *outcomeHistory) Value() (driver.Value, error) { return jsonIf(len(h.Outcomes) > 0, h) }
+
+func jsonIf[T any](present bool, value *T) (driver.Value, error) {
+	if !present {
+		return nil, nil
+	}
+	return json.Marshal(value)
+}
+
+func (h *outcomeHistory) ScanBytes(b []byte) error {
+	if *h = (outcomeHistory{}); len(b) == 0 {
+		return nil
+	}
+	return json.Unmarshal(b, h)
+}
