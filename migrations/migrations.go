@@ -47,7 +47,15 @@ func Up(ctx context.Context, conn *pgx.Conn) error {
 }
 
 func up(m *migrate.Migrate) error {
-	err := m.Up()
+	// One at a time: after a failure, m.Up would leave a goroutine behind for each that follows.
+	err := m.Steps(1)
+	for err == nil {
+		err = m.Steps(1)
+	}
+	if !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	err = m.Up() // nothing is left to apply, but it tells an unknown version from the latest
 	if errors.Is(err, fs.ErrNotExist) { // no file has the database's version
 		version, _, _ := m.Version()
 		return fmt.Errorf("its schema is version %d, newer than this build of Tailgate knows: upgrade Tailgate", version)

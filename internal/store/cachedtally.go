@@ -118,7 +118,7 @@ func (v *cachedTally) adder(to *partialTally) func(*row) error {
 	rows := 0
 	return func(r *row) error {
 		value, tagged := r.Tags[v.By]
-		if v.By != "" && !tagged || !r.Compared() {
+		if v.By != "" && !tagged || !r.Counted() {
 			return nil
 		}
 		if v.By != "" {

@@ -80,7 +80,7 @@ func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter)
 }
 
 func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order string) (first []arms.Call, err error) {
-	calls = calls.and(`NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND `+order+` LIMIT $%d`, n)
+	calls = calls.compared().and(order+` LIMIT $%d`, n)
 	err = scanRows(ctx, s.reports, func(r *row) error {
 		first = append(first, r.Clone())
 		return nil

@@ -56,7 +56,7 @@ type segmentTallies struct {
 }
 
 func (f *segmentTallies) add(r *row, after int64) {
-	if !r.Compared() {
+	if !r.Counted() {
 		return
 	}
 	for position := range f.state.segmentsOf(r.Tags).all() {

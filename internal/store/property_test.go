@@ -47,7 +47,7 @@ func (f *fixture) checkBreakdown(m *model, filter arms.Filter, tag string) {
 	f.t.Helper()
 	byValue := map[string][]arms.Call{}
 	for _, c := range m.passing(filter) {
-		if value, ok := c.Tags[tag]; ok && c.Compared() {
+		if value, ok := c.Tags[tag]; ok && c.Counted() {
 			c.Tags = nil
 			byValue[value] = append(byValue[value], c)
 		}
@@ -138,7 +138,7 @@ func (f *fixture) loseAndFold(now time.Time) {
 func (f *fixture) foldNow() error {
 	ctx := f.t.Context()
 	return change(ctx, f.live, f.id, waitForLock, func(w *writer) error {
-		_, err := w.foldDue(ctx, time.Now().Add(foldDebt*time.Second))
+		_, err := w.foldDue(ctx, time.Now().Add(foldThreshold*time.Second))
 		return err
 	})
 }

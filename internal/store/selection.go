@@ -25,6 +25,11 @@ func (s selection) and(condition string, arg any) selection {
 	return s
 }
 
+// compared is arms.Call.Compared in SQL.
+func (s selection) compared() selection {
+	return s.and("NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND flags & $%d = 0", int16(arms.Unchangeable))
+}
+
 // selectCalls is arms.Filter.Keeps in SQL. The filter's phase must not be 0.
 func selectCalls(id int64, filter *arms.Filter) selection {
 	s := selection{" WHERE experiment_id = $1", []any{id}}
