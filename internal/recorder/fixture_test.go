@@ -132,8 +132,8 @@ func mustOpen(t testing.TB, dir string, db Store, s settings) *Recorder {
 func crash(r *Recorder) {
 	r.stop()
 	r.workers.Wait()
-	r.journal.Close()
-	r.refused.Close()
+	r.journal.close()
+	r.refused.close()
 }
 
 func flush(t testing.TB, r *Recorder) {

@@ -1,6 +1,3 @@
-// Package recorder takes calls from the request path to the store. It writes
-// each to a local journal at once and delivers them in batches, at least once,
-// so that neither a crash nor a database that is down loses or delays a call.
 package recorder
 
 import (
@@ -16,12 +13,8 @@ import (
 	"golang.org/x/sync/semaphore"
 	"golang.org/x/time/rate"
 
-	"github.com/tailgate-ab/tailgate/internal/journal"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
-
-// ErrFull means that the journal, or its disk, has no room for the records.
-var ErrFull = journal.ErrFull
 
 var errClosed = errors.New("the recorder is closed")
 
@@ -49,8 +42,8 @@ func (s settings) refusedBytes() int64  { return s.journalBytes / 4 }
 // Recorder is safe for concurrent use.
 type Recorder struct {
 	settings
-	journal *journal.Journal
-	refused *journal.Journal // records that the store would not take
+	journal *journal
+	refused *journal // records that the store would not take
 	db      Store
 	log     *slog.Logger
 
@@ -65,9 +58,9 @@ type Recorder struct {
 	pending, dropped atomic.Int64
 	failure          atomic.Pointer[error] // why delivery is stuck
 
-	// mu makes a change to flights and its entry in the journal one step.
+	// mu makes a change to running and its entry in the journal one step.
 	mu        sync.Mutex
-	flights   map[*Flight]struct{}
+	running   map[*RunningCall]struct{}
 	unwritten []record        // ends that the disk would not take, for the next round
 	drops     map[int64]int64 // by experiment, not yet in the journal
 	refusal   error           // why the journal last took nothing
@@ -84,22 +77,22 @@ func Open(dir string, db Store, log *slog.Logger) (*Recorder, error) {
 }
 
 func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error) {
-	j, err := journal.Open(dir)
+	j, err := openJournal(dir)
 	if err != nil {
 		return nil, err
 	}
-	refused, err := journal.Open(filepath.Join(dir, "refused"))
+	refused, err := openJournal(filepath.Join(dir, "refused"))
 	if err != nil {
-		return nil, errors.Join(err, j.Close())
+		return nil, errors.Join(err, j.close())
 	}
 	ctx, stop := context.WithCancel(context.Background())
 	r := &Recorder{
 		settings: s, journal: j, refused: refused, db: db, log: log, writers: semaphore.NewWeighted(parallelWrites),
 		complaints: rate.Sometimes{First: 10, Interval: time.Minute},
 		wake:       make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
-		flights: map[*Flight]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
+		running: map[*RunningCall]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
 	}
-	inherited, setAside := j.Seal(), refused.Seal()
+	inherited, setAside := j.takeSealed(), refused.takeSealed()
 	r.workers.Go(func() { r.retryRefused(ctx, setAside) })
 	r.workers.Go(func() { r.run(ctx, inherited) })
 	r.workers.Go(r.keepSynced)
@@ -126,12 +119,22 @@ func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
 // append needs r.mu. Of the frames, so many records are to be stored.
 func (r *Recorder) append(frames []byte, limit int64, records int) error {
 	r.fresh = true // also after a failure: the next round may free the room
-	if err := r.journal.Append(frames, limit); err != nil {
+	if err := r.journal.append(frames, limit); err != nil {
 		return err
 	}
+	r.expect(records)
+	return nil
+}
+
+func (r *Recorder) appendRecord(one *record, limit int64, records int) error {
+	r.frames = one.appendTo(r.frames[:0])
+	return r.append(r.frames, limit, records)
+}
+
+// expect counts records that the next round is to store. It needs r.mu.
+func (r *Recorder) expect(records int) {
 	r.added += int64(records)
 	r.pending.Add(int64(records))
-	return nil
 }
 
 // keepSynced runs apart from delivery, which a database may hold up for hours.
@@ -150,7 +153,7 @@ func (r *Recorder) keepSynced() {
 		err := r.refusal
 		r.refusal = nil
 		r.mu.Unlock()
-		if err = errors.Join(err, r.journal.Sync(), r.refused.Sync()); err != nil && time.Since(warned) > time.Minute {
+		if err = errors.Join(err, r.journal.sync(), r.refused.sync()); err != nil && time.Since(warned) > time.Minute {
 			r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load())
 			warned = time.Now()
 		}
@@ -160,8 +163,7 @@ func (r *Recorder) keepSynced() {
 // noteDrops moves the counts of dropped calls into the journal, if it has room. It needs r.mu.
 func (r *Recorder) noteDrops() {
 	for experiment, n := range r.drops {
-		r.frames = frameDrops(r.frames[:0], experiment, n)
-		if r.append(r.frames, r.dropNoteBytes(), 0) == nil {
+		if r.appendRecord(&record{kind: dropNote, experiment: experiment, dropped: n}, r.dropNoteBytes(), 0) == nil {
 			delete(r.drops, experiment)
 		}
 	}
@@ -203,7 +205,7 @@ type Stats struct {
 func (r *Recorder) Stats() Stats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Stats{Pending: r.pending.Load(), Bytes: r.journal.Bytes(), Dropped: r.dropped.Load(), InFlight: int64(len(r.flights))}
+	return Stats{Pending: r.pending.Load(), Bytes: r.journal.bytes.Load(), Dropped: r.dropped.Load(), InFlight: int64(len(r.running))}
 }
 
 // Close delivers what it can before ctx ends. The rest waits in the journal for the
@@ -219,5 +221,5 @@ func (r *Recorder) Close(ctx context.Context) error {
 	r.mu.Lock()
 	r.noteDrops()
 	r.mu.Unlock()
-	return errors.Join(r.refused.Close(), r.journal.Close())
+	return errors.Join(r.refused.close(), r.journal.close())
 }

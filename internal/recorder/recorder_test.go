@@ -37,10 +37,10 @@ func TestACrashLeavesOneRecordOfEachCall(t *testing.T) {
 		r := mustOpen(t, dir, db, defaults)
 		r.Start(experiment, running("long")).Token(arms.Some(80.0), arms.Some(95.0))
 		slow := running("slow")
-		flight := r.Start(experiment, slow)
+		call := r.Start(experiment, slow)
 		proxy(r, experiment, "stored")
 		pass(time.Minute) // the segment with those starts is long gone
-		flight.End(finish(slow))
+		call.End(finish(slow))
 		proxy(r, experiment, "journalled")
 		r.Start(experiment, running("young"))
 		must(t, r.Record(experiment, &store.Batch{Open: []arms.Call{*running("the app's own")}}))
@@ -70,7 +70,7 @@ func TestACrashLeavesOneRecordOfEachCall(t *testing.T) {
 func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
 		r := mustOpen(t, dir, db, defaults)
-		flight := r.Start(experiment, running("long"))
+		call := r.Start(experiment, running("long"))
 		pass(time.Second)
 		if opened := db.starts(); len(opened) != 1 || opened[0].Ending != arms.Running {
 			t.Fatalf("after a second the store has %+v", opened)
@@ -82,7 +82,7 @@ func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 		}
 		for _, id := range numbered(10) {
 			proxy(r, experiment, id)
-			flight.Token(arms.Some(1500.0), arms.Maybe[float64]{})
+			call.Token(arms.Some(1500.0), arms.Maybe[float64]{})
 			pass(time.Second)
 		}
 		if later := db.starts()[writes:]; len(later) != 1 || later[0].TTFT != arms.Some(1500.0) || r.Stats().InFlight != 1 {
@@ -257,9 +257,9 @@ func TestCallsAreStoredOrCountedWhenTheDiskTakesNothing(t *testing.T) {
 		db.expect(t, 2, endings{"from memory": arms.OK})
 
 		long := running("stored while running")
-		flight := r.Start(experiment, long)
+		call := r.Start(experiment, long)
 		flush(t, r)
-		flight.End(finish(long))
+		call.End(finish(long))
 		proxy(r, experiment, "c")
 		must(t, os.Rename(dir+".away", dir))
 		proxy(r, experiment, "d")
@@ -314,7 +314,7 @@ func TestRecordsThatABugRefusedAreStoredOnceItIsFixed(t *testing.T) {
 		db.expect(t, 1, endings{"a": arms.OK, "c": arms.OK})
 		restart(nil)
 		db.expect(t, 0, endings{"a": arms.OK, "b": arms.OK, "c": arms.OK})
-		if left := r.refused.Bytes(); left != 0 {
+		if left := r.refused.bytes.Load(); left != 0 {
 			t.Errorf("%d bytes are still set aside", left)
 		}
 	})

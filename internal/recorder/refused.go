@@ -7,7 +7,6 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 
-	"github.com/tailgate-ab/tailgate/internal/journal"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
@@ -22,43 +21,40 @@ func (r *Recorder) setAside(ctx context.Context, experiment int64, b *store.Batc
 		limit = r.refusedBytes()
 		r.dropped.Add(1)
 	}
-	err := r.refused.Append(frameBatch(experiment, b), limit)
+	err := r.refused.append(frameBatch(experiment, b), limit)
+	names, keys := identify(b)
 	r.complaints.Do(func() {
-		r.log.Error("the store refused a record", "experiment_id", experiment, "record", names(b)[0], "kept_for_next_start", err == nil, "error", cause)
+		r.log.Error("the store refused a record", "experiment_id", experiment, "record", names[0], "kept_for_next_start", err == nil, "error", cause)
 	})
-	return r.sendBatch(ctx, experiment, &store.Batch{Dropped: 1, Key: refusalKeys(b)[0]}, false)
+	return r.sendBatch(ctx, experiment, &store.Batch{Dropped: 1, Key: keys[0]}, false)
 }
 
-// refusalKeys are hashes, because an id may be the very thing that was refused.
-func refusalKeys(b *store.Batch) []string {
-	keys := names(b)
-	for i, name := range keys {
-		keys[i] = fmt.Sprintf("refused %x", xxhash.Sum64String(name))
+var kindNames = map[kind]string{reportedStart: "start", reportedCall: "call", reportedOutcome: "outcome"}
+
+// identify returns each record's name, and the key under which the store counts it as
+// dropped. That is a hash, because an id may be the very thing that was refused.
+func identify(b *store.Batch) (names, keys []string) {
+	for r := range recordsOf(0, b) {
+		name := kindNames[r.kind] + " " + r.call.ID
+		names, keys = append(names, name), append(keys, fmt.Sprintf("refused %x", xxhash.Sum64String(name)))
 	}
-	return keys
+	return names, keys
 }
 
 // retryRefused runs beside delivery, so that it holds up no other record.
-func (r *Recorder) retryRefused(ctx context.Context, segments []*journal.Segment) {
-	for _, segment := range segments {
-		data, err := r.refused.Read(segment, nil)
-		if err != nil {
-			continue // it stays for the next start
-		}
-		var one record
+func (r *Recorder) retryRefused(ctx context.Context, segments []*segment) {
+	for _, s := range segments {
 		all := batches{}
-		for frame, intact := range journal.Records(data) {
-			if intact && one.decode(frame) {
-				all.add(&one)
-			}
+		if _, err := r.refused.read(s, decoding(all.add)); err != nil {
+			continue // it stays for the next start
 		}
 		for experiment, b := range all {
 			if r.sendBatch(ctx, experiment, b, true) != nil {
 				return
 			}
 		}
-		if r.refused.Sync() == nil {
-			_ = r.refused.Release(segment) // else it is only sent once more
+		if r.refused.sync() == nil {
+			_ = r.refused.release(s) // else it is only sent once more
 		}
 	}
 }

@@ -28,7 +28,7 @@ func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Bat
 		return nil
 	}
 	if again {
-		b.Recovered = refusalKeys(b)
+		_, b.Recovered = identify(b)
 	}
 	var refusal error
 	err := r.retry(ctx, func() error {

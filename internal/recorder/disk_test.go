@@ -1,6 +1,6 @@
 //go:build unix
 
-package journal
+package recorder
 
 import (
 	"strings"
@@ -11,19 +11,19 @@ import (
 // A limit on file size fails a write part-way, as a full disk does.
 func TestAWriteCutShortLeavesNothingBehind(t *testing.T) {
 	dir := t.TempDir()
-	j := mustOpen(t, dir)
-	must(t, j.Append(frames("before"), unlimited))
+	j := mustOpenJournal(t, dir)
+	must(t, j.append(frames("before"), unlimited))
 
 	var usual syscall.Rlimit
 	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &usual))
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: 1 << 20, Max: usual.Max}))
-	err := j.Append(frames("fits", strings.Repeat("x", 1<<20)), unlimited)
+	err := j.append(frames("fits", strings.Repeat("x", 1<<20)), unlimited)
 	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &usual))
 	if err == nil {
 		t.Fatal("the write did not fail")
 	}
 
-	must(t, j.Append(frames("after"), unlimited))
-	must(t, j.Close())
-	expect(t, mustOpen(t, dir), "before", "after")
+	must(t, j.append(frames("after"), unlimited))
+	must(t, j.close())
+	expect(t, mustOpenJournal(t, dir), "before", "after")
 }

@@ -1,10 +1,9 @@
-package journal
+package recorder
 
 import (
 	"bytes"
 	"encoding/binary"
 	"hash/crc32"
-	"iter"
 )
 
 // A frame is the marker, a checksum of the rest, the record's length, and the
@@ -19,8 +18,8 @@ const (
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-// Frame adds to frames the record that encode appends.
-func Frame(frames []byte, encode func([]byte) []byte) []byte {
+// appendFrame adds to frames the record that encode appends.
+func appendFrame(frames []byte, encode func([]byte) []byte) []byte {
 	start := len(frames)
 	frames = encode(append(frames, marker+"\x00\x00\x00\x00\x00\x00\x00\x00"...))
 	frame := frames[start:]
@@ -29,21 +28,25 @@ func Frame(frames []byte, encode func([]byte) []byte) []byte {
 	return frames
 }
 
-// Records yields each intact record of a segment with true, and each damaged
-// stretch between them with false.
-func Records(data []byte) iter.Seq2[[]byte, bool] {
-	return func(yield func([]byte, bool) bool) {
-		for rest := data; len(rest) > 0; {
-			size, skip := frameSize(rest), headerSize
+// readFrames visits each intact record, and estimates from their size how many
+// others were damaged or not understood.
+func readFrames(data []byte, visit func(data []byte) (understood bool)) (damaged int64) {
+	var intact, stretches, damagedBytes float64
+	for rest := data; len(rest) > 0; {
+		size := frameSize(rest)
+		if size > 0 && visit(rest[headerSize:size]) {
+			intact++
+		} else {
 			if size == 0 {
-				size, skip = damageSize(rest), 0
+				size = damageSize(rest)
 			}
-			if !yield(rest[skip:size], skip > 0) {
-				return
-			}
-			rest = rest[size:]
+			stretches++
+			damagedBytes += float64(size)
 		}
+		rest = rest[size:]
 	}
+	perByte := intact / max(float64(len(data))-damagedBytes, 1)
+	return int64(max(stretches, damagedBytes*perByte))
 }
 
 // frameSize is 0 unless data begins with an intact frame.

@@ -1,8 +1,4 @@
-// Package journal is a queue of records on disk. A record survives the death of
-// the process once Append returns, and a power cut once Sync has. Records are
-// read and released a sealed segment at a time, so there is no cursor to keep
-// and no file is read while it is written.
-package journal
+package recorder
 
 import (
 	"crypto/rand"
@@ -23,48 +19,50 @@ import (
 const (
 	segmentBytes = 4 << 20
 	suffix       = ".log"
-	digits       = 16
 )
 
-// ErrFull means that the records would take the journal past its limit.
+// ErrFull means that the journal, or its disk, has no room for the records.
 var ErrFull = errors.New("the journal is full")
 
-// Segment is one file of records.
-type Segment struct {
-	// Name is unique among all journals. Names sort from oldest to newest.
-	Name  string
+// segment is one file of records.
+type segment struct {
+	// name is unique among all journals. Names sort from oldest to newest.
+	name  string
 	size  int64
 	dirty bool
 }
 
-// Journal is safe for concurrent use.
-type Journal struct {
+// journal is a queue of records on disk, safe for concurrent use. A record survives
+// the death of the process once append returns, and a power cut once sync has.
+// Records are read and released a sealed segment at a time, so there is no cursor
+// to keep and no file is read while it is written.
+type journal struct {
 	dir   string
 	owner *flock.Flock
-	bytes atomic.Int64
+	bytes atomic.Int64 // in the segments not yet released
 
-	// syncing keeps Release from a file that Sync has open, which Windows refuses.
+	// syncing keeps release from a file that sync has open, which Windows refuses.
 	syncing sync.Mutex
 
 	mu       sync.Mutex
-	segments []*Segment
-	unseen   []*Segment // those that Seal has yet to return
+	segments []*segment
+	unseen   []*segment // those that takeSealed has yet to return
 	active   *os.File   // the last segment, unless it is sealed
 	sequence uint64
 	closed   bool
 }
 
-// Open takes the journal in dir for this process alone. What an earlier process
+// openJournal takes the journal in dir for this process alone. What an earlier process
 // left there is sealed.
-func Open(dir string) (*Journal, error) {
-	j := &Journal{dir: dir, owner: flock.New(filepath.Join(dir, "owner.lock"))}
+func openJournal(dir string) (*journal, error) {
+	j := &journal{dir: dir, owner: flock.New(filepath.Join(dir, "owner.lock"))}
 	if err := j.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the journal in %s: %w", dir, err), j.owner.Close())
 	}
 	return j, nil
 }
 
-func (j *Journal) load() error {
+func (j *journal) load() error {
 	if err := os.MkdirAll(j.dir, 0o700); err != nil {
 		return err
 	}
@@ -87,7 +85,7 @@ func (j *Journal) load() error {
 		if err != nil {
 			return err
 		}
-		j.segments = append(j.segments, &Segment{Name: entry.Name(), size: info.Size(), dirty: true})
+		j.segments = append(j.segments, &segment{name: entry.Name(), size: info.Size(), dirty: true})
 		j.bytes.Add(info.Size())
 		j.sequence = max(j.sequence, sequence)
 	}
@@ -95,10 +93,10 @@ func (j *Journal) load() error {
 	return nil
 }
 
-func (j *Journal) path(s *Segment) string { return filepath.Join(j.dir, s.Name) }
+func (j *journal) path(s *segment) string { return filepath.Join(j.dir, s.name) }
 
-// Append adds all the frames or none. It refuses to grow the journal past limit bytes.
-func (j *Journal) Append(frames []byte, limit int64) error {
+// append adds all the frames or none. It refuses to grow the journal past limit bytes.
+func (j *journal) append(frames []byte, limit int64) error {
 	size := int64(len(frames))
 	j.mu.Lock()
 	defer j.mu.Unlock()
@@ -125,8 +123,8 @@ func (j *Journal) Append(frames []byte, limit int64) error {
 	return nil
 }
 
-func (j *Journal) begin() error {
-	s := &Segment{Name: fmt.Sprintf("%0*d-%s%s", digits, j.sequence+1, rand.Text(), suffix)}
+func (j *journal) begin() error {
+	s := &segment{name: fmt.Sprintf("%016d-%s%s", j.sequence+1, rand.Text(), suffix)}
 	file, err := os.OpenFile(j.path(s), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
@@ -136,16 +134,16 @@ func (j *Journal) begin() error {
 	return nil
 }
 
-func (j *Journal) seal() {
+func (j *journal) seal() {
 	if j.active != nil {
 		j.active.Close() // a write that failed late shows as damage when it is read
 		j.active = nil
 	}
 }
 
-// Seal ends the segment being written, and returns those that it has not
+// takeSealed ends the segment being written, and returns those that it has not
 // returned before, oldest first.
-func (j *Journal) Seal() (sealed []*Segment) {
+func (j *journal) takeSealed() (sealed []*segment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	j.seal()
@@ -153,23 +151,21 @@ func (j *Journal) Seal() (sealed []*Segment) {
 	return sealed
 }
 
-// Read returns a sealed segment, in buffer if it fits. What has been deleted or
-// cannot be read comes back as damage; an error is worth another try.
-func (j *Journal) Read(s *Segment, buffer []byte) ([]byte, error) {
-	data := slices.Grow(buffer[:0], int(s.size))[:s.size]
-	read := 0
+// read visits the records of a sealed segment, and estimates how many are damaged.
+// What has been deleted or cannot be read is damage; an error is worth another try.
+func (j *journal) read(s *segment, visit func(data []byte) (understood bool)) (damaged int64, err error) {
+	data := make([]byte, s.size)
 	if file, err := os.Open(j.path(s)); err == nil {
-		read, _ = file.ReadAt(data, 0)
+		_, _ = file.ReadAt(data, 0)
 		file.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return 0, err
 	}
-	clear(data[read:])
-	return data, nil
+	return readFrames(data, visit), nil
 }
 
-// Release deletes a sealed segment.
-func (j *Journal) Release(s *Segment) error {
+// release deletes a sealed segment.
+func (j *journal) release(s *segment) error {
 	j.syncing.Lock()
 	defer j.syncing.Unlock()
 	if err := os.Remove(j.path(s)); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -177,13 +173,13 @@ func (j *Journal) Release(s *Segment) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.segments = slices.DeleteFunc(j.segments, func(other *Segment) bool { return other == s })
+	j.segments = slices.DeleteFunc(j.segments, func(other *segment) bool { return other == s })
 	j.bytes.Add(-s.size)
 	return nil
 }
 
-// Sync puts on disk what was appended before. It does not hold up Append.
-func (j *Journal) Sync() error {
+// sync puts on disk what was appended before. It does not hold up append.
+func (j *journal) sync() error {
 	j.syncing.Lock()
 	defer j.syncing.Unlock()
 	var errs []error
@@ -196,7 +192,7 @@ func (j *Journal) Sync() error {
 	return errors.Join(errs...)
 }
 
-func (j *Journal) takeDirty() (dirty []*Segment) {
+func (j *journal) takeDirty() (dirty []*segment) {
 	j.mu.Lock()
 	defer j.mu.Unlock()
 	for _, s := range j.segments {
@@ -215,14 +211,11 @@ func syncPath(path string, flag int) error {
 	return errors.Join(file.Sync(), file.Close())
 }
 
-// Bytes returns the size of the segments not yet released.
-func (j *Journal) Bytes() int64 { return j.bytes.Load() }
-
-// Close syncs the journal and leaves it to the next process.
-func (j *Journal) Close() error {
+// close syncs the journal and leaves it to the next process.
+func (j *journal) close() error {
 	j.mu.Lock()
 	j.seal()
 	j.closed = true
 	j.mu.Unlock()
-	return errors.Join(j.Sync(), j.owner.Close())
+	return errors.Join(j.sync(), j.owner.Close())
 }

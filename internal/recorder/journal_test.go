@@ -1,4 +1,4 @@
-package journal
+package recorder
 
 import (
 	"bytes"
@@ -17,47 +17,38 @@ const unlimited = math.MaxInt64
 
 func frames(records ...string) (data []byte) {
 	for _, record := range records {
-		data = Frame(data, func(b []byte) []byte { return append(b, record...) })
+		data = appendFrame(data, func(b []byte) []byte { return append(b, record...) })
 	}
 	return data
 }
 
-func parse(data []byte) (intact []string, damaged int) {
-	for record, ok := range Records(data) {
-		if ok {
-			intact = append(intact, string(record))
-		} else {
-			damaged++
-		}
+// into keeps each record that it is given.
+func into(records *[]string) func([]byte) bool {
+	return func(data []byte) bool {
+		*records = append(*records, string(data))
+		return true
 	}
-	return intact, damaged
 }
 
-func mustOpen(t *testing.T, dir string) *Journal {
+func mustOpenJournal(t *testing.T, dir string) *journal {
 	t.Helper()
-	j, err := Open(dir)
+	j, err := openJournal(dir)
 	must(t, err)
-	t.Cleanup(func() { j.Close() })
+	t.Cleanup(func() { j.close() })
 	return j
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 // expect reads and releases all that the journal holds.
-func expect(t *testing.T, j *Journal, want ...string) {
+func expect(t *testing.T, j *journal, want ...string) {
 	t.Helper()
-	var all []byte
-	for _, segment := range j.Seal() {
-		data, err := j.Read(segment, nil)
-		must(t, errors.Join(err, j.Release(segment)))
-		all = append(all, data...)
+	var got []string
+	var damaged int64
+	for _, s := range j.takeSealed() {
+		n, err := j.read(s, into(&got))
+		must(t, errors.Join(err, j.release(s)))
+		damaged += n
 	}
-	if got, damaged := parse(all); !slices.Equal(got, want) || damaged > 0 {
+	if !slices.Equal(got, want) || damaged > 0 {
 		t.Fatalf("read %.20q with %d damaged, want %.20q", got, damaged, want)
 	}
 }
@@ -65,59 +56,60 @@ func expect(t *testing.T, j *Journal, want ...string) {
 func TestUnreleasedRecordsComeBackInOrder(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "notes.log"), []byte("not a segment"), 0o600))
-	j := mustOpen(t, dir)
-	must(t, j.Append(frames("released"), unlimited))
-	must(t, j.Release(j.Seal()[0]))
+	j := mustOpenJournal(t, dir)
+	must(t, j.append(frames("released"), unlimited))
+	must(t, j.release(j.takeSealed()[0]))
 	want := []string{"first", strings.Repeat("x", segmentBytes), "", "last"}
 	for _, record := range want {
-		must(t, j.Append(frames(record), unlimited))
+		must(t, j.append(frames(record), unlimited))
 	}
-	must(t, j.Close())
+	must(t, j.close())
 
-	j = mustOpen(t, dir)
-	if got, want := j.Bytes(), int64(len(frames(want...))); got != want || len(j.segments) != 2 {
+	j = mustOpenJournal(t, dir)
+	if got, want := j.bytes.Load(), int64(len(frames(want...))); got != want || len(j.segments) != 2 {
 		t.Errorf("%d bytes in %d segments, want %d in 2", got, len(j.segments), want)
 	}
-	must(t, j.Append(frames("after"), unlimited))
+	must(t, j.append(frames("after"), unlimited))
 	expect(t, j, append(want, "after")...)
 }
 
 func TestAFullJournalTakesNothingUntilReleased(t *testing.T) {
-	j := mustOpen(t, t.TempDir())
+	j := mustOpenJournal(t, t.TempDir())
 	limit := int64(len(frames("a", "b")))
-	must(t, j.Append(frames("a"), limit))
-	if err := j.Append(frames("b", "c"), limit); !errors.Is(err, ErrFull) {
+	must(t, j.append(frames("a"), limit))
+	if err := j.append(frames("b", "c"), limit); !errors.Is(err, ErrFull) {
 		t.Fatalf("got %v, want ErrFull", err)
 	}
 	expect(t, j, "a")
-	must(t, j.Append(frames("b", "c"), limit))
+	must(t, j.append(frames("b", "c"), limit))
 	expect(t, j, "b", "c")
 }
 
 func TestTwoProcessesCannotShareAJournal(t *testing.T) {
 	dir := t.TempDir()
-	first := mustOpen(t, dir)
-	if _, err := Open(dir); err == nil || !strings.Contains(err.Error(), "another server") {
+	first := mustOpenJournal(t, dir)
+	if _, err := openJournal(dir); err == nil || !strings.Contains(err.Error(), "another server") {
 		t.Fatalf("the second Open gave %v", err)
 	}
-	must(t, first.Close())
-	mustOpen(t, dir)
-	if first.Append(frames("late"), unlimited) == nil {
+	must(t, first.close())
+	mustOpenJournal(t, dir)
+	if first.append(frames("late"), unlimited) == nil {
 		t.Error("a closed journal took a record")
 	}
 }
 
 func TestADeletedSegmentReadsAsDamage(t *testing.T) {
-	j := mustOpen(t, t.TempDir())
-	must(t, j.Append(frames("gone"), unlimited))
-	segment := j.Seal()[0]
+	j := mustOpenJournal(t, t.TempDir())
+	must(t, j.append(frames("gone"), unlimited))
+	segment := j.takeSealed()[0]
 	must(t, os.Remove(j.path(segment)))
-	data, err := j.Read(segment, frames("stale content of the buffer"))
+	var intact []string
+	damaged, err := j.read(segment, into(&intact))
 	must(t, err)
-	if intact, damaged := parse(data); len(intact) != 0 || damaged != 1 {
+	if len(intact) != 0 || damaged != 1 {
 		t.Errorf("read %q and %d damaged", intact, damaged)
 	}
-	must(t, j.Release(segment))
+	must(t, j.release(segment))
 }
 
 func TestDamageCostsOnlyTheRecordsItTouches(t *testing.T) {
@@ -140,7 +132,8 @@ func TestDamageCostsOnlyTheRecordsItTouches(t *testing.T) {
 			}
 			at = end
 		}
-		got, damaged := parse(data)
+		var got []string
+		damaged := readFrames(data, into(&got))
 		if !slices.Equal(got, want) || (damaged > 0) != (len(frames(want...)) < len(data)) {
 			t.Fatalf("read %q with %d damaged, want %q", got, damaged, want)
 		}

@@ -1,0 +1,189 @@
+package recorder
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"time"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/store"
+)
+
+// flusher reads the journal a segment at a time, and hands its records to the queue.
+type flusher struct {
+	*Recorder
+	queue   *writeQueue
+	batches batches
+	owed    int64 // the part of pending that this round has yet to hand over
+}
+
+// run delivers in rounds until ctx ends, which is the only cause of an error in here.
+func (r *Recorder) run(ctx context.Context, inherited []*segment) {
+	f := &flusher{Recorder: r, queue: newWriteQueue(r.store), batches: batches{}}
+	defer f.queue.wait()
+	if f.recoverLost(ctx, inherited) != nil || f.deliver(ctx, inherited, func() {}) != nil {
+		return
+	}
+	ticker := time.NewTicker(f.period)
+	defer ticker.Stop()
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticker.C:
+		case <-f.wake:
+		}
+		segments, done := f.beginRound()
+		if f.deliver(ctx, segments, func() { close(done) }) != nil {
+			return
+		}
+	}
+}
+
+// recoverLost batches the calls that an earlier process started and never ended.
+func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
+	type key struct {
+		experiment int64
+		id         string
+	}
+	started := map[key]record{}
+	for _, s := range segments {
+		_, err := f.read(ctx, s, func(r *record) {
+			switch r.kind {
+			case proxiedStart:
+				started[key{r.experiment, r.call.ID}] = *r
+			case proxiedEnd:
+				delete(started, key{r.experiment, r.call.ID})
+				f.owed++
+			case reportedStart, reportedCall, reportedOutcome:
+				f.owed++
+			}
+		})
+		if err != nil {
+			return err
+		}
+	}
+	for _, r := range started {
+		r.kind, r.call.Ending = proxiedEnd, arms.Lost
+		f.batches.add(&r)
+	}
+	f.owed += int64(len(started))
+	f.pending.Add(f.owed)
+	if f.owed > 0 {
+		f.log.Info("storing what the last run left in the journal", "records", f.owed, "lost", len(started))
+	}
+	return nil
+}
+
+// beginRound batches the running calls that have changed, and seals the journal.
+// Their ends can then only be in a later round.
+func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	done, f.nextRound = f.nextRound, make(chan struct{})
+	now := time.Now()
+	for rc := range f.running {
+		if rc.refresh(now) {
+			f.batches.add(&record{kind: reportedStart, experiment: rc.start.experiment, call: rc.start.call})
+			f.expect(1)
+		}
+	}
+	for i := range f.unwritten {
+		f.batches.add(&f.unwritten[i])
+	}
+	f.unwritten = nil
+	f.noteDrops()
+	for experiment, n := range f.drops { // not even the count found room
+		f.batches.add(&record{kind: dropNote, experiment: experiment, dropped: n})
+	}
+	clear(f.drops)
+	if f.fresh {
+		segments = f.journal.takeSealed()
+		f.carryRunning()
+	}
+	f.owed, f.added, f.fresh = f.added, 0, false
+	return segments, done
+}
+
+// carryRunning notes the running calls again, because the segments that hold
+// their starts are about to go. Without room for that, a crash leaves them open
+// in the store until they are overdue.
+func (f *flusher) carryRunning() {
+	f.frames = f.frames[:0]
+	for rc := range f.running {
+		f.frames = rc.start.appendTo(f.frames)
+	}
+	if len(f.frames) > 0 {
+		_ = f.journal.append(f.frames, f.journalBytes)
+	}
+}
+
+// deliver hands over what is batched already, and then the segments. Once all
+// that is stored, done is called.
+func (f *flusher) deliver(ctx context.Context, segments []*segment, done func()) error {
+	// A segment's name is the key of its drops, so drops from elsewhere cannot join it.
+	if len(segments) == 0 || f.batches.haveDrops() {
+		if err := f.send(ctx, rand.Text()); err != nil {
+			return err
+		}
+	}
+	for _, s := range segments {
+		if err := f.deliverSegment(ctx, s); err != nil {
+			return err
+		}
+	}
+	f.pending.Add(-f.owed) // what damage took
+	f.owed = 0
+	return f.queue.then(ctx, done)
+}
+
+func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
+	damaged, err := f.read(ctx, s, f.batches.add)
+	if err != nil {
+		return err
+	}
+	if damaged > 0 {
+		// Whose records they were is unknown, so each experiment nearby is told.
+		f.log.Error("skipping damaged records in the journal", "segment", s.name, "records", damaged)
+		f.dropped.Add(damaged)
+		for _, b := range f.batches {
+			b.Dropped += damaged
+		}
+	}
+	if err := f.send(ctx, s.name); err != nil {
+		return err
+	}
+	return f.queue.then(ctx, func() {
+		if err := f.journal.release(s); err != nil {
+			f.log.Error("cannot delete a stored segment of the journal", "error", err)
+		}
+	})
+}
+
+// send hands the batches over. The key makes their drops count once, however often they are sent.
+func (f *flusher) send(ctx context.Context, key string) error {
+	for experiment, b := range f.batches {
+		if isEmpty(b) {
+			delete(f.batches, experiment)
+			continue
+		}
+		const mostRoom = 1 << 15 // the next batch is likely to be of the same size
+		f.batches[experiment] = &store.Batch{Calls: make([]arms.Call, 0, min(len(b.Calls)*9/8, mostRoom))}
+		b.Key = key
+		f.owed -= int64(size(b))
+		if err := f.queue.add(ctx, experiment, b); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// read visits a segment's records and estimates how many were damaged.
+func (f *flusher) read(ctx context.Context, s *segment, visit func(*record)) (damaged int64, err error) {
+	err = f.retry(ctx, func() (err error) {
+		damaged, err = f.journal.read(s, decoding(visit))
+		return err
+	})
+	return damaged, cmp.Or(err, ctx.Err())
+}
