@@ -75,7 +75,7 @@ func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment
 }
 
 func (r *Reporter) glance(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {
-	in, err := r.input(ctx, name, Query{Filter: filter}, r.store.Glance)
+	in, err := r.input(ctx, name, Query{Filter: filter}, r.store.TallyWithoutTimeline)
 	if err != nil {
 		return nil, err
 	}

@@ -144,7 +144,7 @@ func BenchmarkList(b *testing.B) {
 	}
 	for b.Loop() {
 		for _, experiment := range experiments {
-			_, err := f.Glance(b.Context(), experiment.id, arms.Filter{Phase: 1})
+			_, err := f.TallyWithoutTimeline(b.Context(), experiment.id, arms.Filter{Phase: 1})
 			must(b, err)
 		}
 	}

@@ -16,8 +16,8 @@ func (s *Store) Tally(ctx context.Context, id int64, filter arms.Filter) (*tally
 	return s.tallyOf(ctx, tallyQuery{Experiment: id, Filter: filter, Timeline: true})
 }
 
-// Glance is Tally with no timeline, which is most of the cost of a small experiment's.
-func (s *Store) Glance(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error) {
+// TallyWithoutTimeline leaves out what is most of the cost of a small experiment's Tally.
+func (s *Store) TallyWithoutTimeline(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error) {
 	return s.tallyOf(ctx, tallyQuery{Experiment: id, Filter: filter})
 }
 
@@ -29,7 +29,7 @@ func (s *Store) tallyOf(ctx context.Context, of tallyQuery) (_ *tally.Tally, err
 	return tallies[""], failed("read the tally", err)
 }
 
-// TallyBy is Glance for each value of a tag, with no counts of tag values.
+// TallyBy is TallyWithoutTimeline for each value of a tag, with no counts of tag values.
 // Calls without the tag are left out.
 func (s *Store) TallyBy(ctx context.Context, id int64, filter arms.Filter, tag string) (map[string]*tally.Tally, error) {
 	filter, err := s.withPhase(ctx, id, filter)
@@ -58,7 +58,7 @@ func (s *Store) tallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 	tallies := map[string]*tally.Tally{}
 	for value := range state.byTag[tag] {
 		filter.Tags = map[string]string{tag: value}
-		if tallies[value], err = s.Glance(ctx, id, filter); err != nil {
+		if tallies[value], err = s.TallyWithoutTimeline(ctx, id, filter); err != nil {
 			return nil, err
 		}
 	}
