@@ -55,7 +55,7 @@ func up(m *migrate.Migrate) error {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	err = m.Up() // nothing is left to apply, but it tells an unknown version from the latest
+	err = m.Up()                        // nothing is left to apply, but it tells an unknown version from the latest
 	if errors.Is(err, fs.ErrNotExist) { // no file has the database's version
 		version, _, _ := m.Version()
 		return fmt.Errorf("its schema is version %d, newer than this build of Tailgate knows: upgrade Tailgate", version)
