@@ -60,11 +60,59 @@ func BuiltInProviders() Providers {
 	}
 }
 
+// apiSet is a set of makers' APIs.
+type apiSet uint8
+
+const (
+	openAIAPI apiSet = 1 << iota
+	anthropicAPI
+	geminiAPI
+)
+
+// knownAddress is what is known of a provider from its URL alone.
+type knownAddress struct {
+	apis       apiSet // empty: it may serve any
+	compatible string // where it serves OpenAI's API, if not at this URL
+}
+
+// known goes by the address, since a built-in provider that is given a key may have any name.
+func (p Provider) known() knownAddress {
+	const ollamaPort = "11434"
+	address, err := url.Parse(p.URL)
+	if err != nil {
+		return knownAddress{}
+	}
+	switch host, path := strings.ToLower(address.Hostname()), strings.Trim(address.Path, "/"); {
+	case host == "api.openai.com", host == "generativelanguage.googleapis.com" && strings.HasSuffix(path, "openai"):
+		return knownAddress{apis: openAIAPI}
+	case host == "generativelanguage.googleapis.com":
+		return knownAddress{geminiAPI, "https://generativelanguage.googleapis.com/v1beta/openai"}
+	case host == "api.anthropic.com" && path == "":
+		return knownAddress{anthropicAPI, "https://api.anthropic.com/v1"}
+	case host == "api.anthropic.com", address.Port() == ollamaPort:
+		return knownAddress{apis: openAIAPI | anthropicAPI}
+	}
+	return knownAddress{}
+}
+
+// adviceFor says how one app can reach both providers, which is through OpenAI's API.
+func (own knownAddress) adviceFor(other knownAddress) string {
+	if own.compatible == "" {
+		return "give it the url of its OpenAI-compatible API, " + other.compatible
+	}
+	advice := "use an OpenAI SDK in the app, and give the experiment's provider the url " + own.compatible
+	if other.compatible != "" {
+		advice += " and this one " + other.compatible
+	}
+	return advice
+}
+
 // Names returns the providers' names in order.
 func (ps Providers) Names() []string { return slices.Sorted(maps.Keys(ps)) }
 
 // Serve reports, as a *FieldError, why the providers cannot serve the experiment:
-// one is unknown, or an arm would carry a caller's key to another company.
+// one is unknown, or an arm would carry a caller's key to another company, or its
+// calls to an address that is known not to serve their API.
 func (ps Providers) Serve(e *Experiment) error {
 	if err := ps.know("provider", e.Provider); err != nil {
 		return err
@@ -79,6 +127,9 @@ func (ps Providers) Serve(e *Experiment) error {
 		}
 		if ps[arm.Provider].ForwardsKey() {
 			return fieldError(field, "%q would receive the caller's key, which is meant for the experiment's own provider: give it api_key_env or auth: none", arm.Provider)
+		}
+		if own, other := ps[e.Provider].known(), ps[arm.Provider].known(); own.apis != 0 && other.apis != 0 && own.apis&other.apis == 0 {
+			return fieldError(field, "%q does not serve the API that an app uses with %q, and Tailgate does not translate: %s", arm.Provider, e.Provider, own.adviceFor(other))
 		}
 	}
 	return nil

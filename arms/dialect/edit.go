@@ -22,6 +22,21 @@ type Edit struct {
 	object  rawjson.Object
 }
 
+// Unchangeable reports whether the request would fail, or stay as it is, under
+// the changes of the arm that it is served or of one that this is compared with.
+func (r *Request) Unchangeable(e *arms.Experiment, served *arms.Arm) bool {
+	if r.api.refuses == nil {
+		return false
+	}
+	compares := e.State != arms.StatePaused && e.State != arms.StateFinished
+	return slices.ContainsFunc(e.Arms, func(arm arms.Arm) bool {
+		if arm.Provider == e.Provider {
+			arm.Provider = ""
+		}
+		return (compares || arm.Name == served.Name) && r.api.refuses(r, &arm)
+	})
+}
+
 // Apply makes the arm's changes. It may overwrite scratch, which saves an
 // allocation if it has room for the system prompt.
 func (r *Request) Apply(arm *arms.Arm, scratch []byte) Edit {
@@ -44,7 +59,7 @@ func (e *Edit) setModel(model string) {
 		e.Path = r.pathFor(model)
 	}
 	switch {
-	case r.Dialect == Gemini:
+	case r.api.pathOnly:
 		e.object.Delete("model")
 	case !r.modelInPath() || e.object.Get("model") != nil:
 		e.object.Set("model", rawjson.Quote(model))
@@ -54,7 +69,7 @@ func (e *Edit) setModel(model string) {
 // LacksUsage reports whether the caller's request is for a stream that gives no
 // token counts unless asked, and does not ask.
 func (r *Request) LacksUsage() bool {
-	return r.Stream && (r.Dialect == Chat || r.Dialect == Completions) &&
+	return r.Stream && r.api.usageOnRequest &&
 		string(field(r.object.Get("stream_options"), "include_usage")) != "true"
 }
 

@@ -2,26 +2,20 @@ package dialect
 
 import (
 	"bytes"
-	"math/bits"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect/internal/rawjson"
 	"github.com/tailgate-ab/tailgate/arms/sse"
 )
 
-// Token is the kind of generated output that an event carries.
-type Token uint8
-
-// The kinds. An event with both reasoning and answer counts as Answer.
-const (
-	NoToken Token = iota
-	Reasoning
-	Answer // text, a refusal or a tool call
-)
-
 // Step is what one event meant.
 type Step struct {
+	// Token is the last, in the order of the kinds, of those that the event holds.
 	Token Token
+	// Resumed marks the first token after work that was not streamed, such as a search.
+	Resumed bool
+	// Retracts is true when all text before this event turns out to have been reasoning.
+	Retracts bool
 	// UsageOnly marks the chunk that exists only because usage was asked for.
 	UsageOnly bool
 	// Last is true when the dialect's final event has come.
@@ -30,26 +24,37 @@ type Step struct {
 
 // Meter reads one reply, event by event or whole.
 type Meter struct {
-	dialect Dialect
-	scan    rawjson.Scanner
+	api  *api
+	scan rawjson.Scanner
+	// texts are the current event's. They are judged once it is known to be valid.
+	texts   []choiceText
+	answers []answerText // by choice
 	reading
 }
 
+// reading is what the events have said so far.
 type reading struct {
-	step    Step
-	usage   usage
-	finish  string
-	failed  bool
-	problem string
-	// Bit sets by choice index: those seen, and those not finished yet.
+	step     Step
+	seen     tokenSet
+	tool     Token // the kind of the latest tool call, whose arguments follow
+	paused   bool  // work that is not streamed has come since the last token
+	usage    usage
+	unlisted usage // of work that the provider leaves out of usage
+	finish   string
+	failed   bool
+	problem  string
+	// Bit sets by choice: those seen, and those not finished yet.
 	choices, open uint64
 }
+
+// maxChoices is how many choices are told apart.
+const maxChoices = 64
 
 // Replies repeat parts of the request inside objects of their own.
 const maxReplyNesting = 2 * arms.MaxNesting
 
 // NewMeter returns a meter for a reply in the dialect.
-func (d Dialect) NewMeter() Meter { return Meter{dialect: d} }
+func (d Dialect) NewMeter() Meter { return Meter{api: d.api(), reading: reading{tool: ToolCall}} }
 
 // Event reads the next event of a stream. One that makes no sense changes nothing.
 func (m *Meter) Event(event sse.Event) Step {
@@ -78,28 +83,30 @@ func (m *Meter) read(data []byte) bool {
 	m.scan = rawjson.Scan(data, maxReplyNesting)
 	// Without alt=sse, Gemini streams the elements of one array.
 	for range m.scan.Each {
-		switch m.dialect {
-		case Responses:
-			m.readResponses()
-		case Anthropic:
-			m.readAnthropic()
-		case Gemini:
-			m.readGemini()
-		default:
-			m.readChat()
-		}
+		m.api.read(m)
 	}
 	valid := m.scan.Finish() == nil
-	if m.scan = (rawjson.Scanner{}); !valid {
+	if valid {
+		m.judgeTexts()
+	} else {
 		m.reading = before
 	}
+	if m.step.Token != NoToken {
+		m.step.Resumed, m.paused = m.paused, false
+	}
+	clear(m.texts) // they point into the caller's buffer
+	m.scan, m.texts = rawjson.Scanner{}, m.texts[:0]
 	return valid
 }
 
-func (m *Meter) saw(token Token, present bool) {
-	if present {
-		m.step.Token = max(m.step.Token, token)
+// readField takes an object and returns the text of one member.
+func (m *Meter) readField(want string) (text []byte) {
+	for name := range m.scan.Members {
+		if string(name) == want {
+			text = m.scan.Text()
+		}
 	}
+	return text
 }
 
 // readError takes the value of an "error" field. Like the SDKs, it takes false or "" for none.
@@ -118,52 +125,48 @@ func (m *Meter) Fail(value []byte) {
 	}
 }
 
-// readChoice takes one of OpenAI's choices or Gemini's candidates.
-func (m *Meter) readChoice() {
-	s := &m.scan
+// readChoice takes one of several answers that are generated side by side. It
+// leaves to readOther every field but the index and the finish reason.
+func (m *Meter) readChoice(reasonField string, readOther func(m *Meter, name []byte)) {
+	s, firstText := &m.scan, len(m.texts)
 	var index int64
 	var reason []byte
 	for name := range s.Members {
 		switch string(name) {
 		case "index":
 			index, _ = s.Count(arms.MaxTokens)
-		case "delta":
-			m.readDelta()
-		case "text":
-			m.saw(Answer, s.HasText())
-		case "content":
-			m.readCandidateContent()
-		case "finish_reason", "finishReason":
+		case reasonField:
 			reason = s.Text()
-		case "error":
-			m.readError()
+		default:
+			readOther(m, name)
 		}
 	}
-	m.finishChoice(index, reason)
-}
-
-// finishChoice notes that a choice was seen, and that it ended if it has a reason.
-func (m *Meter) finishChoice(index int64, reason []byte) {
-	choice := uint64(1) << (index % 64)
+	if texts := m.texts[firstText:]; len(texts) == 2 && bytes.Equal(texts[0].literal, texts[1].literal) {
+		m.texts = m.texts[:firstText+1] // Together sends each piece both as text and as a delta
+	}
+	for i := firstText; i < len(m.texts); i++ {
+		m.texts[i].choice = int(index % maxChoices)
+	}
+	choice := uint64(1) << (index % maxChoices)
 	if m.choices&choice == 0 {
 		m.choices, m.open = m.choices|choice, m.open|choice
 	}
-	if len(reason) > 0 {
+	if m.setFinish(reason) {
 		m.open &^= choice
-		m.setFinish(reason)
 	}
 }
 
-func (m *Meter) setFinish(reason []byte) {
-	if len(reason) == 0 {
-		return
+// setFinish reports whether there is a reason. Of several the worst stands, so
+// that a later choice, or a gateway's closing chunk, cannot hide a failure.
+func (m *Meter) setFinish(reason []byte) bool {
+	if len(reason) == 0 || string(reason) == "null" || string(reason) == "FINISH_REASON_UNSPECIFIED" {
+		return false
 	}
-	switch m.finish = storable(string(reason)); m.finish {
-	case "error", "failed", "cancelled", "insufficient_system_resource", "schema_enforcement_failed", "MALFORMED_FUNCTION_CALL":
-		if !m.failed {
-			m.failed, m.problem = true, "the finish reason is "+m.finish
-		}
+	next := storable(string(reason))
+	if m.finish == "" || arms.Succeeded(m.finish, nil) && (!arms.CutOff(m.finish) || !arms.Succeeded(next, nil)) {
+		m.finish = next
 	}
+	return true
 }
 
 // Finished reports whether every choice has been given a finish reason.
@@ -175,15 +178,3 @@ func (m *Meter) Blank() bool { return m.choices == 0 && m.finish == "" && !m.usa
 // Failure reports whether the reply held an error, and its message. The message
 // is the provider's and may quote the prompt.
 func (m *Meter) Failure() (message string, failed bool) { return m.problem, m.failed }
-
-// Choices returns the number of answers that were generated side by side.
-func (m *Meter) Choices() int { return max(1, bits.OnesCount64(m.choices)) }
-
-// Fill sets the call's finish reason and token counts.
-func (m *Meter) Fill(c *arms.Call) {
-	c.FinishReason = m.finish
-	m.usage.fill(m.dialect, c)
-	if m.dialect == Anthropic && m.finish == "" {
-		c.OutputTokens = count{} // message_start counts only the first few
-	}
-}

@@ -27,7 +27,11 @@ func describe(m *Meter) string {
 	return text
 }
 
-// In steps each event is a letter: none (-), reasoning, answer, usage only, or last.
+var letters = map[Step]string{
+	{}: "-", {Token: Reasoning}: "r", {Token: ProviderTool}: "p", {Token: ToolCall}: "t", {Token: Text}: "a", {UsageOnly: true}: "u", {Last: true}: "l",
+}
+
+// In steps each event is one of the letters.
 var streams = []struct {
 	name        string
 	dialect     Dialect
@@ -37,7 +41,7 @@ var streams = []struct {
 	{"usage after null usage", Chat, []string{
 		`data: {"choices":[{"delta":{"role":"assistant","content":""}}],"usage":null}`,
 		`data: {"choices":[{"delta":{"reasoning":"hm"}}],"usage":null}`,
-		`data: {"choices":[{"delta":{"reasoning_content":"hm","content":" "},"finish_reason":"stop"}],"usage":null}`,
+		`data: {"choices":[{"delta":{"reasoning_content":"hm","content":"a"},"finish_reason":"stop"}],"usage":null}`,
 		`data: {"choices":[],"usage":{"prompt_tokens":5,"completion_tokens":37,"prompt_tokens_details":{"cached_tokens":2}}}`,
 		`data: [DONE]`,
 	}, "-raul", `"stop" 5 37 2 null`},
@@ -48,7 +52,12 @@ var streams = []struct {
 		`data: {"choices":[{"delta":{"refusal":"No"}}]}`,
 		`data: {"choices":[{"delta":{"content":[{"thinking":[{"text":"hm"}]}]}}]}`,
 		`data: {"choices":[{"finish_reason":"length"}],"x_groq":{"usage":{"prompt_tokens":1,"completion_tokens":2}},"timings":{"cache_n":1}}`,
-	}, "-aaar-", `"length" 1 2 1 null`},
+	}, "-ttar-", `"length" 1 2 1 null`},
+	{"each piece twice", Chat, []string{
+		`data: {"choices":[{"text":"<think>","delta":{"content":"<think>"}}]}`,
+		`data: {"choices":[{"text":"</think>","delta":{"content":"</think>"}}]}`,
+		`data: {"choices":[{"text":"a","delta":{"content":"a"},"finish_reason":"eos"}]}`,
+	}, "rra", `"eos" null null null null`},
 	{"one of two choices is still open", Chat, []string{
 		`data: {"choices":[{"index":0,"finish_reason":"stop"},{"index":1,"delta":{"content":"a"}}]}`,
 	}, "a", `"stop" null null null null unfinished`},
@@ -65,8 +74,9 @@ var streams = []struct {
 	}, "a-", `"stop" null null null null`},
 	{"an error field", Chat, []string{`error: {"code":400,"message":"boom"}`}, "-", `"" null null null null failed: boom`},
 	{"an error event in plain text", Chat, []string{"event: error\ndata: boom"}, "-", `"" null null null null failed: boom`},
-	{"a failing finish reason", Chat, []string{`data: {"choices":[{"finish_reason":"insufficient_system_resource"}]}`},
-		"-", `"insufficient_system_resource" null null null null failed: the finish reason is insufficient_system_resource`},
+	{"a later reason hides no failure", Chat, []string{`data: {"choices":[{"finish_reason":"abort"}]}`, `data: {"choices":[{"finish_reason":"stop"}]}`},
+		"--", `"abort" null null null null`},
+	{"a reason that stands for none", Gemini, []string{`data: {"candidates":[{"finishReason":"FINISH_REASON_UNSPECIFIED"}]}`}, "-", `"" null null null null unfinished`},
 	{"text", Completions, []string{`data: {"choices":[{"text":""}]}`, `data: {"choices":[{"text":"a","finish_reason":"stop"}]}`}, "-a", `"stop" null null null null`},
 	{"a summary, then cut short", Responses, []string{
 		`data: {"type":"response.created","response":{"status":"in_progress","error":null}}`,
@@ -77,7 +87,7 @@ var streams = []struct {
 		`data: {"type":"response.output_text.delta","delta":"a"}`,
 		`data: {"type":"response.output_text.done","text":"a"}`,
 		`data: {"type":"response.incomplete","response":{"status":"incomplete","incomplete_details":{"reason":"max_output_tokens"},"usage":{"input_tokens":3,"output_tokens":9,"output_tokens_details":{"reasoning_tokens":8}}}}`,
-	}, "---raa-l", `"max_output_tokens" 3 9 null 8`},
+	}, "---rpa-l", `"max_output_tokens" 3 9 null 8`},
 	{"a flat error", Responses, []string{`data: {"type":"error","code":"x","message":"boom"}`}, "-", `"" null null null null failed: boom`},
 	{"cached input counted apart", Anthropic, []string{
 		`data: {"type":"message_start","message":{"content":[],"stop_reason":null,"usage":{"input_tokens":1,"cache_read_input_tokens":20,"cache_creation_input_tokens":300,"output_tokens":1}}}`,
@@ -86,7 +96,7 @@ var streams = []struct {
 		`data: {"type":"content_block_start","content_block":{"type":"tool_use","input":{"text":1}}}`,
 		`data: {"type":"message_delta","delta":{"stop_reason":"tool_use"},"usage":{"output_tokens":7}}`,
 		`data: {"type":"message_stop"}`,
-	}, "--ra-l", `"tool_use" 321 7 20 null`},
+	}, "--rt-l", `"tool_use" 321 7 20 null`},
 	{"output is unknown until the end", Anthropic, []string{`data: {"type":"message_start","message":{"usage":{"input_tokens":4,"output_tokens":1}}}`},
 		"-", `"" 4 null null null unfinished`},
 	{"overload", Anthropic, []string{"event: error\n" + `data: {"type":"error","error":{"type":"overloaded_error","message":"Overloaded"}}`},
@@ -104,7 +114,7 @@ func TestStreamsGiveTheirTokensCountsAndEndings(t *testing.T) {
 	for _, c := range streams {
 		meter, steps := c.dialect.NewMeter(), ""
 		for _, event := range c.events {
-			steps += map[Step]string{{}: "-", {Token: Reasoning}: "r", {Token: Answer}: "a", {UsageOnly: true}: "u", {Last: true}: "l"}[meter.Event(sse.Parse([]byte(event)))]
+			steps += letters[meter.Event(sse.Parse([]byte(event)))]
 		}
 		if got := describe(&meter); steps != c.steps || got != c.want {
 			t.Errorf("%s, %s:\n got %s %s\nwant %s %s", c.dialect, c.name, steps, got, c.steps, c.want)

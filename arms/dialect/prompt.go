@@ -10,6 +10,10 @@ import (
 
 const paragraph = "\n\n"
 
+func editsPrompt(arm *arms.Arm) bool {
+	return arm.System != nil || arm.SystemReplace != nil || arm.SystemAppend != ""
+}
+
 func (e *Edit) editPrompt(arm *arms.Arm, scratch []byte) {
 	added := string(arm.SystemAppend)
 	if arm.System != nil {
@@ -32,7 +36,7 @@ func (e *Edit) editPrompt(arm *arms.Arm, scratch []byte) {
 // quoted in retrieved text than part of the instructions.
 func (e *Edit) replacePassage(swap *arms.Replacement, scratch []byte) (found bool) {
 	r, passage, with := e.request, []byte(swap.Find), rawjson.Escape(string(swap.With))
-	batch := r.Dialect == Completions // each of its prompts stands alone
+	batch := r.api.batch
 	replace := func(b block) {
 		if found && !batch {
 			return
@@ -76,10 +80,10 @@ func (e *Edit) setSystem(text string) {
 	case text == "" && system.message.Exists():
 		e.object.Splice(withComma(r.body, system.message), nil)
 	case text == "":
-		e.object.Delete(layouts[r.Dialect].system)
+		e.object.Delete(r.api.system)
 	case blocks.count == 1:
 		e.object.Splice(blocks.last.text, rawjson.Quote(text))
-	case r.Dialect == Gemini:
+	case r.api.systemValue != nil:
 		e.addSystem(text)
 	case marked.cached.Exists():
 		// Without the marker the arm alone would lose the prompt cache, and look slower for it.
@@ -103,26 +107,14 @@ func withComma(body []byte, element rawjson.Span) rawjson.Span {
 
 // addSystem gives a system prompt to a request that has none.
 func (e *Edit) addSystem(text string) {
-	if text == "" {
-		return
-	}
-	r := e.request
-	fields := layouts[r.Dialect]
-	value := slices.Concat([]byte(fields.open), rawjson.Quote(text), []byte(fields.close))
-	switch r.Dialect {
-	case Completions:
-		prefix := rawjson.Escape(text + paragraph)
-		r.eachBlock(r.lastUser, func(prompt block) { e.insert(prompt.text.Start+1, prefix) })
-	case Chat:
-		messages := e.object.Span(fields.turns)
-		if rest, isList := bytes.CutPrefix(messages.In(r.body), []byte("[")); isList {
-			if bytes.TrimSpace(rest)[0] != ']' {
-				value = append(value, ',')
-			}
-			e.insert(messages.Start+1, value)
-		}
+	switch a := e.request.api; {
+	case text == "":
+	case a.addSystem != nil:
+		a.addSystem(e, text)
+	case a.systemValue != nil:
+		e.object.Set(a.system, a.systemValue(rawjson.Quote(text)))
 	default:
-		e.object.Set(fields.system, value)
+		e.object.Set(a.system, rawjson.Quote(text))
 	}
 }
 

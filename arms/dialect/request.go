@@ -24,6 +24,7 @@ type Request struct {
 	// Conversation is true when the request holds or refers to earlier turns.
 	Conversation bool
 
+	api    *api
 	body   []byte
 	object rawjson.Object
 	// system lists the system prompt, then any further system messages.
@@ -37,32 +38,16 @@ type systemText struct {
 	message rawjson.Span // zero for a field
 }
 
-// layout names the fields of a dialect's request, and shows how it writes a
-// system prompt that is new.
-type layout struct {
-	turns       string
-	system      string
-	open, close string
-}
-
-var layouts = map[Dialect]layout{
-	Chat:        {turns: "messages", open: `{"role":"system","content":`, close: `}`},
-	Completions: {turns: "prompt"},
-	Responses:   {turns: "input", system: "instructions"},
-	Anthropic:   {turns: "messages", system: "system"},
-	Gemini:      {turns: "contents", system: "systemInstruction", open: `{"parts":[{"text":`, close: `}]}`},
-}
-
 // Parse reads the body of a generation. It refuses only what is no JSON object
 // or is past a limit: whether the fields make sense is for the provider to say.
 func Parse(route Route, body []byte) (*Request, error) {
-	r := &Request{Route: route, body: body, object: rawjson.Object{Proto: route.Dialect == Gemini}}
-	fields := layouts[route.Dialect]
+	a := route.Dialect.api()
+	r := &Request{Route: route, api: a, body: body, object: rawjson.Object{Proto: a.proto}}
 	s := rawjson.Scan(body, arms.MaxNesting)
 	err := r.object.Read(&s, func(name []byte) {
 		switch {
-		case string(name) != fields.turns:
-		case route.Dialect == Completions:
+		case string(name) != a.turns:
+		case a.batch:
 			r.readPrompts(&s)
 		default:
 			r.readTurns(&s)
@@ -71,16 +56,21 @@ func Parse(route Route, body []byte) (*Request, error) {
 	if err != nil {
 		return nil, fmt.Errorf("the request body %w", err)
 	}
-	if field := r.object.Span(fields.system); fields.system != "" && !rawjson.IsNull(field.In(body)) {
+	if field := r.object.Span(a.system); a.system != "" && !rawjson.IsNull(field.In(body)) {
 		r.system = append([]systemText{{content: field}}, r.system...)
 	}
-	r.Model, r.User = storable(r.model()), storable(r.user())
-	r.Stream = route.stream || route.Dialect != Gemini && string(r.object.Get("stream")) == "true"
-	r.Queued = route.Dialect == Responses && !r.Stream && string(r.object.Get("background")) == "true"
-	r.Conversation = r.Conversation ||
-		!rawjson.IsNull(r.object.Get("previous_response_id")) || !rawjson.IsNull(r.object.Get("conversation"))
+	r.Stream = route.stream || !a.pathOnly && string(r.object.Get("stream")) == "true"
+	r.User = cmp.Or(r.text("safety_identifier"), r.text("user"))
+	if a.describe != nil {
+		a.describe(r)
+	}
+	r.Model, r.User = storable(r.model()), storable(r.User)
 	return r, nil
 }
+
+func (r *Request) has(name string) bool { return !rawjson.IsNull(r.object.Get(name)) }
+
+func (r *Request) text(name string) string { return string(rawjson.Text(r.object.Get(name))) }
 
 // readPrompts limits a batch, since an arm adds its text to every prompt in it.
 func (r *Request) readPrompts(s *rawjson.Scanner) {
@@ -129,14 +119,7 @@ func (r *Request) model() string {
 			return model
 		}
 	}
-	return string(rawjson.Text(r.object.Get("model")))
-}
-
-func (r *Request) user() string {
-	if r.Dialect == Anthropic {
-		return string(rawjson.Text(field(r.object.Get("metadata"), "user_id")))
-	}
-	return cmp.Or(string(rawjson.Text(r.object.Get("safety_identifier"))), string(rawjson.Text(r.object.Get("user"))))
+	return r.text("model")
 }
 
 // field returns one member of a valid value that may be an object.

@@ -1,6 +1,3 @@
-// Package dialect knows the providers' APIs: which one a path belongs to, where
-// a request keeps its model and prompt, what in a reply is a token, a count or an
-// ending, and how each API words an error.
 package dialect
 
 import (
@@ -8,19 +5,6 @@ import (
 	"net/url"
 	"regexp"
 	"strings"
-)
-
-// Dialect is one API for generating text.
-type Dialect string
-
-// The dialects. Azure and the OpenAI-compatible servers speak the first three,
-// and Vertex the last two.
-const (
-	Chat        Dialect = "chat"
-	Completions Dialect = "completions"
-	Responses   Dialect = "responses"
-	Anthropic   Dialect = "anthropic"
-	Gemini      Dialect = "gemini"
 )
 
 // Route is what a request's method and path say about it.
@@ -39,53 +23,25 @@ type Route struct {
 // Recognise reads an escaped path. It goes by the end, because SDKs disagree on
 // how much of the start belongs to the base URL.
 func Recognise(method, path string) Route {
-	r := Route{Generation: method == http.MethodPost, method: method, path: path}
-	trimmed := strings.TrimSuffix(path, "/")
-	ends := func(suffix string) bool { return strings.HasSuffix(trimmed, suffix) }
-	switch {
-	case ends("/chat/completions"):
-		r.Dialect = Chat
-		r.findModel("/deployments/", "/")
-	case ends("/completions"):
-		r.Dialect = Completions
-		r.findModel("/deployments/", "/")
-	case ends("/responses"):
-		r.Dialect = Responses
-	case ends("/v1/messages") || trimmed == "/messages":
-		r.Dialect = Anthropic
-	case ends(":generateContent") || ends(":streamGenerateContent"):
-		r.Dialect, r.stream = Gemini, ends(":streamGenerateContent")
-		r.findModel("/models/", ":")
-	case strings.Contains(path, "/publishers/anthropic/"):
-		r.Dialect = Anthropic
-		r.Generation = r.Generation && (ends(":rawPredict") || ends(":streamRawPredict")) && !ends("/count-tokens:rawPredict")
-		r.findModel("/models/", ":")
-	default:
-		r.Dialect, r.Generation = guess(path), false
+	for _, a := range apis {
+		r := Route{Dialect: a.name, Generation: method == http.MethodPost, method: method, path: path}
+		if a.generates(&r, strings.TrimSuffix(path, "/")) {
+			return r
+		}
 	}
-	return r
-}
-
-func guess(path string) Dialect {
-	switch {
-	case strings.Contains(path, "/v1/messages"):
-		return Anthropic
-	case strings.Contains(path, "/v1beta") && !strings.Contains(path, "/openai/"), strings.Contains(path, "/publishers/"):
-		return Gemini
-	default:
-		return Chat
-	}
+	return Route{Dialect: apis[0].name, method: method, path: path}.resembling(path, nil)
 }
 
 // Refine improves the guess for a path, such as /v1/models, that several APIs have.
 func (r Route) Refine(header http.Header) Route {
-	switch {
-	case r.Generation:
-	case header["Anthropic-Version"] != nil:
-		r.Dialect = Anthropic
-	case header["X-Goog-Api-Key"] != nil || header["X-Goog-Api-Client"] != nil:
-		r.Dialect = Gemini
+	if r.Generation {
+		return r
 	}
+	return r.resembling("", header)
+}
+
+func (r Route) resembling(path string, header http.Header) Route {
+	r.Dialect = firstAPI(func(a *api) bool { return a.resembles != nil && a.resembles(path, header) }, r.Dialect.api()).name
 	return r
 }
 
@@ -114,9 +70,21 @@ const keyPrefix = `^(/(api|openai|anthropic|compatibility|inference|v\d\w*))*` +
 	`(/deployments/[^/]+|/projects/[^/]+/locations/[^/]+)?(/publishers/[^/]+|/endpoints/openapi)?`
 
 var keyPaths = map[string]*regexp.Regexp{
-	http.MethodGet: regexp.MustCompile(keyPrefix + `/models(/[^/]+)?/?$`),
-	http.MethodPost: regexp.MustCompile(keyPrefix + `/(chat/completions|completions|embeddings|responses(/input_tokens)?|messages(/count_tokens)?|` +
-		`(models|tunedModels|endpoints)/[^/]+:(generateContent|streamGenerateContent|countTokens|computeTokens|embedContent|batchEmbedContents|predict|rawPredict|streamRawPredict))/?$`),
+	http.MethodGet:  regexp.MustCompile(keyPrefix + `/models(/[^/]+)?/?$`),
+	http.MethodPost: regexp.MustCompile(keyPrefix + `/(` + postKeyPaths() + `)/?$`),
+}
+
+func postKeyPaths() string {
+	patterns := make([]string, len(apis))
+	for i, a := range apis {
+		patterns[i] = a.keyPaths
+	}
+	return strings.Join(patterns, "|")
+}
+
+// KeyHeader says where the API at a host expects a key, given the caller's own header.
+func (r Route) KeyHeader(from http.Header, host string) (name, prefix string) {
+	return r.Dialect.api().keyHeader(from, r.path, host)
 }
 
 // MayUseServerKey reports whether the request is a generation, an embedding, a

@@ -111,7 +111,7 @@ func (x *exchange) end(reason error) {
 	x.pace.fill(c)
 	c.Ending, c.Deadline, x.result.Problem = x.ending(reason)
 	if c.Ending == arms.OK {
-		c.ITL = x.pace.itl(c, x.dialect, x.meter.Choices())
+		c.ITL = x.pace.itl(x.meter.Streamed(c))
 	}
 	x.listener.End(c)
 }

@@ -79,26 +79,10 @@ func (p *provider) header(from http.Header, t trust, route dialect.Route) http.H
 		header["User-Agent"] = userAgent
 	}
 	if p.key != "" {
-		name, prefix := keyHeader(from, route, p.base.url.Hostname())
+		name, prefix := route.KeyHeader(from, p.base.url.Hostname())
 		header[name] = []string{prefix + p.key}
 	}
 	return header
-}
-
-// keyHeader says where the API expects a key.
-func keyHeader(from http.Header, route dialect.Route, host string) (name, prefix string) {
-	const firstBearerVersion = "2026-10-21"
-	switch {
-	case route.Dialect == dialect.Gemini:
-		return "X-Goog-Api-Key", ""
-	case route.Dialect == dialect.Anthropic:
-		if from.Get("Anthropic-Version") < firstBearerVersion && (from["Authorization"] == nil || host == "api.anthropic.com") {
-			return "X-Api-Key", ""
-		}
-	case strings.HasSuffix(host, ".azure.com") || strings.Contains(route.Path(), "/deployments/"):
-		return "Api-Key", ""
-	}
-	return "Authorization", "Bearer "
 }
 
 // tidyReplyHeader removes what a provider says about its own connection or site.

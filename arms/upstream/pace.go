@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -9,47 +10,77 @@ import (
 
 // pace holds when a call's tokens came. A time of zero means not yet.
 type pace struct {
-	first, firstAnswer, last time.Duration
-	stall                    time.Duration
-	chunks                   int
-	reasoned                 bool
+	first, firstText, firstToolCall, last time.Duration
+	stall                                 time.Duration
+	chunks                                int
+	// all is the time in which tokens streamed, and answering the part without reasoning.
+	all, answering streaming
+	wasAnswering   bool
 }
 
-// add notes an event with tokens, and reports whether it was a first of either kind.
-func (p *pace) add(token dialect.Token, at time.Duration) (isFirst bool) {
-	if p.chunks++; p.first == 0 {
-		p.first, p.last, isFirst = at, at, true
-	}
-	if token == dialect.Answer && p.firstAnswer == 0 {
-		p.firstAnswer, isFirst = at, true
-	}
-	p.stall, p.last = max(p.stall, at-p.last), at
-	p.reasoned = p.reasoned || token == dialect.Reasoning
-	return isFirst
+// streaming sums runs of tokens. The wait for the first token of a run is no part of it.
+type streaming struct {
+	time time.Duration
+	runs int64
 }
+
+func (s *streaming) add(gap time.Duration, continues bool) {
+	if continues {
+		s.time += gap
+	} else {
+		s.runs++
+	}
+}
+
+// add notes an event with tokens, and reports whether it moved the first token or answer.
+func (p *pace) add(step dialect.Step, at time.Duration) (isNews bool) {
+	isFirst, answer := p.chunks == 0, p.firstAnswer()
+	if p.chunks++; isFirst {
+		p.first, p.last = at, at
+	}
+	if step.Retracts {
+		p.firstText, p.answering, p.wasAnswering = 0, streaming{}, false
+	}
+	if step.Token == dialect.Text {
+		p.firstText = cmp.Or(p.firstText, at)
+	}
+	if step.Token == dialect.ToolCall {
+		p.firstToolCall = cmp.Or(p.firstToolCall, at)
+	}
+	gap, answering := at-p.last, step.Token > dialect.Reasoning
+	if p.all.add(gap, !isFirst && !step.Resumed); answering {
+		p.answering.add(gap, p.wasAnswering && !step.Resumed)
+	}
+	p.stall, p.last, p.wasAnswering = max(p.stall, gap), at, answering
+	return isFirst || p.firstAnswer() != answer
+}
+
+// firstAnswer takes a call to one of the app's tools for the answer only in a reply with no text.
+func (p *pace) firstAnswer() time.Duration { return cmp.Or(p.firstText, p.firstToolCall) }
 
 func (p *pace) fill(c *arms.Call) {
-	if p.first > 0 {
-		c.TTFT = arms.Milliseconds(p.first)
-	}
-	if p.firstAnswer > 0 {
-		c.FirstAnswer = arms.Milliseconds(p.firstAnswer)
-	}
+	c.TTFT, c.FirstAnswer = timeOf(p.first), timeOf(p.firstAnswer())
 	if p.chunks > 1 {
 		c.Stall = arms.Milliseconds(p.stall)
 	}
 }
 
-// itl divides streaming time by the tokens that streamed in it, after the first.
-// Only Chat servers stream reasoning as it is billed. Where it is hidden or
-// summarised, its tokens and its time are both left out.
-func (p *pace) itl(c *arms.Call, d dialect.Dialect, choices int) arms.Maybe[float64] {
-	from, tokens := p.first, c.OutputTokens.Value
-	if c.ReasoningTokens.Value > 0 && (!p.reasoned || d != dialect.Chat) {
-		from, tokens = p.firstAnswer, tokens-c.ReasoningTokens.Value
-	}
-	if tokens /= int64(choices); tokens < 2 || from == 0 || p.last == from {
+func timeOf(at time.Duration) arms.Maybe[float64] {
+	if at == 0 {
 		return arms.Maybe[float64]{}
 	}
-	return arms.Milliseconds((p.last - from) / time.Duration(tokens-1))
+	return arms.Milliseconds(at)
+}
+
+// itl divides streaming time by the tokens that streamed in it. Work that is not
+// streamed, such as hidden reasoning or a search, is left out of both.
+func (p *pace) itl(tokens int64, withReasoning bool) arms.Maybe[float64] {
+	streamed := p.answering
+	if withReasoning {
+		streamed = p.all
+	}
+	if tokens -= streamed.runs; tokens < 1 || streamed.time == 0 {
+		return arms.Maybe[float64]{}
+	}
+	return arms.Milliseconds(streamed.time / time.Duration(tokens))
 }

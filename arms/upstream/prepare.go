@@ -44,6 +44,10 @@ func NewRecord(e *arms.Experiment, arm *arms.Arm, request *dialect.Request) arms
 // Prepare applies the arm to a request. The call keeps no reference to the
 // request's body. An error is an *Error.
 func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Request, from Caller) (*Call, error) {
+	var flags arms.Flags
+	if request.Unchangeable(e, arm) {
+		arm, flags = &arms.Arm{Name: arm.Name}, arms.Unchangeable
+	}
 	p, err := c.provider(e, e.ProviderOf(arm))
 	if err != nil {
 		return nil, err
@@ -74,7 +78,7 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 	if call.header["Content-Type"] == nil {
 		call.header["Content-Type"] = jsonType
 	}
-	call.Record.Flags = c.flags(armKey{e.Name, arm.Name, e.Phase}, &edit)
+	call.Record.Flags = flags | c.flags(armKey{e.Name, arm.Name, e.Phase}, &edit)
 	call.Record.InFlight = arms.Some(p.inFlight.Load())
 	return call, nil
 }

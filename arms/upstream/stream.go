@@ -102,7 +102,7 @@ func (s *stream) events(held int, now time.Duration, atEnd bool) (out, rest []by
 func (s *stream) measure(block []byte, now time.Duration) dialect.Step {
 	step := s.meter.Event(sse.Parse(block))
 	if step.Token != dialect.NoToken && s.running() {
-		s.unreported = s.pace.add(step.Token, now) || s.unreported
+		s.unreported = s.pace.add(step, now) || s.unreported
 		s.clock.sawToken()
 	}
 	s.complete = s.complete || step.Last

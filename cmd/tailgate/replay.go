@@ -60,8 +60,11 @@ no rule, the typical change in the primary metric must be within the margin.
 	flags.StringVar(&c.save, "save", "", "write the measured calls to this `FILE`, as JSON Lines or, by its name, CSV")
 	flags.Func("timeout", "the longest `time` for one call, in place of the experiment's", func(text string) error { return c.timeout.UnmarshalText([]byte(text)) })
 	addChoice(cmd, &c.cache, "cache", "whether the provider's prompt cache may answer repeats", "cold", "warm")
-	addChoice(cmd, &c.api, "api", "the provider's API", "auto", string(dialect.Chat), string(dialect.Responses),
-		string(dialect.Completions), string(dialect.Anthropic), string(dialect.Gemini))
+	apis := []string{"auto"}
+	for _, api := range dialect.All() {
+		apis = append(apis, string(api))
+	}
+	addChoice(cmd, &c.api, "api", "the provider's API", apis...)
 	c.view.addTo(cmd, "junit")
 	c.limits.addTo(cmd)
 	addArms(cmd, &c.only)

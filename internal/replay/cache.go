@@ -7,6 +7,8 @@ import (
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
+
+	"github.com/tailgate-ab/tailgate/arms/dialect"
 )
 
 // A provider caches prompts by prefix. In production the part that all requests
@@ -26,15 +28,15 @@ type spot struct {
 	offset int
 }
 
-// markerSpots returns the spots of each body. The system prompt and the
+// markerSpots returns the spots of each request. The system prompt and the
 // conversation get one each, because an arm may replace the former whole.
 // No marker splits one of the passages, which arms must still find.
-func markerSpots(bodies [][]byte, passages []string) [][]spot {
-	systems, conversations := make([][]piece, len(bodies)), make([][]piece, len(bodies))
-	for i, body := range bodies {
-		systems[i], conversations[i] = piecesOf(body)
+func markerSpots(requests []*request, passages []string) [][]spot {
+	systems, conversations := make([][]piece, len(requests)), make([][]piece, len(requests))
+	for i, r := range requests {
+		systems[i], conversations[i] = piecesOf(r.dialect, r.body)
 	}
-	spots := make([][]spot, len(bodies))
+	spots := make([][]spot, len(requests))
 	if index, offset, differ := divergence(systems); differ {
 		for i, pieces := range systems {
 			if len(pieces) > 0 {
@@ -115,7 +117,7 @@ func (s spot) outside(passages []string) spot {
 }
 
 // mark returns the body with the marker at the spot.
-func (s spot) mark(body []byte, marker string) ([]byte, error) {
+func (s spot) mark(api dialect.Dialect, body []byte, marker string) ([]byte, error) {
 	if s.isText {
 		return sjson.SetBytes(body, s.path, s.content[:s.offset]+marker+s.content[s.offset:])
 	}
@@ -125,39 +127,31 @@ func (s spot) mark(body []byte, marker string) ([]byte, error) {
 	if !isPart || list == root {
 		return body, nil
 	}
-	part := fmt.Sprintf(textPart[root], marker)
+	part := string(api.TextPart(marker))
 	return sjson.SetRawBytes(body, list, []byte("["+part+","+gjson.GetBytes(body, list).Raw[1:]))
 }
 
-var textPart = map[string]string{
-	"messages": `{"type":"text","text":%q}`,
-	"input":    `{"type":"input_text","text":%q}`,
-	"contents": `{"text":%q}`,
-}
-
-// piecesOf splits a request body of any dialect into its system prompt and its conversation.
-func piecesOf(body []byte) (system, conversation []piece) {
-	for _, path := range []string{"system", "instructions", "systemInstruction.parts", "system_instruction.parts"} {
+// piecesOf splits a request body into its system prompt and its conversation.
+func piecesOf(api dialect.Dialect, body []byte) (system, conversation []piece) {
+	systemPaths, root := api.PromptPaths()
+	for _, path := range systemPaths {
 		system = appendPieces(system, path, gjson.GetBytes(body, path))
 	}
-	for _, root := range []string{"messages", "input", "contents", "prompt"} {
-		turns := gjson.GetBytes(body, root)
-		if !turns.IsArray() {
-			conversation = appendPieces(conversation, root, turns)
-			continue
+	turns := gjson.GetBytes(body, root)
+	if !turns.IsArray() {
+		return system, appendPieces(nil, root, turns)
+	}
+	for i, turn := range turns.Array() {
+		path, content := fmt.Sprintf("%s.%d", root, i), turn
+		for _, key := range []string{"content", "parts"} {
+			if inner := turn.Get(key); inner.Exists() {
+				path, content = path+"."+key, inner
+			}
 		}
-		for i, turn := range turns.Array() {
-			path, content := fmt.Sprintf("%s.%d", root, i), turn
-			for _, key := range []string{"content", "parts"} {
-				if inner := turn.Get(key); inner.Exists() {
-					path, content = path+"."+key, inner
-				}
-			}
-			if role := turn.Get("role").Str; len(conversation) == 0 && (role == "system" || role == "developer") {
-				system = appendPieces(system, path, content)
-			} else {
-				conversation = appendPieces(conversation, path, content)
-			}
+		if role := turn.Get("role").Str; len(conversation) == 0 && (role == "system" || role == "developer") {
+			system = appendPieces(system, path, content)
+		} else {
+			conversation = appendPieces(conversation, path, content)
 		}
 	}
 	return system, conversation

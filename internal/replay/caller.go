@@ -25,9 +25,6 @@ type App struct {
 	Model     string          // for prompts that name none
 }
 
-// anthropicVersion is the last that takes every sampling parameter.
-const anthropicVersion = "2023-06-01"
-
 // Caller checks all that can be known without a call, and returns the way to make the plan's.
 func (a App) Caller(plan *Plan) (Caller, error) {
 	e := plan.experiment
@@ -102,11 +99,7 @@ func placeMarkers(requests []*request, e *arms.Experiment) {
 			passages = append(passages, string(arm.SystemReplace.Find))
 		}
 	}
-	bodies := make([][]byte, len(requests))
-	for i, r := range requests {
-		bodies[i] = r.body
-	}
-	for i, spots := range markerSpots(bodies, passages) {
+	for i, spots := range markerSpots(requests, passages) {
 		requests[i].spots = spots
 	}
 }
@@ -115,7 +108,7 @@ func (a App) send(ctx context.Context, e *arms.Experiment, arm *arms.Arm, r *req
 	// The marker is never seeded: a job that is run again must not meet its own cache entries.
 	body, marker := r.body, fmt.Sprintf("[ref %012d]\n", rand.Int64N(1e12))
 	for _, spot := range r.spots {
-		if body, err = spot.mark(body, marker); err != nil {
+		if body, err = spot.mark(r.dialect, body, marker); err != nil {
 			return Reply{}, fmt.Errorf("%s: %w", r.place, err)
 		}
 	}
