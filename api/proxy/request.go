@@ -21,9 +21,9 @@ type proxyRequest struct {
 	connection *http.ResponseController // not through Echo, whose Flush drops the error
 	experiment *arms.Experiment
 
-	arm     string           // empty for a call that passes through
-	id      string           // empty for a call that is not recorded
-	flight  *recorder.Flight // nil likewise
+	arm     string                // empty for a call that passes through
+	id      string                // empty for a call that is not recorded
+	running *recorder.RunningCall // nil likewise
 	elapsed arms.Maybe[float64]
 }
 
@@ -112,25 +112,25 @@ func (r *proxyRequest) start(c *arms.Call, request *dialect.Request, labels *cal
 		c.Flags |= arms.ConversationWithoutUnit
 	}
 	r.id, r.elapsed = c.ID, labels.elapsed
-	r.flight = r.proxy.config.Recorder.Start(r.experiment.ID, c)
+	r.running = r.proxy.config.Recorder.Start(r.experiment.ID, c)
 }
 
 // Token implements upstream.Listener.
 func (r *proxyRequest) Token(c *arms.Call) {
-	if r.flight != nil {
-		r.flight.Token(c.TTFT, c.FirstAnswer)
+	if r.running != nil {
+		r.running.Token(c.TTFT, c.FirstAnswer)
 	}
 }
 
 // End implements upstream.Listener.
 func (r *proxyRequest) End(c *arms.Call) {
-	if r.flight == nil {
+	if r.running == nil {
 		return
 	}
 	if r.elapsed.Known {
 		c.E2E = arms.Some(min(r.elapsed.Value+c.Total.Value, arms.MaxCallMs))
 	}
-	r.flight.End(c)
+	r.running.End(c)
 	if observe := r.proxy.config.ObserveCall; observe != nil {
 		observe(r.experiment, c)
 	}
