@@ -5,15 +5,14 @@ import (
 	"fmt"
 	"mime"
 	"net/http"
+	"strings"
 
 	"github.com/labstack/echo/v4"
 	"go.opentelemetry.io/collector/pdata/ptrace"
-	"go.opentelemetry.io/collector/pdata/ptrace/ptraceotlp"
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
-	"google.golang.org/genproto/googleapis/rpc/status"
-	"google.golang.org/protobuf/encoding/protojson"
-	"google.golang.org/protobuf/proto"
-	"google.golang.org/protobuf/types/known/emptypb"
+	"google.golang.org/protobuf/encoding/protowire"
+
+	"github.com/tailgate-ab/tailgate/internal/ingest"
 )
 
 // TracesPath takes OTLP/HTTP, whose errors have a shape of their own.
@@ -40,30 +39,17 @@ func (r *routes) traces(c echo.Context) error {
 		if err != nil {
 			return err
 		}
-		if receipt.Rejected == 0 {
-			return replyInKind(c, http.StatusOK, &emptypb.Empty{}) // pdata would write partial_success, which must be unset
-		}
-		response := ptraceotlp.NewExportResponse()
-		response.PartialSuccess().SetRejectedSpans(int64(receipt.Rejected))
-		response.PartialSuccess().SetErrorMessage(fmt.Sprintf("%v; the other spans were stored", receipt.Faults[0].Err))
-		marshal := response.MarshalJSON
-		if mediaType == protobuf {
-			marshal = response.MarshalProto
-		}
-		data, err := marshal()
-		if err != nil {
-			return err
-		}
-		return c.Blob(http.StatusOK, mediaType, data)
+		return acceptTraces(c, receipt)
 	})
 }
 
+// decodeTraces reads an export request as TracesData, which has the same fields.
+// The generated types of OTLP's request and answers would link all of gRPC.
 func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
-	request := ptraceotlp.NewExportRequest()
-	unmarshal, items := request.UnmarshalJSON, 0
-	ok := mediaType != protobuf && json.Valid(body) // pdata does not bound the nesting of JSON
+	var decoder ptrace.Unmarshaler = &ptrace.JSONUnmarshaler{}
+	items, ok := 0, mediaType != protobuf && json.Valid(body) // pdata does not bound the nesting of JSON
 	if mediaType == protobuf {
-		unmarshal = request.UnmarshalProto
+		decoder = &ptrace.ProtoUnmarshaler{}
 		items, ok = protobufItems(body, new(tracepb.TracesData).ProtoReflect().Descriptor(), 0)
 	} else if ok {
 		items, _ = jsonItems(body)
@@ -71,28 +57,47 @@ func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
 	if items > maxItems {
 		return ptrace.Traces{}, errTooManyItems
 	}
-	if !ok || unmarshal(body) != nil { // pdata's errors quote the body, which may hold a prompt
-		return ptrace.Traces{}, echo.NewHTTPError(http.StatusBadRequest, "the body is not an OTLP trace export in "+mediaType)
+	if ok {
+		if traces, err := decoder.UnmarshalTraces(body); err == nil { // its errors quote the body, which may hold a prompt
+			return traces, nil
+		}
 	}
-	return request.Traces(), nil
+	return ptrace.Traces{}, echo.NewHTTPError(http.StatusBadRequest, "the body is not an OTLP trace export in "+mediaType)
 }
 
-// RefuseTraces answers with OTLP's Status message.
-func RefuseTraces(c echo.Context, code int, message string) error {
-	return replyInKind(c, code, &status.Status{Message: message})
+// acceptTraces answers with OTLP's ExportTraceServiceResponse.
+func acceptTraces(c echo.Context, receipt *ingest.Receipt) error {
+	if receipt.Rejected == 0 {
+		return replyInKind(c, http.StatusOK, nil, struct{}{})
+	}
+	type partialSuccess struct {
+		RejectedSpans int    `json:"rejectedSpans,string"` // field 1
+		ErrorMessage  string `json:"errorMessage"`         // field 2
+	}
+	partial := partialSuccess{receipt.Rejected, fmt.Sprintf("%v; the other spans were stored", receipt.Faults[0].Err)}
+	fields := protowire.AppendVarint(protowire.AppendTag(nil, 1, protowire.VarintType), uint64(partial.RejectedSpans))
+	return replyInKind(c, http.StatusOK, appendField(nil, 1, appendField(fields, 2, validText(partial.ErrorMessage))),
+		map[string]partialSuccess{"partialSuccess": partial})
 }
+
+// RefuseTraces answers with OTLP's Status, whose field 2 is the message.
+func RefuseTraces(c echo.Context, code int, message string) error {
+	return replyInKind(c, code, appendField(nil, 2, validText(message)), map[string]string{"message": message})
+}
+
+func appendField(message []byte, number protowire.Number, value []byte) []byte {
+	return protowire.AppendBytes(protowire.AppendTag(message, number, protowire.BytesType), value)
+}
+
+// validText is what protobuf takes as a string.
+func validText(text string) []byte { return []byte(strings.ToValidUTF8(text, "\uFFFD")) }
 
 // replyInKind answers in the request's own encoding.
-func replyInKind(c echo.Context, code int, message proto.Message) error {
-	mediaType, marshal := echo.MIMEApplicationJSON, protojson.Marshal
+func replyInKind[T any](c echo.Context, code int, asProtobuf []byte, asJSON T) error {
 	if mediaTypeOf(c) == protobuf {
-		mediaType, marshal = protobuf, proto.Marshal
+		return c.Blob(code, protobuf, asProtobuf)
 	}
-	data, err := marshal(message)
-	if err != nil {
-		return err
-	}
-	return c.Blob(code, mediaType, data)
+	return c.JSON(code, asJSON)
 }
 
 func mediaTypeOf(c echo.Context) string {

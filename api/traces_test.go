@@ -9,15 +9,20 @@ import (
 	"testing"
 	"time"
 
+	"go.opentelemetry.io/collector/pdata/ptrace"
 	"go.opentelemetry.io/otel/attribute"
 	"go.opentelemetry.io/otel/codes"
 	"go.opentelemetry.io/otel/exporters/otlp/otlptrace/otlptracehttp"
 	sdktrace "go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 	"go.opentelemetry.io/otel/trace"
+	collector "go.opentelemetry.io/proto/otlp/collector/trace/v1"
+	"google.golang.org/genproto/googleapis/rpc/status"
 	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
 func TestTheOpenTelemetryExporterDeliversEachCallOnce(t *testing.T) {
@@ -32,6 +37,8 @@ func TestTheOpenTelemetryExporterDeliversEachCallOnce(t *testing.T) {
 			attribute.String("gen_ai.operation.name", "chat"), attribute.Float64("gen_ai.response.time_to_first_chunk", 0.25)))
 		if i == 2 {
 			chat.SetStatus(codes.Error, context.DeadlineExceeded.Error())
+		} else {
+			chat.SetStatus(codes.Ok, "")
 		}
 		chat.End(trace.WithTimestamp(began.Add(time.Second)))
 		request.End()
@@ -73,6 +80,52 @@ func TestTracesAreAnsweredAsOTLPSpecifies(t *testing.T) {
 	}
 	contains(t, s.send(http.StatusBadRequest, "POST", "/v1/traces", "{").Get("message"), "not an OTLP trace export")
 	s.send(http.StatusUnsupportedMediaType, "POST", "/v1/traces", "{}", "Content-Type", "text/plain")
+}
+
+func TestProtobufAnswersAreReadByOTLPsOwnTypes(t *testing.T) {
+	s, traces := start(t, twoArms), ptrace.NewTraces()
+	span := traces.ResourceSpans().AppendEmpty().ScopeSpans().AppendEmpty().Spans().AppendEmpty()
+	span.Attributes().PutStr("gen_ai.operation.name", "chat")
+	span.Attributes().PutStr("feature_flag.key", "bto")
+	body, err := new(ptrace.ProtoMarshaler).MarshalTraces(traces)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var accepted collector.ExportTraceServiceResponse
+	err = proto.Unmarshal([]byte(s.send(http.StatusOK, "POST", "/v1/traces", string(body), "Content-Type", "application/x-protobuf").Raw), &accepted)
+	if partial := accepted.GetPartialSuccess(); err != nil || partial.GetRejectedSpans() != 1 || !strings.Contains(partial.GetErrorMessage(), "bto") {
+		t.Errorf("got %v, %v", &accepted, err)
+	}
+	var refused status.Status
+	err = proto.Unmarshal([]byte(s.send(http.StatusBadRequest, "POST", "/v1/traces", "\xff", "Content-Type", "application/x-protobuf").Raw), &refused)
+	if err != nil || !strings.Contains(refused.GetMessage(), "not an OTLP trace export") {
+		t.Errorf("got %v, %v", &refused, err)
+	}
+}
+
+// A fifth of one arm's calls would have been its slowest, and are cancelled. Their
+// spans end early with no status, finish reason, count or first token.
+func TestAnArmWhoseSpansAreCutShortIsNotFaster(t *testing.T) {
+	s := start(t, twoArms)
+	var spans []string
+	for i := range 2000 {
+		arm, millis, result := []string{"control", "short"}[i%2], 1000+2*i, `,
+			{"key":"gen_ai.response.finish_reasons","value":{"stringValue":"stop"}},
+			{"key":"gen_ai.client.operation.time_to_first_chunk","value":{"doubleValue":%g}}`
+		if result = fmt.Sprintf(result, float64(millis)/1000-0.1); arm == "short" && millis > 4200 {
+			millis, result = 4200, ""
+		}
+		spans = append(spans, fmt.Sprintf(`{"startTimeUnixNano":"1700000000000000000","endTimeUnixNano":"%d","attributes":[
+			{"key":"gen_ai.operation.name","value":{"stringValue":"chat"}},{"key":"feature_flag.key","value":{"stringValue":"bot"}},
+			{"key":"feature_flag.result.variant","value":{"stringValue":%q}}%s]}`, 1700000000000000000+int64(millis)*1e6, arm, result))
+	}
+	s.send(http.StatusOK, "POST", "/v1/traces", `{"resourceSpans":[{"scopeSpans":[{"spans":[`+strings.Join(spans, ",")+`]}]}]}`)
+	for _, primary := range []string{"first_answer.p95", "total.p95"} {
+		r := s.report("primary=" + primary)
+		if c := r.Comparisons[0]; r.Arms[1].Endings.Abandoned != 200 || c.Verdict != report.Failing || c.Incomparable {
+			t.Errorf("%s: endings %+v, verdict %s, withheld %q", primary, r.Arms[1].Endings, c.Verdict, c.Withheld)
+		}
+	}
 }
 
 func TestAnExportOfTooManyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {

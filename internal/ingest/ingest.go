@@ -1,5 +1,5 @@
 // Package ingest takes in calls that Tailgate did not make itself: their starts,
-// their records, later facts about them, and whole files.
+// their records, later facts about them, whole files, and OpenTelemetry spans.
 package ingest
 
 import (
@@ -29,12 +29,13 @@ type Service struct {
 	store    *store.Store
 	recorder *recorder.Recorder
 	started  *lru.Cache[startKey, placement]
+	spans    *spanMemory
 }
 
 // New returns a Service.
 func New(experiments *live.Catalog, db *store.Store, calls *recorder.Recorder) *Service {
 	started, _ := lru.New[startKey, placement](rememberedStarts) // it fails only for a size below 1
-	return &Service{catalog: experiments, store: db, recorder: calls, started: started}
+	return &Service{catalog: experiments, store: db, recorder: calls, started: started, spans: newSpanMemory()}
 }
 
 // Receipt says what became of a batch's rows.

@@ -2,7 +2,7 @@ package ingest
 
 import (
 	"cmp"
-	"slices"
+	"net/http"
 	"strings"
 	"time"
 
@@ -13,35 +13,37 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// isInference tells a generation from the agent, tool and embedding spans
-// around it, some of which repeat its token counts.
-func isInference(span ptrace.Span) bool {
+// callOf returns a generation's call, but for its arm and ending. Each attribute
+// is looked for under the GenAI conventions' name, and then under emitters' own.
+func callOf(span *spanNode, found *labels) arms.Call {
 	has := attributes{span.Attributes()}
-	if step := has.text("ai.operationId"); step != "" {
-		return strings.HasSuffix(step, ".doStream") || strings.HasSuffix(step, ".doGenerate")
-	}
-	if operation := has.text("gen_ai.operation.name", "llm.request.type"); operation != "" {
-		return slices.Contains([]string{"chat", "text_completion", "generate_content", "completion"}, operation)
-	}
-	return strings.HasSuffix(span.Name(), ".doStream") || strings.HasSuffix(span.Name(), ".doGenerate") ||
-		span.Kind() == ptrace.SpanKindClient && has.text("gen_ai.provider.name", "gen_ai.system") != ""
-}
-
-func callOf(span scoped, found *labels) arms.Call {
-	has := attributes{span.Attributes()}
+	// OpenInference replaces llm.model_name by the provider's name for it, but only once a call has finished.
+	request := gjson.Parse(has.text("llm.invocation_parameters"))
 	call := arms.Call{
-		ID:    has.custom("tailgate.call.id"),
-		Unit:  cmp.Or(found.unit, has.text("gen_ai.conversation.id")),
-		Tags:  found.tags,
-		Model: has.text("gen_ai.request.model", "ai.model.id", "gen_ai.response.model"),
-		Total: elapsed(span.StartTimestamp(), span.EndTimestamp()),
+		ID:     has.custom("tailgate.call.id"),
+		Unit:   cmp.Or(found.unit, has.text("gen_ai.conversation.id", "session.id")),
+		Tags:   found.tags,
+		Source: emitterOf(span),
+		Model: cmp.Or(has.text("gen_ai.request.model", "ai.model.id", "llm.request.model_name"), request.Get("model").Str,
+			has.text("llm.model_name", "gen_ai.response.model")),
+		Streamed: has.text("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming") == "true" ||
+			request.Get("stream").Bool() || strings.HasSuffix(span.Name(), ".doStream"),
+		TTFT:         firstToken(span.Span),
+		Total:        elapsed(span.StartTimestamp(), span.EndTimestamp()),
+		FinishReason: finishReason(has),
 
-		InputTokens:     has.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "ai.usage.inputTokens"),
-		OutputTokens:    has.count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "ai.usage.outputTokens"),
-		CachedTokens:    has.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens", "ai.usage.cachedInputTokens"),
-		ReasoningTokens: has.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens", "ai.usage.reasoningTokens"),
-		FinishReason:    finishReason(has),
-		Streamed:        has.text("gen_ai.request.stream", "gen_ai.is_streaming", "llm.is_streaming") == "true" || strings.HasSuffix(span.Name(), ".doStream"),
+		InputTokens:  has.count("gen_ai.usage.input_tokens", "gen_ai.usage.prompt_tokens", "ai.usage.inputTokens", "llm.token_count.prompt"),
+		OutputTokens: has.count("gen_ai.usage.output_tokens", "gen_ai.usage.completion_tokens", "ai.usage.outputTokens", "llm.token_count.completion"),
+		CachedTokens: has.count("gen_ai.usage.cache_read.input_tokens", "gen_ai.usage.cache_read_input_tokens",
+			"ai.usage.cachedInputTokens", "llm.token_count.prompt_details.cache_read"),
+		CacheWriteTokens: has.count("gen_ai.usage.cache_creation.input_tokens", "gen_ai.usage.cache_write.input_tokens",
+			"gen_ai.usage.cache_creation_input_tokens", "ai.usage.inputTokenDetails.cacheWriteTokens", "llm.token_count.prompt_details.cache_write"),
+		ReasoningTokens: has.count("gen_ai.usage.reasoning.output_tokens", "gen_ai.usage.reasoning_tokens",
+			"ai.usage.reasoningTokens", "llm.token_count.completion_details.reasoning"),
+	}
+	// The conventions let error.type be the provider's HTTP status.
+	if status := has.count("error.type"); http.StatusText(int(status.Value)) != "" {
+		call.Status = status
 	}
 	if call.ID == "" && !span.SpanID().IsEmpty() {
 		call.ID = span.TraceID().String() + "-" + span.SpanID().String()
@@ -49,14 +51,12 @@ func callOf(span scoped, found *labels) arms.Call {
 	if span.StartTimestamp() != 0 {
 		call.StartedAt = span.StartTimestamp().AsTime()
 	}
-	call.TTFT, call.Source = firstToken(span)
-	call.Ending, call.Deadline = endingOf(span.Span, call.FinishReason)
 	return call
 }
 
 // finishReason also reads a list that was sent as JSON text, as .NET's emitters send it.
 func finishReason(has attributes) string {
-	reason := has.text("gen_ai.response.finish_reasons", "ai.response.finishReason")
+	reason := has.text("gen_ai.response.finish_reasons", "ai.response.finishReason", "llm.finish_reason", "gen_ai.completion.0.finish_reason")
 	if strings.HasPrefix(reason, "[") {
 		return gjson.Get(reason, "0").String()
 	}
@@ -70,70 +70,36 @@ func elapsed(from, to pcommon.Timestamp) arms.Maybe[float64] {
 	return arms.Milliseconds(time.Duration(to - from))
 }
 
-// The emitters that stop the first-token clock at an event of their own.
-const (
-	vercel      = arms.FromOTLP + ":vercel"
-	anthropic   = arms.FromOTLP + ":anthropic"
-	openLLMetry = arms.FromOTLP + ":openllmetry"
-)
-
-// firstToken returns the time to the first chunk, and whose clock that is.
-func firstToken(span scoped) (arms.Maybe[float64], arms.Source) {
-	has, source := attributes{span.Attributes()}, emitter(span)
-	if ttft := has.number(1000, "gen_ai.response.time_to_first_chunk"); ttft.Known {
-		return ttft, source
-	}
-	if ttft := has.number(1000, "gen_ai.client.operation.time_to_first_chunk").Or(has.number(1, "ai.response.msToFirstChunk")); ttft.Known {
-		return ttft, vercel
+func firstToken(span ptrace.Span) arms.Maybe[float64] {
+	has := attributes{span.Attributes()}
+	inSeconds := has.number(1000, "gen_ai.response.time_to_first_chunk", "gen_ai.client.operation.time_to_first_chunk")
+	if ttft := inSeconds.Or(has.number(1, "ai.response.msToFirstChunk")); ttft.Known {
+		return ttft
 	}
 	for _, event := range span.Events().All() {
 		switch event.Name() {
-		case "ai.stream.firstChunk":
-			return elapsed(span.StartTimestamp(), event.Timestamp()), vercel
-		case "gen_ai.content.completion.chunk", "llm.content.completion.chunk":
-			return elapsed(span.StartTimestamp(), event.Timestamp()), openLLMetry
+		case "ai.stream.firstChunk", "gen_ai.content.completion.chunk", "llm.content.completion.chunk", "First Token Stream Event":
+			return elapsed(span.StartTimestamp(), event.Timestamp())
 		}
 	}
-	return arms.Maybe[float64]{}, source
+	return arms.Maybe[float64]{}
 }
 
-// emitter does not go by the first-token signal, which a call that timed out
-// lacks: an arm with more timeouts would seem to have another clock.
-func emitter(span scoped) arms.Source {
-	switch {
-	case span.scope == "ai" || span.scope == "gen_ai" || strings.HasPrefix(span.Name(), "ai."):
-		return vercel
-	case strings.HasPrefix(span.Name(), "anthropic.messages."):
-		return anthropic
-	case span.Name() == "openai.chat" || span.Name() == "openai.completion" || strings.HasPrefix(span.scope, "@traceloop/"):
-		return openLLMetry
+// evidenceOf gathers what a span says of how its call ended. A status that is
+// unset says nothing: emitters leave it so when a call is cancelled.
+func evidenceOf(span ptrace.Span, call *arms.Call) arms.Evidence {
+	evidence := arms.Evidence{
+		Status: int(call.Status.Value), FinishReason: call.FinishReason,
+		Ended:   span.Status().Code() == ptrace.StatusCodeOk,
+		Counted: call.OutputTokens.Value > 0 && !marksTheEnd(call.Source),
 	}
-	return arms.FromOTLP
-}
-
-// endingOf goes by the error's type and words, since the conventions list no types.
-func endingOf(span ptrace.Span, reason string) (arms.Ending, arms.Deadline) {
-	kind := attributes{span.Attributes()}.text("error.type")
-	if kind == "" && span.Status().Code() != ptrace.StatusCodeError && !slices.Contains([]string{"error", "timeout", "abort"}, reason) {
-		return arms.OK, ""
-	}
-	words := kind + " " + reason + " " + span.Status().Message()
-	for _, event := range span.Events().All() {
-		if event.Name() == "exception" {
-			words += " " + attributes{event.Attributes()}.text("exception.type")
+	if words := (attributes{span.Attributes()}).text("error.type"); words != "" || span.Status().Code() == ptrace.StatusCodeError {
+		for _, event := range span.Events().All() {
+			if event.Name() == "exception" {
+				words += " " + attributes{event.Attributes()}.text("exception.type")
+			}
 		}
+		evidence.Failure = arms.FailureIn(words + " " + span.Status().Message())
 	}
-	words = strings.ToLower(words)
-	mentions := func(parts ...string) bool {
-		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(words, part) })
-	}
-	switch {
-	case kind == "408" || kind == "504":
-		return arms.Timeout, arms.ProviderDeadline
-	case mentions("timeout", "timed out", "deadline"):
-		return arms.Timeout, ""
-	case mentions("cancel", "abort", "generatorexit"):
-		return arms.Abandoned, ""
-	}
-	return arms.Error, ""
+	return evidence
 }

@@ -1,111 +1,98 @@
 package ingest
 
 import (
-	"iter"
-
-	"go.opentelemetry.io/collector/pdata/pcommon"
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// Inference is a span that timed one generation.
-type Inference struct {
-	Call  arms.Call // without its arm
-	Flags []Flag    // the nearest evaluation of each experiment's flag
-	// OtherFlag is the nearest key that names no experiment, and may be a misspelt one.
-	OtherFlag string
-}
-
-// Flag is a feature flag's evaluation: its key names an experiment, and its variant an arm.
-type Flag struct {
-	Key, Variant string
-	Unit         string // who it was evaluated for, if it says
-}
-
 // maxAncestors bounds the walk to a trace's root, which bad ids could turn into a loop.
 const maxAncestors = arms.MaxNesting
 
-type spanKey struct {
-	trace pcommon.TraceID
-	span  pcommon.SpanID
+// spanTree holds the spans of one export.
+type spanTree struct {
+	isExperiment func(key string) bool
+	memory       *spanMemory
+	spans        []*spanNode
+	byKey        map[spanKey]*spanNode
 }
 
-type scoped struct {
+type spanNode struct {
 	ptrace.Span
-	scope string
+	scope    string
+	kind     spanKind
+	resource *labels
+	own      *labels // read once, however many descendants it has
+	wraps    bool    // a child of it is a generation, or may be
 }
 
-// Inferences yields each generation in the traces once.
-func Inferences(traces ptrace.Traces, isExperiment func(key string) bool) iter.Seq[*Inference] {
-	return func(yield func(*Inference) bool) {
-		tree := tree{isExperiment, make(map[spanKey]*node, traces.SpanCount())}
-		for _, resource := range traces.ResourceSpans().All() {
-			for span := range spansOf(resource) {
-				tree.nodes[spanKey{span.TraceID(), span.SpanID()}] = &node{span: span.Span, isInference: isInference(span.Span)}
-			}
-		}
-		for _, resource := range traces.ResourceSpans().All() {
-			var shared labels
-			shared.read(attributes{resource.Resource().Attributes()}, isExperiment)
-			for span := range spansOf(resource) {
-				// A framework and the SDK under it may each make a span of one call.
-				if parent := tree.parent(span.Span); !isInference(span.Span) || parent != nil && parent.isInference {
-					continue
-				}
-				found := tree.labelsOf(span.Span)
-				found.inherit(&shared)
-				if !yield(&Inference{Call: callOf(span, found), Flags: found.flags, OtherFlag: found.otherFlag}) {
-					return
-				}
-			}
-		}
-	}
-}
+func (n *spanNode) key() spanKey       { return spanKey{n.TraceID(), n.SpanID()} }
+func (n *spanNode) parentKey() spanKey { return spanKey{n.TraceID(), n.ParentSpanID()} }
 
-func spansOf(resource ptrace.ResourceSpans) iter.Seq[scoped] {
-	return func(yield func(scoped) bool) {
+// newSpanTree also adds the export's evaluations to the memory.
+func newSpanTree(traces ptrace.Traces, memory *spanMemory, isExperiment func(key string) bool) *spanTree {
+	t := &spanTree{isExperiment: isExperiment, memory: memory, byKey: make(map[spanKey]*spanNode, traces.SpanCount())}
+	for _, resource := range traces.ResourceSpans().All() {
+		shared := &labels{}
+		shared.read(attributes{resource.Resource().Attributes()}, isExperiment)
 		for _, scope := range resource.ScopeSpans().All() {
 			for _, span := range scope.Spans().All() {
-				if !yield(scoped{span, scope.Scope().Name()}) {
-					return
-				}
+				node := &spanNode{Span: span, scope: scope.Scope().Name(), kind: kindOf(span), resource: shared}
+				t.spans, t.byKey[node.key()] = append(t.spans, node), node
 			}
 		}
 	}
+	for _, span := range t.spans {
+		if span.kind == evaluationSpan && !span.TraceID().IsEmpty() {
+			memory.addEvaluations(span.parentKey(), t.ownLabels(span), span.StartTimestamp())
+			memory.addEvaluations(spanKey{trace: span.TraceID()}, t.ownLabels(span), span.StartTimestamp())
+		}
+		if parent := t.parent(span); parent != nil && (span.kind == generationSpan || span.kind == unreadSpan) {
+			parent.wraps = true
+		}
+	}
+	return t
 }
 
-// tree holds the spans of one export.
-type tree struct {
-	isExperiment func(key string) bool
-	nodes        map[spanKey]*node
-}
-
-type node struct {
-	span        ptrace.Span
-	isInference bool
-	labels      *labels // read once, however many descendants it has
-}
-
-func (t tree) parent(span ptrace.Span) *node {
+func (t *spanTree) parent(span *spanNode) *spanNode {
 	if span.ParentSpanID().IsEmpty() {
 		return nil
 	}
-	return t.nodes[spanKey{span.TraceID(), span.ParentSpanID()}]
+	return t.byKey[span.parentKey()]
 }
 
-// labelsOf returns a span's labels with those of the ancestors that came with it.
-func (t tree) labelsOf(span ptrace.Span) *labels {
-	found := ownLabels(span, t.isExperiment)
+// isCall reports whether a span is, or may be, the one span of a call. A
+// framework and the SDK under it may each make one, and the outer one counts.
+func (t *spanTree) isCall(span *spanNode) bool {
+	if parent := t.parent(span); parent != nil && parent.kind == generationSpan {
+		return false
+	}
+	return span.kind == generationSpan || span.kind == unreadSpan && !span.wraps
+}
+
+func (t *spanTree) ownLabels(span *spanNode) *labels {
+	if span.own == nil {
+		span.own = ownLabels(span.Span, t.isExperiment)
+	}
+	return span.own
+}
+
+// labelsOf returns a span's labels, of each the nearest: its own, those evaluated
+// beside it, its ancestors' likewise, its trace's, and its resource's. Top is the
+// last of its ancestors that came with it.
+func (t *spanTree) labelsOf(span *spanNode) (found *labels, top *spanNode) {
+	found, top = &labels{}, span
+	start := span.StartTimestamp()
 	for range maxAncestors {
-		parent := t.parent(span)
+		found.inherit(t.ownLabels(top), start)
+		found.inherit(t.memory.evaluatedUnder(top.parentKey()), start)
+		parent := t.parent(top)
 		if parent == nil {
 			break
 		}
-		if span = parent.span; parent.labels == nil {
-			parent.labels = ownLabels(span, t.isExperiment)
-		}
-		found.inherit(parent.labels)
+		top = parent
 	}
-	return found
+	found.inherit(t.memory.evaluatedUnder(spanKey{trace: span.TraceID()}), start)
+	found.inherit(span.resource, start)
+	return found, top
 }

@@ -13,38 +13,16 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
-// Spans keeps a call for each experiment that a span's flags name. Spans with no
-// flag are none of Tailgate's business, and are neither accepted nor rejected.
+// Spans keeps a call for each experiment that a generation's flags name. Spans
+// with no flag are none of Tailgate's business, and are neither accepted nor rejected.
 func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, error) {
-	var (
-		total       Receipt
-		experiments = map[string]*arms.Experiment{}
-		records     = map[string][]callfile.Record{}
-		rows        int
-	)
-	for inference := range Inferences(traces, func(key string) bool { return s.catalog.Get(key) != nil }) {
-		for _, flag := range inference.Flags {
-			experiment := s.catalog.Get(flag.Key)
-			if experiment == nil || !experiment.Matches(inference.Call.Model) {
-				continue
-			}
-			if rows++; rows > MaxBatchRows {
-				return nil, ErrBatchTooLarge
-			}
-			call := inference.Call
-			call.Arm, call.Unit = flag.Variant, cmp.Or(flag.Unit, call.Unit)
-			record := callfile.Record{Line: rows, Call: call}
-			if call.Arm == "" {
-				record.Err = fmt.Errorf("a span has the flag %q and no feature_flag.result.variant", flag.Key)
-			}
-			experiments[flag.Key], records[flag.Key] = experiment, append(records[flag.Key], record)
-		}
-		if len(inference.Flags) == 0 && inference.OtherFlag != "" {
-			total.reject(0, live.NotFound(inference.OtherFlag))
-		}
+	batch := spanBatch{experiment: s.catalog.Get, providers: s.catalog.Providers()}
+	if err := batch.read(traces, s.spans); err != nil {
+		return nil, err
 	}
-	for name, experiment := range experiments {
-		receipt, err := s.Calls(ctx, experiment, each(records[name]))
+	total := &batch.receipt
+	for experiment, records := range batch.records {
+		receipt, err := s.Calls(ctx, experiment, each(records))
 		if err != nil {
 			return nil, err
 		}
@@ -52,7 +30,77 @@ func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, er
 		total.Rejected += receipt.Rejected
 		total.Faults = append(total.Faults, receipt.Faults...)
 	}
-	return &total, nil
+	return total, nil
+}
+
+// spanBatch is the calls of one export.
+type spanBatch struct {
+	experiment func(name string) *arms.Experiment // nil for an unknown name
+	providers  arms.Providers
+
+	records map[*arms.Experiment][]callfile.Record
+	rows    int
+	receipt Receipt // of the spans that gave no record
+}
+
+func (b *spanBatch) read(traces ptrace.Traces, memory *spanMemory) error {
+	b.records = map[*arms.Experiment][]callfile.Record{}
+	tree := newSpanTree(traces, memory, func(key string) bool { return b.experiment(key) != nil })
+	for _, span := range tree.spans {
+		unflagged, isCall := memory.takeUnflagged(span.key()), tree.isCall(span)
+		if span.kind == generationSpan { // whatever came from under it was the same call
+			unflagged = 0
+		}
+		if unflagged == 0 && !isCall {
+			continue
+		}
+		switch found, top := tree.labelsOf(span); {
+		case len(found.flags) == 0:
+			if isCall && span.kind == generationSpan {
+				unflagged++
+				if found.otherFlag != "" {
+					b.receipt.reject(0, live.NotFound(found.otherFlag))
+				}
+			}
+			if unflagged > 0 && !top.ParentSpanID().IsEmpty() {
+				memory.addUnflagged(top.parentKey(), unflagged)
+			}
+		case unflagged > 0:
+			for range unflagged {
+				b.receipt.reject(0, fmt.Errorf("the flag %q came in a later export than a call under it: put it on the call's own span", found.flags[0].key))
+			}
+		case span.kind == unreadSpan:
+			b.receipt.reject(0, fmt.Errorf("the span %.100q has the flag %q and a model, but no gen_ai.operation.name", span.Name(), found.flags[0].key))
+		default:
+			if b.add(span, found); b.rows > MaxBatchRows {
+				return ErrBatchTooLarge
+			}
+		}
+	}
+	return nil
+}
+
+func (b *spanBatch) add(span *spanNode, found *labels) {
+	call := callOf(span, found)
+	evidence := evidenceOf(span.Span, &call)
+	for _, flag := range found.flags {
+		experiment := b.experiment(flag.key)
+		if experiment == nil || !experiment.Matches(call.Model) {
+			continue
+		}
+		b.rows++
+		record := callfile.Record{Line: b.rows, Call: call}
+		record.Call.Arm, record.Call.Unit = flag.variant, cmp.Or(flag.unit, call.Unit)
+		evidence.OKReasons = b.providers[experiment.ProviderOf(cmp.Or(experiment.Arm(flag.variant), &arms.Arm{}))].OKFinishReasons
+		record.Call.Ending, record.Call.Deadline = evidence.Ending()
+		switch {
+		case flag.ambiguous:
+			record.Err = fmt.Errorf("the flag %q was evaluated for several variants or units around a call: put it on the call's own span", flag.key)
+		case flag.variant == "":
+			record.Err = fmt.Errorf("a span has the flag %q and no feature_flag.result.variant", flag.key)
+		}
+		b.records[experiment] = append(b.records[experiment], record)
+	}
 }
 
 func each(records []callfile.Record) iter.Seq2[*callfile.Record, error] {
