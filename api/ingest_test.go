@@ -211,3 +211,18 @@ func TestABodyOfManyUnknownFieldsGetsAShortAnswer(t *testing.T) {
 	contains(t, s.send(http.StatusUnprocessableEntity, "POST", "/bot/calls", `{"arm":"short","total_ms":5,"tags":`+object+"}"), "500 tags")
 	contains(t, s.send(http.StatusBadRequest, "PUT", "/bot", "{"+strings.Repeat(`"a":0,`, 1_000_000)+`"a":0}`), "1000000 items")
 }
+
+func TestARecordWithNoEndingIsNotOKAgainstItsOwnStatusOrFinishReason(t *testing.T) {
+	const records = `{"id":"1","arm":"control","total_ms":90,"status":500}
+		{"id":"2","arm":"control","total_ms":90,"finish_reason":"abort"}
+		{"id":"3","arm":"control","total_ms":90,"status":504}
+		{"id":"4","arm":"control","total_ms":90,"finish_reason":"abort","ending":"abandoned"}
+		{"id":"5","arm":"control","total_ms":90}`
+	for _, path := range []string{"/bot/calls", "/bot/import"} {
+		s := start(t, twoArms)
+		s.send(http.StatusOK, "POST", path, records)
+		if got := s.report("").Arms[0].Endings; got.OK != 1 || got.Error != 2 || got.Timeout != 1 || got.Abandoned != 1 {
+			t.Errorf("%s: %+v", path, got)
+		}
+	}
+}

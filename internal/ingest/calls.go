@@ -47,6 +47,7 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 	good, now := calls[:0], time.Now()
 	for i := range calls {
 		call := &calls[i]
+		s.settleEnding(experiment, call)
 		if err := complete(call, phases, now); err != nil {
 			receipt.reject(lines[i], err)
 			continue
@@ -79,7 +80,7 @@ func complete(call *arms.Call, phases []arms.Phase, now time.Time) error {
 	if call.Arm == "" && call.ID != "" {
 		return errors.New("arm is missing, and no start has this id")
 	}
-	call.Ending, call.Source = ending(call), cmp.Or(call.Source, arms.FromApp)
+	call.Source = cmp.Or(call.Source, arms.FromApp)
 	call.Streamed = call.Streamed || call.TTFT.Known
 	if err := call.Check(); err != nil {
 		return err

@@ -21,6 +21,7 @@ func (s *Service) Import(ctx context.Context, experiment *arms.Experiment, recor
 	added, err := s.store.Import(ctx, experiment.ID, func(yield func(*arms.Call, error) bool) {
 		for record, err := range records {
 			if err == nil {
+				s.settleEnding(experiment, &record.Call)
 				err = admit(record, phases)
 			}
 			if err != nil {
@@ -41,7 +42,7 @@ func (s *Service) Import(ctx context.Context, experiment *arms.Experiment, recor
 
 func admit(record *callfile.Record, phases []arms.Phase) error {
 	call, err := &record.Call, record.Err
-	call.Ending, call.Source, call.Phase = ending(call), cmp.Or(call.Source, arms.FromFile), cmp.Or(call.Phase, len(phases))
+	call.Source, call.Phase = cmp.Or(call.Source, arms.FromFile), cmp.Or(call.Phase, len(phases))
 	if err == nil && call.ID == "" {
 		err = errors.New("id is missing")
 	}

@@ -61,10 +61,22 @@ func (r *Receipt) reject(line int, err error) {
 	}
 }
 
-// ending returns what a record that names no ending means.
-func ending(call *arms.Call) arms.Ending {
-	if call.Deadline != "" {
-		return cmp.Or(call.Ending, arms.Timeout)
+// okReasons returns the further finish reasons that the arm's provider counts as success.
+func okReasons(providers arms.Providers, experiment *arms.Experiment, arm string) []string {
+	return providers[experiment.ProviderOf(cmp.Or(experiment.Arm(arm), &arms.Arm{}))].OKFinishReasons
+}
+
+// settleEnding gives an ending to a record that names none. To send one is to
+// say that the call finished, unless its other fields tell otherwise.
+func (s *Service) settleEnding(experiment *arms.Experiment, call *arms.Call) {
+	switch {
+	case call.Ending != "":
+	case call.Deadline != "":
+		call.Ending = arms.Timeout
+	default:
+		call.Ending, call.Deadline = arms.Evidence{
+			Status: int(call.Status.Value), FinishReason: call.FinishReason, Ended: true,
+			OKReasons: okReasons(s.catalog.Providers(), experiment, call.Arm),
+		}.Ending()
 	}
-	return cmp.Or(call.Ending, arms.OK)
 }

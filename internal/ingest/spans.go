@@ -91,7 +91,7 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 		b.rows++
 		record := callfile.Record{Line: b.rows, Call: call}
 		record.Call.Arm, record.Call.Unit = flag.variant, cmp.Or(flag.unit, call.Unit)
-		evidence.OKReasons = b.providers[experiment.ProviderOf(cmp.Or(experiment.Arm(flag.variant), &arms.Arm{}))].OKFinishReasons
+		evidence.OKReasons = okReasons(b.providers, experiment, flag.variant)
 		record.Call.Ending, record.Call.Deadline = evidence.Ending()
 		switch {
 		case flag.ambiguous:
