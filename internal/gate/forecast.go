@@ -3,6 +3,7 @@ package gate
 import (
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -33,7 +34,7 @@ func (c *candidate) forecast(f *Finding) string {
 	case f.Value == nil:
 		return "Too many calls were cut short before this percentile, so more calls may not help: raise the timeout, or limit a lower percentile."
 	}
-	growth := growthToDecide(f.Interval, f.Rule)
+	growth := c.growthToDecide(f, calls)
 	f.MoreCalls = max(int64(math.Ceil(float64(calls)*(min(growth, furthestForecast)-1))), 1)
 	switch {
 	case growth > furthestForecast:
@@ -48,25 +49,32 @@ func (c *candidate) forecast(f *Finding) string {
 
 // growthToDecide returns how many times the calls so far would shrink the
 // interval until it no longer reaches the limit, if the estimate stayed put.
-func growthToDecide(measured report.Interval, rule arms.Rule) float64 {
-	value, limit, end := *measured.Value, rule.Limit, measured.High
-	if value > limit {
-		end = measured.Low
+func (c *candidate) growthToDecide(f *Finding, calls int64) float64 {
+	limit := f.Rule.Limit
+	if *f.Value > limit && f.Low == nil || *f.Value <= limit && f.High == nil {
+		return 2 // there is no limit on that side to project
 	}
-	if end == nil {
-		return 2
+	ratio := f.Rule.Bound == arms.Ratio && *f.Value > 0
+	if ratio {
+		limit = math.Log(limit)
 	}
-	reach, room := *end-value, limit-value
-	if rule.Bound == arms.Ratio && min(*end, value) > 0 {
-		reach, room = math.Log(*end/value), math.Log(limit/value)
+	forecast := c.report.Forecast(f.Interval, ratio, calls)
+	forecast.NoEvents = f.Rule.Unfinished && *f.Value == 0
+	return forecast.ToExclude(limit)
+}
+
+// shown returns the reports without their outlooks. An outlook forecasts the
+// report's verdict, which is not what a gate waits for.
+func (r *Result) shown() []*report.Report {
+	reports := make([]*report.Report, len(r.Reports))
+	for i, whole := range r.Reports {
+		reports[i] = new(*whole)
+		reports[i].Comparisons = slices.Clone(whole.Comparisons)
+		for j := range whole.Comparisons {
+			reports[i].Comparisons[j].Outlook = nil
+		}
 	}
-	switch {
-	case room == 0:
-		return math.Inf(1)
-	case rule.Unfinished && *measured.Value == 0:
-		return math.Abs(reach / room) // with no events, a rate's limit falls as 1/n
-	}
-	return reach * reach / (room * room)
+	return reports
 }
 
 func needs(how string, calls int64) string {

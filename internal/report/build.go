@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"math"
+	"slices"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -49,12 +50,24 @@ func Build(in Input) *Report {
 	a.choosePrimary()
 	a.judge(arms.Metrics)
 	a.drawCurves()
-	a.describeMismatch()
 	a.addNotes()
 	a.report.Summary = a.summary()
-	explain(a.report, a.Input)
-	a.report.SRM.Onset = a.onset()
+	a.explain()
+	a.detailMismatch()
 	return a.report
+}
+
+// explain adds what describes the result and decides nothing.
+func (a *analysis) explain() {
+	r := a.report
+	for _, s := range a.arms {
+		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))
+	}
+	for i := range r.Comparisons {
+		c, s := &r.Comparisons[i], a.arms[i+1]
+		c.Why, c.Outlook = a.why(c, s), a.outlook(c, s)
+	}
+	r.Breakdown, r.Timeline, r.Tags = breakdownOf(r, a.Input), timelineOf(a.Tally.Timeline, r.Arms, a.Phases), a.tags()
 }
 
 // compare is the core of Build for one segment: counts, checks, and verdicts on
@@ -74,15 +87,20 @@ type analysis struct {
 	mismatch mismatch
 }
 
-// armData is one arm under analysis.
+// armData is an arm's tally, what was planned for it, and what has been estimated so far.
 type armData struct {
 	*tally.Arm
-	name       string
-	units      int64
-	share      float64 // as planned
-	z          float64
-	unfinished stats.Estimate
-	metrics    map[arms.Metric]*measurement
+	name     string
+	units    int64
+	share    float64 // as planned
+	price    *arms.Price
+	provider string
+
+	z             float64
+	unfinished    stats.Estimate
+	metrics       map[arms.Metric]*measurement
+	hiddenCeiling *ceiling // where its finished calls stop, although the counts are even
+	summary       *ArmSummary
 }
 
 func analyse(in Input, alpha float64) *analysis {
@@ -94,16 +112,19 @@ func analyse(in Input, alpha float64) *analysis {
 		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil,
 		Arms: []ArmSummary{}, Comparisons: []Comparison{}, Notes: []Note{},
 	}}
+	if in.Look == Replay {
+		a.report.Budget = in.Budget
+	}
 	if e.Timeout > 0 {
 		a.report.Timeout = new(arms.Milliseconds(time.Duration(e.Timeout)).Value)
 	}
 	for i, share := range e.Shares() {
-		name := e.Arms[i].Name
-		s := &armData{Arm: in.Tally.Arms[name], name: name, units: in.Tally.Units[name], share: share}
-		if s.Arm == nil {
-			s.Arm = tally.NewArm()
+		planned := &e.Arms[i]
+		s := &armData{
+			Arm: cmp.Or(in.Tally.Arms[planned.Name], tally.NewArm()), name: planned.Name, units: in.Tally.Units[planned.Name],
+			share: share, price: planned.Price, provider: e.ProviderOf(planned),
 		}
-		s.z = in.critical(in.alphaEach(alpha), s.Calls)
+		s.z = a.report.critical(in.alphaEach(alpha), s.Calls)
 		a.arms = append(a.arms, s)
 		a.report.cover(s.Span())
 	}
@@ -121,6 +142,10 @@ func (r *Report) cover(first, last time.Time) {
 
 func (a *analysis) control() *armData { return a.arms[0] }
 
+func (a *analysis) arm(name string) *armData {
+	return a.arms[slices.IndexFunc(a.arms, func(s *armData) bool { return s.name == name })]
+}
+
 // judge fills in the arms, the checks and the comparisons.
 func (a *analysis) judge(metrics []arms.Metric) {
 	r := a.report
@@ -129,8 +154,9 @@ func (a *analysis) judge(metrics []arms.Metric) {
 		return
 	}
 	r.Control = a.control().name
-	for _, s := range a.arms {
-		r.Arms = append(r.Arms, a.describeArm(s, metrics))
+	r.Arms = make([]ArmSummary, len(a.arms))
+	for i, s := range a.arms {
+		r.Arms[i], s.summary = a.describeArm(s, metrics), &r.Arms[i]
 	}
 	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
@@ -145,14 +171,11 @@ func (a *analysis) judge(metrics []arms.Metric) {
 }
 
 // critical returns the critical value, on the normal scale, for an arm with that many calls.
-func (in Input) critical(alpha float64, calls int64) float64 {
-	switch {
-	case in.Look == Once:
+func (r *Report) critical(alpha float64, calls int64) float64 {
+	if !r.Sequential {
 		return stats.Normal(alpha)
-	case in.Look == Replay && in.Budget > 0:
-		return stats.Sequential(alpha, float64(calls), float64(in.Budget))
 	}
-	return stats.Sequential(alpha, float64(calls), liveTuning)
+	return stats.Sequential(alpha, float64(calls), float64(cmp.Or(r.Budget, liveTuning)))
 }
 
 // alphaEach splits alpha over the arms that are compared with control.

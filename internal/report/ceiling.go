@@ -14,14 +14,6 @@ type ceiling struct {
 	finished stats.Curve
 }
 
-// findHiddenCeilings looks for a timeout that cuts every arm alike, and so leaves the counts even.
-func (a *analysis) findHiddenCeilings() {
-	a.mismatch.hiddenCeilings = map[*armData]*ceiling{}
-	for _, s := range a.arms {
-		a.mismatch.hiddenCeilings[s] = a.findCeiling(s, stats.Curve.LooksCut)
-	}
-}
-
 // findCeiling tests the metrics that an app's timeout can act on.
 func (a *analysis) findCeiling(s *armData, shows func(stats.Curve) bool) *ceiling {
 	if s.Unnoted == 0 || a.Look == Replay {

@@ -18,8 +18,6 @@ type mismatch struct {
 
 	// unevenCalls is true when calls are off the split although none can be missing.
 	unevenCalls bool
-	// hiddenCeilings holds the arms that stop at a ceiling although counts are even.
-	hiddenCeilings map[*armData]*ceiling
 }
 
 // diagnose runs the checks and names the cause. A count that is off comes first,
@@ -40,7 +38,10 @@ func (a *analysis) diagnose() {
 	if m.counts != nil {
 		a.diagnoseCounts()
 	} else {
-		a.findHiddenCeilings()
+		// A timeout that cuts every arm alike leaves the counts even.
+		for _, s := range a.arms {
+			s.hiddenCeiling = a.findCeiling(s, stats.Curve.LooksCut)
+		}
 	}
 	switch {
 	case m.suspect == nil:
@@ -49,7 +50,7 @@ func (a *analysis) diagnose() {
 		srm.Diagnosis = UnloggedTimeouts
 	case m.counts != nil:
 		srm.Diagnosis = Assignment
-	case m.excess(errored) > m.excess(cutOff):
+	case m.excess(errored) > m.excess(interrupted):
 		srm.Diagnosis = Errors
 	default:
 		srm.Diagnosis = Timeouts
@@ -57,8 +58,8 @@ func (a *analysis) diagnose() {
 	srm.Arm = m.suspect.name
 }
 
-func errored(s *armData) int64 { return s.Error }
-func cutOff(s *armData) int64  { return s.Timeout + s.Abandoned + s.Lost }
+func errored(s *armData) int64     { return s.Error }
+func interrupted(s *armData) int64 { return s.Timeout + s.Abandoned + s.Lost }
 
 // excess returns by how much the suspect's share of some endings is the larger.
 func (m *mismatch) excess(count func(*armData) int64) float64 {
@@ -149,7 +150,7 @@ func (a *analysis) checkFinishRates() Check {
 		over := rate.Over(base)
 		check.P = min(check.P, 2*stats.Tail(math.Abs(over))/a.alphaEach(1))
 		balanced := 2 * rate.Calls * base.Calls / max(rate.Calls+base.Calls, 1) // an even split's calls of the same precision
-		if math.Abs(over) <= a.critical(a.alphaEach(a.checkLevel()), int64(balanced)) {
+		if math.Abs(over) <= a.report.critical(a.alphaEach(a.checkLevel()), int64(balanced)) {
 			continue
 		}
 		check.Mismatch, a.report.Comparisons[i].Failing = true, over > 0
@@ -188,8 +189,12 @@ func (a *analysis) diagnoseCounts() {
 	for _, arm := range m.counts.Arms {
 		if short := (arm.Expected - arm.Observed) / math.Sqrt(arm.Expected*(1-arm.Expected)); short > furthest {
 			furthest = short
-			m.suspect = a.arms[slices.IndexFunc(a.arms, func(s *armData) bool { return s.name == arm.Arm })]
+			m.suspect = a.arm(arm.Arm)
 		}
 	}
 	m.ceiling = a.findCeiling(m.suspect, stats.Curve.StopsShort)
+}
+
+func (c *Check) arm(name string) CheckedArm {
+	return c.Arms[slices.IndexFunc(c.Arms, func(arm CheckedArm) bool { return arm.Arm == name })]
 }

@@ -18,14 +18,14 @@ var curveLevels = func() (levels []float64) {
 }()
 
 func (a *analysis) drawCurves() {
-	for i, s := range a.arms {
-		curves := map[arms.Metric]Distribution{}
-		for _, metric := range []arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total, arms.E2E, a.report.Primary.Metric} {
-			if m := s.metrics[metric]; m != nil {
-				curves[metric] = Distribution{All: drawCurve(m.Curve), FinishedOnly: drawCurve(m.finished)}
+	for _, s := range a.arms {
+		s.summary.Curves = map[arms.Metric]Distribution{}
+		for metric, m := range s.metrics {
+			// Those that can be censored have two curves worth comparing.
+			if how := metric.Spec().Censoring; how != arms.FinishedOnly && how != arms.Uncensored || metric == a.report.Primary.Metric {
+				s.summary.Curves[metric] = Distribution{All: drawCurve(m.Curve), FinishedOnly: drawCurve(m.finished)}
 			}
 		}
-		a.report.Arms[i].Curves = curves
 	}
 }
 

@@ -106,10 +106,10 @@ func (a *analysis) keptShare(s *armData, metric arms.Metric) float64 {
 // silentRate is that of the calls that ended with no word on how long the metric would have taken.
 func (s *armData) silentRate(metric arms.Metric) stats.Rate {
 	var silent int64
-	switch metric {
-	case arms.TTFT, arms.FirstAnswer:
+	switch metric.Spec().Censoring {
+	case arms.UntilFirstToken, arms.UntilFirstAnswer:
 		silent = s.Error + s.Lost - s.BrokeOff
-	case arms.Total, arms.E2E:
+	case arms.UntilEnd, arms.UntilShown:
 		silent = s.Error + s.Lost
 	}
 	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
@@ -137,7 +137,7 @@ func (a *analysis) callsNeeded(s *armData, m *measurement, p percentile) int64 {
 	}
 	perMeasured := float64(s.Calls) / m.Calls()
 	needed := perMeasured * p.fit.CallsNeeded(func(calls float64) float64 {
-		return a.critical(a.alphaEach(a.alpha), int64(calls*perMeasured))
+		return a.report.critical(a.alphaEach(a.alpha), int64(calls*perMeasured))
 	})
 	switch {
 	case needed > float64(s.Calls):
@@ -147,4 +147,12 @@ func (a *analysis) callsNeeded(s *armData, m *measurement, p percentile) int64 {
 		return s.Calls + s.Calls/10 + 1
 	}
 	return 0
+}
+
+func (s *armData) percentile(measure arms.Measure) (percentile, bool) {
+	if m := s.metrics[measure.Metric]; m != nil {
+		p, ok := m.percentiles[measure.Statistic]
+		return p, ok
+	}
+	return percentile{}, false
 }

@@ -1,5 +1,10 @@
 package report
 
+import (
+	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
 // Profile holds what explains one arm's latency. Its figures are over finished
 // calls, unless they say otherwise, and null when no call has the facts.
 type Profile struct {
@@ -48,4 +53,106 @@ type Score struct {
 	Mean  float64 `json:"mean"`
 	Calls int64   `json:"calls"`
 	Share float64 `json:"share"` // of ended calls that finished and have a score
+}
+
+func meanOf(s tally.Series) stats.Figure {
+	return func(without int) float64 { return s.Without(without).Value() }
+}
+
+func known(f stats.Figure) *float64 { return finite(f.Value()) }
+
+func intervalOf(e stats.PlusMinus) Interval {
+	return Interval{finite(e.Value), finite(e.Low()), finite(e.High())}
+}
+
+func (s *armData) mean(q tally.Quantity) stats.Figure { return meanOf(s.Detail.Of(q)) }
+
+func (s *armData) callsWith(q tally.Quantity) float64 { return s.Detail.Of(q).All().Base }
+
+// scored gives the arm's scores, and the share of its ended calls that finished and have one.
+func (s *armData) scored() stats.Scored {
+	return stats.Scored{Mean: s.mean(tally.Score), Bins: s.Detail.Scores.Bins(), Share: func(without int) float64 {
+		return s.Detail.Of(tally.Score).Without(without).Base / s.Detail.Of(tally.Finished).Without(without).Base
+	}}
+}
+
+func (s *armData) profile(z float64) Profile {
+	p := Profile{
+		MeanTotal:         known(s.mean(tally.TotalTime)),
+		MeanE2E:           known(s.mean(tally.E2ETime)),
+		MeanInputTokens:   known(s.mean(tally.InputLength)),
+		MeanOutputTokens:  known(s.mean(tally.OutputLength)),
+		TokensPerSecond:   finite(1000 / s.mean(tally.Pace).Value()),
+		CachedShare:       known(s.mean(tally.Cached)),
+		ReasoningShare:    known(s.mean(tally.Reasoning)),
+		CutOffShare:       known(s.mean(tally.CutOff)),
+		SlowerThanReading: known(s.mean(tally.SlowToRead)),
+		Cost:              known(s.cost()),
+		Prompt:            trendOf(&s.Detail.Prompt, 1000, z),
+		Queue:             trendOf(&s.Detail.Queue, 1, z),
+	}
+	for name, series := range s.Detail.Stages.All() {
+		all := series.All()
+		p.Stages = append(p.Stages, Stage{Name: name, Calls: int64(all.Base), Mean: all.Value()})
+	}
+	if scored := s.callsWith(tally.Score); scored > 0 {
+		p.Score = &Score{Mean: s.mean(tally.Score).Value(), Calls: int64(scored), Share: s.scored().Share.Value()}
+	}
+	return p
+}
+
+// cost prices a mean finished call. Input counts as cached only where a call says so.
+func (s *armData) cost() stats.Figure {
+	if s.price == nil {
+		return meanOf(tally.Series{})
+	}
+	saving := s.price.Input - s.price.OfCached()
+	return func(without int) float64 {
+		input := s.Detail.Of(tally.InputLength).Without(without)
+		cached := s.Detail.Of(tally.Cached).Without(without).Sum / input.Base
+		return (input.Value()*s.price.Input - cached*saving + s.mean(tally.OutputLength)(without)*s.price.Output) / 1e6
+	}
+}
+
+// trendOf gives the slope for each per of X, or nil when X does not vary.
+func trendOf(t *tally.Trend, per, z float64) *Trend {
+	slope := stats.Figure(func(without int) float64 { return t.Slope(without) * per })
+	if known(slope) == nil {
+		return nil
+	}
+	x, y := t.X.All(), t.Y.All()
+	return &Trend{
+		Slope:  intervalOf(slope.Limits(z, t.X.Groups())),
+		Centre: trendPoint(tally.Band{Calls: x.Base, X: x.Sum, Y: y.Sum}),
+		Points: trendPoints(t.Bands, max(x.Base/mostTrendPoints, fewestCallsInPoint)),
+	}
+}
+
+const (
+	mostTrendPoints    = 20
+	fewestCallsInPoint = 5
+)
+
+// trendPoints joins neighbouring bands until each has enough calls for a steady mean.
+func trendPoints(bands []tally.Band, enough float64) []TrendPoint {
+	var joined []tally.Band
+	var pending tally.Band
+	for _, band := range bands {
+		if pending.Add(band); pending.Calls >= enough {
+			joined, pending = append(joined, pending), tally.Band{}
+		}
+	}
+	if len(joined) == 0 {
+		joined = append(joined, tally.Band{})
+	}
+	joined[len(joined)-1].Add(pending)
+	points := make([]TrendPoint, len(joined))
+	for i, band := range joined {
+		points[i] = trendPoint(band)
+	}
+	return points
+}
+
+func trendPoint(b tally.Band) TrendPoint {
+	return TrendPoint{X: b.X / b.Calls, TTFT: b.Y / b.Calls, Calls: int64(b.Calls)}
 }

@@ -1,5 +1,3 @@
-// Package report turns a tally into the one value that the terminal, JSON, the
-// pages, the gate and alerts all render. None of them computes a statistic.
 package report
 
 import (
@@ -21,6 +19,7 @@ type Report struct {
 	Timeout     *float64     `json:"timeout,omitempty"`
 	// Sequential is true when the intervals hold however often they are read.
 	Sequential bool      `json:"sequential"`
+	Budget     int64     `json:"budget,omitempty"` // a replay's most calls for one arm, where its intervals are tightest
 	Paired     bool      `json:"paired"`
 	FirstCall  time.Time `json:"first_call,omitzero"`
 	LastCall   time.Time `json:"last_call,omitzero"`
@@ -58,6 +57,8 @@ type Endings struct {
 	Error     int64 `json:"error"`
 	Lost      int64 `json:"lost"`
 }
+
+func (e Endings) unfinished() int64 { return e.Timeout + e.Abandoned + e.Error + e.Lost }
 
 // Funnel counts how far an arm's calls got.
 type Funnel struct {
@@ -144,69 +145,3 @@ const (
 	Failing       Verdict = "failing"
 	Untrustworthy Verdict = "untrustworthy"
 )
-
-// SRM is the diagnosis of sample ratio mismatch.
-type SRM struct {
-	Diagnosis Diagnosis `json:"diagnosis"`
-	Arm       string    `json:"arm,omitempty"`
-	Checks    []Check   `json:"checks"`
-	// Finding says what went wrong and where, Effect how it bends the result,
-	// and Advice what to do next.
-	Finding string `json:"finding,omitempty"`
-	Effect  string `json:"effect,omitempty"`
-	Advice  string `json:"advice,omitempty"`
-	// Onset says when or in which segment the mismatch begins, if that shows.
-	Onset   string   `json:"onset,omitempty"`
-	Missing *Missing `json:"missing,omitempty"` // for unlogged timeouts
-}
-
-// Missing estimates the calls that an arm never recorded.
-type Missing struct {
-	Calls   int64       `json:"calls"`
-	Metric  arms.Metric `json:"metric"`
-	Ceiling float64     `json:"ceiling"`
-	// Restored holds the metric's percentiles with those calls put back. They have no limits.
-	Restored Percentiles `json:"restored"`
-}
-
-// Diagnosis names the cause of a mismatch.
-type Diagnosis string
-
-// The diagnoses.
-const (
-	Healthy          Diagnosis = "none"
-	Timeouts         Diagnosis = "timeouts"
-	Errors           Diagnosis = "errors"
-	UnloggedTimeouts Diagnosis = "unlogged_timeouts"
-	Assignment       Diagnosis = "assignment"
-)
-
-// Untrustworthy reports whether the diagnosis rules out any verdict.
-func (d Diagnosis) Untrustworthy() bool { return d == UnloggedTimeouts || d == Assignment }
-
-// Check is one test for a mismatch: units, calls or finish_rate.
-type Check struct {
-	Name     string       `json:"name"`
-	P        float64      `json:"p"`
-	Mismatch bool         `json:"mismatch"`
-	Arms     []CheckedArm `json:"arms"`
-}
-
-// CheckedArm is an arm's expected and observed share in a check.
-type CheckedArm struct {
-	Arm      string  `json:"arm"`
-	Count    int64   `json:"count"`
-	Expected float64 `json:"expected"`
-	Observed float64 `json:"observed"`
-}
-
-// Note is something that a reader should know before acting on the report.
-type Note struct {
-	Code    string `json:"code"`
-	Arm     string `json:"arm,omitempty"`
-	Text    string `json:"text"`
-	Warning bool   `json:"warning,omitempty"` // it may change the conclusion
-}
-
-// Arm is the former name of ArmSummary.
-type Arm = ArmSummary

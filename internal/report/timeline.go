@@ -1,9 +1,11 @@
 package report
 
 import (
+	"slices"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
 // Timeline follows the arms over time. Every arm has the same buckets, evenly
@@ -42,4 +44,81 @@ type TimelineLatency struct {
 type PhaseMark struct {
 	Number    int       `json:"number"`
 	StartedAt time.Time `json:"started_at"`
+}
+
+// With fewer calls in a bucket its p95 is mostly noise, and with fewer buckets no change shows.
+const (
+	steadyBucketCalls = 50
+	fewestBuckets     = 12
+)
+
+// timelineOf lists the report's arms first, then any that only earlier phases had.
+func timelineOf(calls *tally.Timeline, reported []ArmSummary, phases []arms.Phase) *Timeline {
+	if calls == nil || len(calls.Arms()) == 0 {
+		return nil
+	}
+	calls = calls.Steadied(steadyBucketCalls, fewestBuckets)
+	var names []string
+	measured := map[arms.Metric]bool{}
+	for i := range reported {
+		names = append(names, reported[i].Name)
+		for metric := range reported[i].Metrics {
+			measured[metric] = true
+		}
+	}
+	for _, name := range calls.Arms() {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	timeline := &Timeline{Step: float64(calls.Step().Milliseconds())}
+	for _, name := range names {
+		arm := TimelineArm{Name: name}
+		for start, bucket := range calls.Buckets(name) {
+			arm.Points = append(arm.Points, timelinePoint(start, bucket, measured))
+		}
+		timeline.Arms = append(timeline.Arms, arm)
+	}
+	points := timeline.Arms[0].Points
+	start, end := points[0].Start, points[len(points)-1].Start.Add(calls.Step())
+	for _, phase := range phases {
+		if phase.Number > 1 && phase.StartedAt.After(start) && phase.StartedAt.Before(end) {
+			timeline.Phases = append(timeline.Phases, PhaseMark{Number: phase.Number, StartedAt: phase.StartedAt.UTC()})
+		}
+	}
+	return timeline
+}
+
+func timelinePoint(start time.Time, b *tally.Bucket, measured map[arms.Metric]bool) TimelinePoint {
+	endings := Endings{OK: b.OK, Timeout: b.Timeout, Abandoned: b.Abandoned, Error: b.Error, Lost: b.Lost}
+	point := TimelinePoint{
+		Start:      start,
+		Calls:      b.Calls(),
+		Endings:    endings,
+		Unfinished: finite(float64(endings.unfinished()) / float64(b.OK+endings.unfinished())),
+		Metrics:    map[arms.Metric]TimelineLatency{},
+	}
+	for i, metric := range tally.TimelineMetrics {
+		// Timeouts alone do not show that the calls would have had a first token.
+		if latency := timelineLatency(&b.Latency[i]); latency.P50 != nil || measured[metric] && !b.Latency[i].Empty() {
+			point.Metrics[metric] = latency
+		}
+	}
+	if len(point.Metrics) == 0 {
+		point.Metrics = nil
+	}
+	return point
+}
+
+func timelineLatency(sketch *tally.Sketch) TimelineLatency {
+	var latency TimelineLatency
+	if p50, ok := sketch.Percentile(0.5); ok {
+		latency.P50 = &p50
+	}
+	if p95, ok := sketch.Percentile(0.95); ok {
+		latency.P95 = &p95
+	} else {
+		latency.MoreThan = new(sketch.Longest)
+	}
+	return latency
 }

@@ -1,11 +1,9 @@
 package report
 
 import (
-	"fmt"
 	"math"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -41,7 +39,7 @@ func addTypical(r *Report, in Input) {
 			BlowUps: map[arms.Metric]BlowUps{}, FinishedBlowUps: map[arms.Metric]BlowUps{},
 		}
 		comparison.Pairing = pairing
-		z := in.critical(in.alphaEach(reportAlpha), pairing.Pairs)
+		z := r.critical(in.alphaEach(reportAlpha), pairing.Pairs)
 		for metric, gaps := range comparison.Metrics {
 			typical := stats.TypicalOf(matched.Of(metric))
 			if typical.Units == 0 {
@@ -52,22 +50,6 @@ func addTypical(r *Report, in Input) {
 			pairing.BlowUps[metric], pairing.FinishedBlowUps[metric] = judgeBlowUps(all, z), judgeBlowUps(finished, z)
 		}
 	}
-}
-
-// typicalText adds to the summary what the pairs show, which is often more than
-// the primary percentile can. It is empty when they give no interval.
-func (r *Report) typicalText() string {
-	var changes []string
-	for i := range r.Comparisons {
-		c := &r.Comparisons[i]
-		if gap := c.Metrics[r.Primary.Metric][arms.Typical]; gap.Low != nil && r.Primary.Statistic != arms.Typical {
-			changes = append(changes, fmt.Sprintf("%s (%s) in %s", phrase.Optional(gap.Ratio, phrase.Change), phrase.Range(gap.Low, gap.High, phrase.Change), c.Arm))
-		}
-	}
-	if len(changes) == 0 {
-		return ""
-	}
-	return fmt.Sprintf("Pair by pair, the typical change in %s is %s.", phrase.MetricLabel(r.Primary.Metric), phrase.List(changes))
 }
 
 func typicalGap(typical stats.Typical, z float64, margin arms.Percent) Gap {

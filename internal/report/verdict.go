@@ -18,16 +18,12 @@ func (a *analysis) choosePrimary() {
 	wanted := *primary
 	if primary.Statistic == arms.Typical && !a.report.Paired {
 		primary.Statistic = arms.P50
-		a.warn("primary_fallback", "", "%s needs the same units in both arms, so the verdict rests on the median.", phrase.Capital(phrase.MeasureLabel(wanted)))
+		a.noteIf(true, Note{Code: "primary_fallback", Warning: true})
 	}
 	candidates := []arms.Metric{wanted.Metric, arms.TTFT, arms.Total, arms.E2E}
 	if i := slices.IndexFunc(candidates, a.allHave); i > 0 {
 		primary.Metric = candidates[i]
-		someHave := slices.ContainsFunc(a.arms, func(s *armData) bool { return s.Finished(wanted.Metric) > 0 })
-		a.report.Notes = append(a.report.Notes, Note{
-			Code: "primary_fallback", Warning: a.Experiment.Primary != arms.Measure{},
-			Text: fmt.Sprintf("%s records %s, so the verdict rests on %s.", either(someHave, "Not every arm", "No arm"), wanted.Metric, phrase.MeasureLabel(*primary)),
-		})
+		a.noteIf(true, Note{Code: "primary_fallback", Metric: wanted.Metric, Warning: a.Experiment.Primary != arms.Measure{}})
 	}
 	reasons := slices.ContainsFunc(a.arms, func(s *armData) bool { return s.Reasoned > 0 })
 	if a.Experiment.Primary == (arms.Measure{}) && primary.Metric == arms.FirstAnswer && !reasons && a.allHave(arms.TTFT) {
@@ -125,8 +121,8 @@ func (a *analysis) decide(c *Comparison, s *armData) {
 // withhold takes back the verdicts on times that the data cannot support.
 func (a *analysis) withhold(c *Comparison, s *armData) {
 	primary := a.primaryVerdict(c)
-	flattered := a.mismatch.hiddenCeilings[s] != nil
-	cut := cmp.Or(a.mismatch.hiddenCeilings[s], a.mismatch.hiddenCeilings[a.control()])
+	flattered := s.hiddenCeiling != nil
+	cut := cmp.Or(s.hiddenCeiling, a.control().hiddenCeiling)
 	c.Incomparable = clocksDiffer(s, a.control())
 	switch {
 	case c.Incomparable:
@@ -167,4 +163,9 @@ func clocksDiffer(x, y *armData) bool {
 		}
 	}
 	return false
+}
+
+func (a *analysis) primaryGap(c *Comparison) (Gap, bool) {
+	gap, ok := c.Metrics[a.report.Primary.Metric][a.report.Primary.Statistic]
+	return gap, ok
 }

@@ -7,14 +7,21 @@ type Why struct {
 	Stages    []StageGap `json:"stages,omitempty"`
 	Score     *ScoreGap  `json:"score,omitempty"`
 	CostRatio *float64   `json:"cost_ratio,omitempty"`
-	// Findings says in sentences whatever is worth saying, the split first.
+	// Findings holds whatever is worth saying, the split first.
 	Findings []Finding `json:"findings"`
 }
 
-// Finding is a plain sentence or two on one topic.
+// Finding is what the calls show on one topic. The topic says which figures it has.
 type Finding struct {
 	Topic Topic  `json:"topic"`
 	Text  string `json:"text"`
+
+	Differs   bool     `json:"differs,omitempty"` // the arms are shown to differ, and do not just share a trait
+	InArm     *float64 `json:"in_arm,omitempty"`
+	InControl *float64 `json:"in_control,omitempty"`
+	Slope     *float64 `json:"slope,omitempty"`  // of TTFT, as in a Trend
+	Effect    *float64 `json:"effect,omitempty"` // the time that the difference adds
+	Names     []string `json:"names,omitempty"`  // of causes, stages, or the arm that queues
 }
 
 // Topic is what a finding is about.

@@ -1,217 +1,198 @@
 package report
 
 import (
-	"fmt"
 	"math"
 	"slices"
 
-	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/stats"
 )
 
-// contrast sets one arm's detail against control's. Its findings are empty
-// unless the calls show a difference and it is large enough to act on.
+// contrast sets one arm's detail against control's. It has a finding only where
+// the calls show a difference that is large enough to act on.
 type contrast struct {
-	arm, control side
+	arm, control *armData
 	z            float64
-	trusted      bool // no calls are missing from the record, and one clock timed them
 	finishAlike  bool // no arm is shown to finish fewer of its calls
-	streaming    bool // users read the answer as it comes
-	oneProvider  bool
+	causes       []cause
 }
 
-func (c contrast) why() Why {
-	causes := c.causes()
-	why := Why{
-		Split:     splitOf(causes),
-		Stages:    c.stageGaps(),
-		Score:     c.scoreGap(),
-		CostRatio: finite(c.arm.cost().value() / c.control.cost().value()),
-		Findings:  []Finding{},
+func (a *analysis) why(comparison *Comparison, s *armData) Why {
+	diagnosis := a.report.SRM.Diagnosis
+	c := contrast{arm: s, control: a.control(), finishAlike: diagnosis == Healthy}
+	c.z = a.report.critical(a.alphaEach(a.alpha), min(s.Calls, c.control.Calls))
+	c.causes = c.divideGap()
+	trusted := !diagnosis.Untrustworthy() && comparison.Withheld == ""
+	why := Why{Split: splitOf(c.causes), Score: c.scoreGap(trusted), CostRatio: known(s.cost().Over(c.control.cost())), Findings: []Finding{}}
+	for name, arm := range s.Detail.Stages.All() {
+		if control := c.control.Detail.Stages.Get(name); control != nil {
+			why.Stages = append(why.Stages, StageGap{Name: name, Difference: intervalOf(c.stageGap(arm, control))})
+		}
 	}
-	if !c.trusted {
+	if !trusted {
 		return why
 	}
-	why.Findings = slices.DeleteFunc([]Finding{
-		{TopicSplit, c.splitFinding(causes)},
-		{TopicReasoning, c.reasoningFinding()},
-		{TopicPrompt, c.promptFinding()},
-		{TopicCache, c.cacheFinding()},
-		{TopicCutOff, c.cutOffFinding()},
-		{TopicReading, c.readingFinding(causes)},
-		{TopicQueue, c.queueFinding()},
-		{TopicStages, c.stagesFinding()},
-		{TopicCost, c.costFinding()},
-		{TopicScore, c.scoreFinding(why.Score)},
-	}, func(f Finding) bool { return f.Text == "" })
+	for _, f := range []*Finding{
+		c.splitFinding(),
+		c.difference(TopicReasoning, tally.Reasoning, 0.05),
+		c.promptFinding(),
+		c.difference(TopicCache, tally.Cached, 0.05),
+		c.differentOrCommon(TopicCutOff, tally.CutOff),
+		c.readingFinding(a.Experiment.Interface),
+		c.queueFinding(),
+		c.stagesFinding(),
+		c.costFinding(),
+		c.scoreFinding(why.Score),
+	} {
+		if f != nil {
+			f.Text = c.findingText(f, why.Score)
+			why.Findings = append(why.Findings, *f)
+		}
+	}
 	return why
 }
 
 // gap is the arm's quantity less control's.
-func (c contrast) gap(q tally.Quantity) figure { return c.arm.mean(q).minus(c.control.mean(q)) }
+func (c contrast) gap(q tally.Quantity) stats.Figure { return c.arm.mean(q).Minus(c.control.mean(q)) }
+
+// groups counts those that hold the quantity, in the arm that has fewer.
+func (c contrast) groups(q tally.Quantity) int {
+	return min(c.arm.Detail.Of(q).Groups(), c.control.Detail.Of(q).Groups())
+}
 
 // estimate gives limits to a figure of both arms' calls that have the quantity.
-func (c contrast) estimate(f figure, from tally.Quantity) estimate {
-	return f.estimate(c.z, c.arm.Of(from), c.control.Of(from))
+func (c contrast) estimate(f stats.Figure, from tally.Quantity) stats.PlusMinus {
+	return f.Limits(c.z, c.groups(from))
+}
+
+func (c contrast) means(topic Topic, q tally.Quantity) *Finding {
+	return &Finding{Topic: topic, InArm: known(c.arm.mean(q)), InControl: known(c.control.mean(q))}
 }
 
 func (c contrast) differs(q tally.Quantity, least float64) bool {
-	return c.estimate(c.gap(q), q).shown(least)
+	return c.estimate(c.gap(q), q).Shown(least)
 }
 
-// common reports whether the arm's share is shown to be above a twentieth, and control has one to set beside it.
-func (c contrast) common(q tally.Quantity) bool {
-	share := c.arm.mean(q).estimate(c.z, c.arm.Of(q))
-	return share.value-share.reach > 0.05 && c.gap(q).known() != nil
-}
-
-// against writes "120 tokens against 210".
-func (c contrast) against(q tally.Quantity, format func(float64) string, unit string) string {
-	return format(c.arm.mean(q).value()) + unit + " against " + format(c.control.mean(q).value())
-}
-
-// inEach writes "12% in concise and 80% in control".
-func (c contrast) inEach(q tally.Quantity, format func(float64) string) string {
-	return fmt.Sprintf("%s in %s and %s in %s", format(c.arm.mean(q).value()), c.arm.name, format(c.control.mean(q).value()), c.control.name)
-}
-
-func (c contrast) reasoningFinding() string {
-	if !c.differs(tally.Reasoning, 0.05) {
-		return ""
-	}
-	return "Reasoning's share of the output tokens is " + c.inEach(tally.Reasoning, phrase.Share) + "."
-}
-
-func (c contrast) promptFinding() string {
-	arm, control := &c.arm.Prompt, &c.control.Prompt
-	slope := figure(func(without int) float64 { return (arm.Slope(without) + control.Slope(without)) / 2 }).estimate(c.z, arm.X, control.X)
-	rises := slope.value > slope.reach
-	rate := fmt.Sprintf("TTFT rises by about %s for each 1,000 input tokens", phrase.Millis(slope.value*1000))
-	if c.differs(tally.InputLength, 0.05*c.control.mean(tally.InputLength).value()) {
-		extra := c.gap(tally.InputLength).value()
-		lengths := fmt.Sprintf("%s in %s (%s)", either(extra > 0, "longer", "shorter"), c.arm.name, c.against(tally.InputLength, phrase.Tokens, " tokens"))
-		if !c.finishAlike {
-			return "The prompts of finished calls are " + lengths + ". Unless the arm changes the prompt, that shows which calls go unfinished."
-		}
-		text := "Prompts are " + lengths + "."
-		if rises {
-			text += fmt.Sprintf(" %s, so that %s about %s.", rate, either(extra > 0, "adds", "saves"), phrase.Millis(math.Abs(extra)*slope.value))
-		}
-		return text
-	}
-	if rises && slope.value*meanOf(arm.X).value() >= 0.25*meanOf(arm.Y).value() {
-		return rate + ", so a shorter prompt or a cached prefix could cut the wait in either arm."
-	}
-	return ""
-}
-
-func (c contrast) cacheFinding() string {
-	if !c.differs(tally.Cached, 0.05) {
-		return ""
-	}
-	return fmt.Sprintf("The cached share of input tokens is %s. A prefix cache favours the arm with more traffic and the prompt whose start never changes.",
-		c.inEach(tally.Cached, phrase.Share))
-}
-
-func (c contrast) cutOffFinding() string {
-	differs := c.differs(tally.CutOff, 0.01)
-	if !differs && !c.common(tally.CutOff) {
-		return ""
-	}
-	text := "The share of answers cut off by the token cap is " + c.inEach(tally.CutOff, phrase.Share) + "."
-	if differs && c.gap(tally.CutOff).value() > 0 {
-		text += fmt.Sprintf(" So %s saves some time by leaving answers incomplete.", c.arm.name)
-	}
-	return text
-}
-
-func (c contrast) readingFinding(causes []cause) string {
-	const rare = 0.01
-	speedDiffers := slices.ContainsFunc(causes, func(part cause) bool { return part.name == CauseSpeed && part.shown(c.noticeableTime()) })
-	switch {
-	case !c.streaming:
-	case c.differs(tally.SlowToRead, rare) || c.common(tally.SlowToRead):
-		return fmt.Sprintf("The share of answers that stream more slowly than people read (%d tokens a second) is %s.",
-			tally.ReadingSpeed, c.inEach(tally.SlowToRead, phrase.Share))
-	case speedDiffers && c.arm.mean(tally.SlowToRead).value() < rare && c.control.mean(tally.SlowToRead).value() < rare:
-		return "Both arms write faster than people read, so someone who reads along will not feel the difference in speed."
-	}
-	return ""
-}
-
-func (c contrast) queueFinding() string {
-	for _, s := range []side{c.arm, c.control} {
-		slope := figure(s.Queue.Slope).estimate(c.z, s.Queue.X)
-		inFlight := meanOf(s.Queue.X).value()
-		usualSwing := math.Sqrt(meanOf(s.Queue.XX).value() - inFlight*inFlight)
-		if slope.value <= 0 || !slope.shown(0.05*meanOf(s.Queue.Y).value()/usualSwing) {
-			continue
-		}
-		text := fmt.Sprintf("In %s, TTFT rises by about %s for each other call in flight, which suggests queueing.", s.name, phrase.Millis(slope.value))
-		if c.oneProvider {
-			text += " Arms on one self-hosted server slow each other, so the gap may differ once one arm has all the traffic."
-		}
-		return text
-	}
-	return ""
-}
-
-func (c contrast) stageGap(arm, control *tally.Series) estimate {
-	return meanOf(*arm).minus(meanOf(*control)).estimate(c.z, *arm, *control)
-}
-
-func (c contrast) stageGaps() []StageGap {
-	var gaps []StageGap
-	for name, arm := range c.arm.Stages.All() {
-		if control := c.control.Stages.Get(name); control != nil {
-			gaps = append(gaps, StageGap{Name: name, Difference: c.stageGap(arm, control).interval()})
-		}
-	}
-	return gaps
-}
-
-func (c contrast) stagesFinding() string {
-	var differences []string
-	for name, arm := range c.arm.Stages.All() {
-		control := c.control.Stages.Get(name)
-		if control == nil {
-			differences = append(differences, c.loneStage(name, arm, c.arm, c.control)...)
-		} else if gap := c.stageGap(arm, control); gap.shown(max(0.05*control.All().Value(), 1)) {
-			differences = append(differences, fmt.Sprintf("%s takes %s in %s", name, moreOrLess(gap.value), c.arm.name))
-		}
-	}
-	for name, control := range c.control.Stages.All() {
-		if c.arm.Stages.Get(name) == nil {
-			differences = append(differences, c.loneStage(name, control, c.control, c.arm)...)
-		}
-	}
-	if len(differences) == 0 {
-		return ""
-	}
-	return "Among the app's stages, " + phrase.List(differences) + "."
-}
-
-// loneStage words a stage that only one arm has, once the other has had the calls to show it.
-func (contrast) loneStage(name string, stage *tally.Series, has, lacks side) []string {
-	expected := stage.All().Base / has.calls(tally.Finished) * lacks.calls(tally.Finished)
-	if !(expected >= 10) || lacks.Stages.Overflowed {
+func (c contrast) difference(topic Topic, q tally.Quantity, least float64) *Finding {
+	if !c.differs(q, least) {
 		return nil
 	}
-	return []string{fmt.Sprintf("only %s reports %s (%s)", has.name, name, phrase.Millis(stage.All().Value()))}
+	f := c.means(topic, q)
+	f.Differs = true
+	return f
 }
 
-func (c contrast) costFinding() string {
+const rareShare, commonShare = 0.01, 0.05
+
+// differentOrCommon is for the share of something unwanted, which matters even if both arms have it.
+func (c contrast) differentOrCommon(topic Topic, q tally.Quantity) *Finding {
+	f := c.difference(topic, q, rareShare)
+	if f == nil && c.arm.mean(q).Limits(c.z, c.arm.Detail.Of(q).Groups()).Low() > commonShare && known(c.gap(q)) != nil {
+		return c.means(topic, q)
+	}
+	return f
+}
+
+func (c contrast) promptFinding() *Finding {
+	arm, control := &c.arm.Detail.Prompt, &c.control.Detail.Prompt
+	slope := meanSlope(arm, control).Limits(c.z, min(arm.X.Groups(), control.X.Groups()))
+	f := c.difference(TopicPrompt, tally.InputLength, 0.05*c.control.mean(tally.InputLength).Value())
+	switch rises := slope.Low() > 0; {
+	case f != nil && rises && c.finishAlike:
+		f.Slope, f.Effect = new(1000*slope.Value), new((*f.InArm-*f.InControl)*slope.Value)
+	case f == nil && rises && slope.Value*meanOf(arm.X).Value() >= 0.25*meanOf(arm.Y).Value():
+		f = &Finding{Topic: TopicPrompt, Slope: new(1000 * slope.Value)}
+	}
+	return f
+}
+
+func meanSlope(x, y *tally.Trend) stats.Figure {
+	return func(without int) float64 { return (x.Slope(without) + y.Slope(without)) / 2 }
+}
+
+func (c contrast) readingFinding(shown arms.Interface) *Finding {
+	if shown == arms.Blocking {
+		return nil
+	}
+	f := c.differentOrCommon(TopicReading, tally.SlowToRead)
+	speedDiffers := slices.ContainsFunc(c.shownCauses(), func(part cause) bool { return part.name == CauseSpeed })
+	if f == nil && speedDiffers && max(c.arm.mean(tally.SlowToRead).Value(), c.control.mean(tally.SlowToRead).Value()) < rareShare {
+		return c.means(TopicReading, tally.SlowToRead)
+	}
+	return f
+}
+
+func (c contrast) queueFinding() *Finding {
+	for _, s := range []*armData{c.arm, c.control} {
+		queue := &s.Detail.Queue
+		slope, inFlight := stats.Figure(queue.Slope).Limits(c.z, queue.X.Groups()), meanOf(queue.X).Value()
+		usualSwing := math.Sqrt(meanOf(queue.XX).Value() - inFlight*inFlight)
+		if slope.Value > 0 && slope.Shown(0.05*meanOf(queue.Y).Value()/usualSwing) {
+			return &Finding{Topic: TopicQueue, Slope: &slope.Value, Names: []string{s.name}}
+		}
+	}
+	return nil
+}
+
+func (c contrast) stageGap(arm, control *tally.Series) stats.PlusMinus {
+	return meanOf(*arm).Minus(meanOf(*control)).Limits(c.z, min(arm.Groups(), control.Groups()))
+}
+
+// stagesFinding names the stages whose time differs, and those that only one
+// arm has, once the other has had the calls to show them.
+func (c contrast) stagesFinding() *Finding {
+	var names []string
+	for _, pair := range [][2]*armData{{c.arm, c.control}, {c.control, c.arm}} {
+		own, other := pair[0], pair[1]
+		for name, stage := range own.Detail.Stages.All() {
+			theirs := other.Detail.Stages.Get(name)
+			expected := stage.All().Base / own.callsWith(tally.Finished) * other.callsWith(tally.Finished)
+			if theirs == nil && expected >= 10 && !other.Detail.Stages.Overflowed ||
+				theirs != nil && own == c.arm && c.stageGap(stage, theirs).Shown(max(0.05*theirs.All().Value(), 1)) {
+				names = append(names, name)
+			}
+		}
+	}
+	if names == nil {
+		return nil
+	}
+	return &Finding{Topic: TopicStages, Differs: true, Names: names}
+}
+
+func (c contrast) costFinding() *Finding {
 	arm, control := c.arm.cost(), c.control.cost()
-	gap := c.estimate(arm.minus(control), tally.OutputLength)
-	if !gap.shown(noticeable * control.value()) {
-		return ""
+	if !c.estimate(arm.Minus(control), tally.OutputLength).Shown(noticeable * control.Value()) {
+		return nil
 	}
-	text := fmt.Sprintf("A thousand finished calls cost %s in %s and %s in %s", phrase.Money(1000*arm.value()), c.arm.name, phrase.Money(1000*control.value()), c.control.name)
-	if control.value() > 0 {
-		text += " (" + phrase.Change(arm.value()/control.value()) + ")"
+	return &Finding{Topic: TopicCost, Differs: true, InArm: known(arm), InControl: known(control)}
+}
+
+// scoreResolution keeps rounding from telling equal scores apart.
+const scoreResolution = 1e-7
+
+func (c contrast) scoreGap(trusted bool) *ScoreGap {
+	observed := known(c.gap(tally.Score))
+	if observed == nil {
+		return nil
 	}
-	if c.differs(tally.Finished, 0.01) {
-		return text + ". That leaves out unfinished calls, which may be billed too."
+	worst, best := stats.LeeBounds(c.control.scored(), c.arm.scored(), c.z, c.groups(tally.Score))
+	gap := &ScoreGap{Observed: *observed, Worst: worst.Value, Best: best.Value, Low: finite(worst.Low()), High: finite(best.High()), Verdict: ScoreUndecided}
+	switch {
+	case !trusted: // calls that nobody recorded are outside the bounds
+	case worst.Low() > scoreResolution:
+		gap.Verdict = ScoreHigher
+	case best.High() < -scoreResolution:
+		gap.Verdict = ScoreLower
 	}
-	return text + "."
+	return gap
+}
+
+func (c contrast) scoreFinding(gap *ScoreGap) *Finding {
+	if gap == nil {
+		return nil
+	}
+	f := c.means(TopicScore, tally.Score)
+	f.Differs = gap.Verdict != ScoreUndecided
+	return f
 }

@@ -286,8 +286,9 @@ func BenchmarkExplain(b *testing.B) {
 	in := newChatApp(1, 4, func(c *chat) {
 		c.Score, c.InFlight, c.Stages = arms.Some(c.hardness), arms.Some(c.random.Int64N(9)), map[string]float64{"retrieval": c.wait}
 	}).run(100_000).input()
-	r := Build(in)
+	a := analyse(in, reportAlpha)
+	a.judge(arms.Metrics)
 	for b.Loop() {
-		explain(r, in)
+		a.explain()
 	}
 }

@@ -107,11 +107,6 @@ func (r *Report) inTermsOfPrimary(verdict string) string {
 	return strings.NewReplacer("faster", "shorter", "slower", "longer").Replace(verdict)
 }
 
-func (a *analysis) primaryGap(c *Comparison) (Gap, bool) {
-	gap, ok := c.Metrics[a.report.Primary.Metric][a.report.Primary.Statistic]
-	return gap, ok
-}
-
 func (a *analysis) changeAside(c *Comparison) string {
 	if gap, _ := a.primaryGap(c); gap.Ratio != nil && (c.Verdict == Faster || c.Verdict == Slower) {
 		return " (" + phrase.Change(*gap.Ratio) + ")"
@@ -157,4 +152,20 @@ func (a *analysis) gapText(gap Gap, s *armData) string {
 		return text
 	}
 	return text + " (" + phrase.Range(gap.Low, gap.High, phrase.Change) + ")"
+}
+
+// typicalText adds to the summary what the pairs show, which is often more than
+// the primary percentile can. It is empty when they give no interval.
+func (r *Report) typicalText() string {
+	var changes []string
+	for i := range r.Comparisons {
+		c := &r.Comparisons[i]
+		if gap := c.Metrics[r.Primary.Metric][arms.Typical]; gap.Low != nil && r.Primary.Statistic != arms.Typical {
+			changes = append(changes, fmt.Sprintf("%s (%s) in %s", phrase.Optional(gap.Ratio, phrase.Change), phrase.Range(gap.Low, gap.High, phrase.Change), c.Arm))
+		}
+	}
+	if len(changes) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("Pair by pair, the typical change in %s is %s.", phrase.MetricLabel(r.Primary.Metric), phrase.List(changes))
 }

@@ -1,0 +1,74 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+)
+
+func (a *analysis) noteText(n *Note) string {
+	calls, primary := phrase.Counted(n.Count, "call"), phrase.MeasureLabel(a.report.Primary)
+	switch n.Code {
+	case "primary_fallback":
+		if n.Metric == "" {
+			return phrase.Capital(phrase.MeasureLabel(a.Experiment.PrimaryMeasure())) + " needs the same units in both arms, so the verdict rests on the median."
+		}
+		return fmt.Sprintf("%s records %s, so the verdict rests on %s.", either(a.coverage(n.Metric) > 0, "Not every arm", "No arm"), n.Metric, primary)
+	case "dropped_records":
+		return "A server could not keep " + phrase.Counted(n.Count, "record") + ": its journal or disk was full or damaged, or the database refused them. Its log says which. They are missing from this report."
+	case "unknown_arm":
+		return fmt.Sprintf("%s is not one of this phase's arms, so the report leaves out its %s.", n.Arm, calls)
+	case "crossovers":
+		return phrase.Counted(n.Count, "unit") + " had calls in more than one arm, which blurs the gap between arms. Check that the app sends a steady unit and keeps each in its arm."
+	case "conversation_without_unit":
+		return calls + " continued a conversation and named no unit. A conversation can then switch arms between turns, " +
+			"and the intervals are too narrow. Send the user or the conversation in the Tailgate-Unit header."
+	case "passage_not_found":
+		return fmt.Sprintf("system_replace did not find its passage in %s of %s's %s, which went out without that change. Check it against the prompt that the app sends.",
+			phrase.Count(n.Count), n.Arm, phrase.Counted(a.arm(n.Arm).Calls, "call"))
+	case "prompt_overwritten":
+		return n.Arm + "'s system replaced a prompt that differs from call to call, so it may be dropping retrieved context " +
+			"and be quicker for that reason. Use system_replace to swap only the instructions."
+	case "mixed_models":
+		return "Calls that asked for different models are pooled: " + phrase.List(n.Names) + ". To compare one kind of call, set match or filter the calls."
+	case "mixed_sources":
+		return "Calls timed by different sources are pooled: " + phrase.List(n.Names) + ". Their clocks stop at different events, " +
+			either(n.Warning, "and the mix differs between arms, so verdicts on time are withheld. Filter by source.", "but the mix is about the same in each arm.")
+	case "ceiling":
+		return fmt.Sprintf("%s's %s stops at a ceiling of about %s, yet no timeout was recorded. If slower calls were dropped, its percentiles are too low, "+
+			"so %s. Record calls at their start, or log timeouts.", n.Arm, phrase.MetricLabel(n.Metric), phrase.Millis(n.Ceiling),
+			either(n.Arm == a.report.Control, "no arm is called the same", "it is called neither faster nor the same"))
+	case "early_abandonment":
+		return fmt.Sprintf("More of %s's calls were abandoned before its %s than lie beyond it. They are taken to be like the calls that went on; "+
+			"if users give up early on just the hardest questions, the true figure is higher.", n.Arm, primary)
+	case "no_overlap":
+		return listOf([]*armData{a.arm(n.Arm), a.control()}, func(s *armData) string {
+			first, _ := s.Span()
+			return s.name + " (from " + phrase.Moment(first) + ")"
+		}) + " barely overlap in time. A provider's speed changes by the hour, and that is mixed into the gap."
+	case "partial_metric":
+		return fmt.Sprintf("Only %s of finished calls have %s, and the verdict rests on those.", phrase.Share(n.Share), n.Metric)
+	case "retries":
+		return "Percentiles and endings include " + calls + " by clients trying again. The checks for a mismatch count first attempts only."
+	case "finished_only":
+		return "Figures for " + listOf(n.Names, func(name string) string { return phrase.MetricLabel(arms.Metric(name)) }) + " come from finished calls only."
+	case "calls_per_unit":
+		return "Calls per unit differ: " + a.listArms(func(s *armData) string { return phrase.Number(s.First.Started.Sum() / float64(max(s.units, 1))) }) +
+			". Every call was noted at its start, so none is missing: the arms change how many calls a unit makes, and a faster call may not mean a shorter wait in all."
+	case "uneven_counts":
+		return "The counts are far from even: " + a.listArms(func(s *armData) string { return phrase.Counted(s.Calls, "call") }) +
+			". If the split was meant to be even, calls are missing. Give the planned weights (--weights) to have that checked."
+	case "unseen_loss":
+		return "Calls were not all noted at their start, so one that was never logged leaves no trace. " +
+			either(n.Share == 1, "There are too few for the counts to show a loss of any size.", "The counts could miss the loss of about "+phrase.Percent(n.Share)+" of one arm's calls.") +
+			" The proxy and the starts endpoint avoid this."
+	}
+	return n.Code
+}
+
+func (a *analysis) listArms(text func(*armData) string) string {
+	inUse := slices.DeleteFunc(slices.Clone(a.arms), func(s *armData) bool { return s.Calls == 0 && s.share == 0 })
+	return listOf(inUse, func(s *armData) string { return text(s) + " in " + s.name })
+}
