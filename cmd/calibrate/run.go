@@ -60,6 +60,7 @@ func (c Case) runOnce(rng *rand.Rand) (ever [methods]bool) {
 		how = report.Once
 	}
 	for l := range c.world.looks(rng, how, max(c.looks, 1)) {
+		l.usualSettled = ever[Independent] && ever[Clustered]
 		for method, happened := range c.event(l) {
 			ever[method] = ever[method] || happened
 		}

@@ -12,6 +12,9 @@ import (
 // find them: from finished calls only, by order statistics, first as if calls
 // were independent and then clustered by user.
 func (l *look) usualLimits() (independent, clustered []limits) {
+	if l.usualSettled {
+		return nil, nil
+	}
 	z := stats.Normal(0.05 / float64(len(l.weights)-1))
 	control := l.orderStatistics(0, z)
 	for arm := 1; arm < len(l.weights); arm++ {

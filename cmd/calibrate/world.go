@@ -112,6 +112,7 @@ type look struct {
 	world
 	draws []draw
 	*report.Report
+	usualSettled bool // it has happened to both usual methods, so they need no more looks
 }
 
 // looks runs the experiment once, and reads it that many times at even steps.
@@ -134,7 +135,7 @@ func (w world) looks(rng *rand.Rand, how report.Look, count int) iter.Seq[*look]
 				call.Arm, call.Unit, call.Ending, call.Total = experiment.Arms[d.arm].Name, units[d.unit], d.ending, arms.Some(d.ms)
 				folder.Add(&call)
 			}
-			if !yield(&look{w, seen, report.Build(report.Input{Experiment: experiment, Tally: folder.Tally(), Look: how})}) {
+			if !yield(&look{world: w, draws: seen, Report: report.Build(report.Input{Experiment: experiment, Tally: folder.Tally(), Look: how})}) {
 				return
 			}
 		}

@@ -184,7 +184,7 @@ func TestPublicFilesGiveTheirIndependentlyComputedFigures(t *testing.T) {
 	}
 }
 
-func checkPublicFigures(t *testing.T, arm *report.Arm, want map[string]string) {
+func checkPublicFigures(t *testing.T, arm *report.ArmSummary, want map[string]string) {
 	t.Helper()
 	for column, got := range map[string]int64{"n": arm.Calls, "failures": arm.Calls - arm.Endings.OK, "of_which_marked_timeout": arm.Endings.Timeout} {
 		if strconv.FormatInt(got, 10) != want[column] {

@@ -215,3 +215,18 @@ func TestGuardrailsAreOnlyTheirOwnRulesShownBroken(t *testing.T) {
 	}
 	expectVerdicts(t, r, Options{Arms: []string{"c"}}, verdictCase{"total.p50 <= +60%", 0, ""})
 }
+
+func TestAGateAndAnOutlookThatAskTheSameQuestionAgree(t *testing.T) {
+	// An arm that is 9% slower is called so once its interval leaves +0% behind.
+	r := reportOn(t, 0, side{calls: 150}, side{150, slower(1.09, 1.09)})
+	outlook, result := r.Comparisons[0].Outlook, Evaluate(r, rulesOf(t, "ttft.p95 <= +0%"), Options{})
+	if each := result.Findings[0].MoreCalls; each < 20 || math.Abs(float64(2*each-outlook.Likely.Calls)) > 1 {
+		t.Errorf("the gate needs %d calls in each of two arms, and the outlook %d in all", each, outlook.Likely.Calls)
+	}
+	for format, shown := range map[string]bool{"text": false, "markdown": false, "json": true} {
+		var out strings.Builder
+		if err := result.Write(&out, format); err != nil || strings.Contains(out.String(), "A verdict on") != shown {
+			t.Errorf("%s, with error %v:\n%s", format, err, &out)
+		}
+	}
+}

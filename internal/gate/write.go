@@ -65,7 +65,7 @@ func (r *Result) counted() []Finding {
 }
 
 func (r *Result) addReports(doc render.Document) {
-	for _, judged := range r.Reports {
+	for _, judged := range r.shown() {
 		render.Report(doc, judged)
 	}
 }

@@ -89,7 +89,7 @@ func pairingFolder() *tally.Folder {
 // unmeasurable reports whether a rule asks for something that finished calls do not have.
 func unmeasurable(result *gate.Result) bool {
 	return result.Outcome == gate.NoData &&
-		!slices.ContainsFunc(result.Reports[0].Arms, func(arm report.Arm) bool { return arm.Endings.OK == 0 })
+		!slices.ContainsFunc(result.Reports[0].Arms, func(arm report.ArmSummary) bool { return arm.Endings.OK == 0 })
 }
 
 // send takes each of the prompts through all arms, one straight after another, so

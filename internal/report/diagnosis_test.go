@@ -2,7 +2,9 @@ package report_test
 
 import (
 	"fmt"
+	"reflect"
 	"testing"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/report"
@@ -18,6 +20,9 @@ func TestTheTrapIsSlowerAndSaysWhatFinishedCallsWouldClaim(t *testing.T) {
 	wantText(t, r.Summary, "variant is slower than control: total time p95 is more than 10 s against 4.", "It also leaves")
 	wantText(t, r.SRM.Finding, "variant leaves", "timed out), against")
 	wantText(t, r.SRM.Effect, "Finished calls alone would have called variant 3", "% faster than control at total time p95")
+	if r.SRM.Arm != "variant" || r.SRM.Against != "control" || r.SRM.Bent != r.Primary {
+		t.Errorf("%+v", r.SRM)
+	}
 	if funnel := r.Arms[1].Funnel; !r.Comparisons[0].Failing || funnel.Started != 2000 || funnel.Finished != 2000-r.Arms[1].Endings.Timeout {
 		t.Errorf("failing %t, funnel %+v", r.Comparisons[0].Failing, funnel)
 	}
@@ -159,16 +164,23 @@ func TestMoreCallsPerUnitIsAMismatchOnlyIfCallsCanBeMissing(t *testing.T) {
 func TestAMismatchIsTracedToItsTimeOrSegment(t *testing.T) {
 	late := func(_ *arms.Call, i int) bool { return i >= 7200 }
 	region := func(c *arms.Call, i int) { c.Tags = map[string]string{"region": []string{"eu", "us", "ap"}[i%3]} }
-	for want, fault := range map[string]change{
-		"It begins at about 2027-01-04 02:00 UTC: variant's share of calls goes from 50% to 33.3%.": when(late, every(2, vanish)),
-		"It begins at about 2027-01-04 02:00 UTC: variant's unfinished share goes from 0% to 10%.":  when(late, every(10, ending(arms.Error))),
-		"It lies where region is eu: variant has 33.3% of the calls there, and 50% elsewhere.":      every(6, vanish),
-		"": every(5, vanish),
+	early, two := func(c *arms.Call, i int) bool { return !late(c, i) }, opening.Add(2*time.Hour)
+	for _, c := range []struct {
+		fault change
+		want  *report.Confinement
+		says  string
+	}{
+		{when(late, every(2, vanish)), &report.Confinement{Since: two, Inside: 1.0 / 3, Outside: 0.5}, "begins at about 2027-01-04 02:00 UTC: variant's share of calls goes from 50% to 33.3%"},
+		{when(late, every(10, ending(arms.Error))), &report.Confinement{Since: two, Inside: 0.1}, "unfinished share goes from 0% to 10%"},
+		{when(early, every(10, ending(arms.Error))), &report.Confinement{Until: two, Inside: 0.1}, "from 10% to 0%"},
+		{every(6, vanish), &report.Confinement{Tag: "region", Value: "eu", Inside: 1.0 / 3, Outside: 0.5}, "region is eu: variant has 33.3% of the calls there, and 50% elsewhere"},
+		{every(5, vanish), nil, ""},
 	} {
-		r := newTrial().send("control", 10_800, region).send("variant", 10_800, region, fault).build(report.Live)
-		if r.SRM.Diagnosis == report.Healthy || r.SRM.Onset != want {
-			t.Errorf("%s with the onset %q, want %q", r.SRM.Diagnosis, r.SRM.Onset, want)
+		srm := newTrial().send("control", 10_800, region).send("variant", 10_800, region, c.fault).build(report.Live).SRM
+		if srm.Diagnosis == report.Healthy || !reflect.DeepEqual(srm.Confined, c.want) || (srm.Onset == "") != (c.want == nil) {
+			t.Errorf("%s is confined to %+v, want %+v: %s", srm.Diagnosis, srm.Confined, c.want, srm.Onset)
 		}
+		wantText(t, srm.Onset, c.says)
 	}
 }
 

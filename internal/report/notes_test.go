@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"fmt"
+	"reflect"
 	"testing"
 	"time"
 
@@ -11,27 +12,33 @@ import (
 
 func TestNotesSayWhatCouldMislead(t *testing.T) {
 	flag := func(f arms.Flags) change { return func(c *arms.Call, _ int) { c.Flags = f } }
-	for code, c := range map[string]struct {
+	for _, c := range []struct {
 		variant change
-		want    string
+		want    report.Note // its Text is a part of the sentence
 	}{
-		"passage_not_found":         {every(4, flag(arms.PassageMissing)), "in 250 of variant's 1,000 calls"},
-		"prompt_overwritten":        {flag(arms.PromptVaried), "Use system_replace"},
-		"conversation_without_unit": {every(10, flag(arms.ConversationWithoutUnit)), "100 calls continued a conversation"},
-		"mixed_models":              {func(c *arms.Call, i int) { c.Model = fmt.Sprint("m", i%2) }, "m0 and m1"},
-		"crossovers":                {every(100, func(c *arms.Call, i int) { c.Unit = fmt.Sprint("u", i+1) }), "10 units had calls in more than one arm"},
-		"early_abandonment":         {every(10, taking(300), ending(arms.Abandoned)), "abandoned before its total time p95"},
-		"no_overlap":                {func(c *arms.Call, _ int) { c.StartedAt = c.StartedAt.Add(time.Hour) }, "variant (from 2027-01-04 01:00 UTC)"},
-		"unknown_arm":               {every(100, func(c *arms.Call, _ int) { c.Arm = "typo" }), "leaves out its 10 calls"},
-		"partial_metric":            {every(2, func(c *arms.Call, _ int) { c.Total.Known = false }), "Only 75% of finished calls have total"},
-		"retries":                   {every(200, func(c *arms.Call, _ int) { c.Attempt = 1 }), "include 5 calls by clients trying again"},
-		"finished_only":             {func(c *arms.Call, i int) { c.ITL = arms.Some(20.0); every(500, ending(arms.Error))(c, i) }, "time per token"},
+		{every(4, flag(arms.PassageMissing)), report.Note{Code: "passage_not_found", Arm: "variant", Warning: true, Count: 250, Text: "250 of variant's 1,000"}},
+		{flag(arms.PromptVaried), report.Note{Code: "prompt_overwritten", Arm: "variant", Warning: true, Count: 1000, Text: "system_replace"}},
+		{every(10, flag(arms.ConversationWithoutUnit)), report.Note{Code: "conversation_without_unit", Warning: true, Count: 100, Text: "100 calls"}},
+		{func(c *arms.Call, i int) { c.Model = fmt.Sprint("m", i%2) }, report.Note{Code: "mixed_models", Warning: true, Names: []string{"m0", "m1"}, Text: "m0 and m1"}},
+		{every(100, func(c *arms.Call, i int) { c.Unit = fmt.Sprint("u", i+1) }), report.Note{Code: "crossovers", Warning: true, Count: 10, Text: "10 units"}},
+		{every(10, taking(300), ending(arms.Abandoned)), report.Note{Code: "early_abandonment", Arm: "variant", Warning: true, Count: 100, Text: "total time p95"}},
+		{func(c *arms.Call, _ int) { c.StartedAt = c.StartedAt.Add(time.Hour) }, report.Note{Code: "no_overlap", Arm: "variant", Warning: true, Text: "variant (from 2027-01-04 01:00 UTC)"}},
+		{every(100, func(c *arms.Call, _ int) { c.Arm = "typo" }), report.Note{Code: "unknown_arm", Arm: "typo", Warning: true, Count: 10, Text: "10 calls"}},
+		{every(2, func(c *arms.Call, _ int) { c.Total.Known = false }), report.Note{Code: "partial_metric", Metric: arms.Total, Share: 0.75, Text: "75%"}},
+		{every(200, func(c *arms.Call, _ int) { c.Attempt = 1 }), report.Note{Code: "retries", Count: 5, Text: "5 calls"}},
+		{func(c *arms.Call, i int) { c.ITL = arms.Some(20.0); every(500, ending(arms.Error))(c, i) }, report.Note{Code: "finished_only", Count: 2, Names: []string{"itl"}, Text: "time per token"}},
 	} {
-		r := newTrial().send("control", 1000).send("variant", 1000, c.variant).build(report.Live)
-		wantText(t, noteOn(r, code), c.want)
-		if len(r.Notes) != 1 {
-			t.Errorf("%s: notes = %v", code, r.Notes)
-		}
+		wantOnlyNote(t, newTrial().send("control", 1000).send("variant", 1000, c.variant).build(report.Live), c.want)
+	}
+}
+
+// wantOnlyNote takes want's Text as a part of the sentence.
+func wantOnlyNote(t *testing.T, r *report.Report, want report.Note) {
+	t.Helper()
+	text := noteOn(r, want.Code)
+	wantText(t, text, want.Text)
+	if want.Text = text; !reflect.DeepEqual(r.Notes, []report.Note{want}) {
+		t.Errorf("notes = %+v, want %+v", r.Notes, want)
 	}
 }
 
@@ -44,7 +51,7 @@ func TestDroppedRecordsAreReported(t *testing.T) {
 	tr := newTrial().both(100)
 	tr.Tally = tr.folder.Tally()
 	tr.Tally.Dropped = 12
-	wantText(t, noteOn(report.Build(tr.Input), "dropped_records"), "12 records")
+	wantOnlyNote(t, report.Build(tr.Input), report.Note{Code: "dropped_records", Warning: true, Count: 12, Text: "12 records"})
 }
 
 func TestTheVerdictIsWithheldWhenArmsHaveDifferentClocks(t *testing.T) {
@@ -63,7 +70,7 @@ func TestTheVerdictIsWithheldWhenArmsHaveDifferentClocks(t *testing.T) {
 
 func TestTheLossThatCouldBeMissedIsTheSmallestThatAlarms(t *testing.T) {
 	// Chi-square passes 10.83 when 10,000 calls meet 9,540: 460² / 19,540.
-	wantText(t, noteOn(newTrial().both(10_000, unnoted).build(report.Once), "unseen_loss"), "about 4.6%")
+	wantOnlyNote(t, newTrial().both(10_000, unnoted).build(report.Once), report.Note{Code: "unseen_loss", Share: 0.046, Text: "4.6%"})
 	for kept, want := range map[int]report.Diagnosis{9550: report.Healthy, 9530: report.Assignment} {
 		if got := newTrial().send("control", 10_000, unnoted).send("variant", kept, unnoted).build(report.Once).SRM.Diagnosis; got != want {
 			t.Errorf("%d calls against 10,000: %s, want %s", kept, got, want)

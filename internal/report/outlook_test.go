@@ -79,13 +79,15 @@ func TestDaysFollowFromTheRateOfCalls(t *testing.T) {
 }
 
 func TestWithoutAnIntervalTheOutlookSaysWhatIsMissing(t *testing.T) {
-	for says, app := range map[string]*chatApp{
-		"takes at least":             newChatApp(1, 1, nil).run(30),
-		"needs more units":           newChatApp(1, 1000, nil).run(2000),
-		"Compare a lower percentile": newChatApp(1, 1, func(c *chat) { c.deadline = 7000 }).run(2000),
+	for obstacle, app := range map[string]*chatApp{
+		"":           newChatApp(1, 1, nil).run(30),
+		"units":      newChatApp(1, 1000, nil).run(2000),
+		"unfinished": newChatApp(1, 1, func(c *chat) { c.deadline = 7000 }).run(2000),
 	} {
-		if outlook := app.outlook(arms.P95); outlook == nil || !strings.Contains(outlook.Text, says) || outlook.Likely != nil {
-			t.Errorf("outlook = %+v, want one that says %q", outlook, says)
+		says := map[string]string{"": "at least", "units": "more units", "unfinished": "lower percentile"}[obstacle]
+		o := app.outlook(arms.P95)
+		if o == nil || o.Obstacle != obstacle || (o.AtLeast != nil) != (obstacle == "") || o.Likely != nil || !strings.Contains(o.Text, says) {
+			t.Errorf("outlook = %+v, want the obstacle %q", o, obstacle)
 		}
 	}
 	if outlook := newChatApp(1, 1, slowedBy(2)).run(2000).outlook(arms.P95); outlook != nil {

@@ -51,10 +51,27 @@ func TestTheSplitAndTheProfileMatchArithmetic(t *testing.T) {
 			t.Errorf("%s = %g, want %g", name, figures[0], figures[1])
 		}
 	}
-	want := "On average, a finished call takes 1.4 s less in variant than in control: shorter output (101 tokens against 201) saves 2.25 s, " +
-		"slower writing (25 ms a token against 20 ms) adds 750 ms and a later first token adds 100 ms."
-	if got := findingOn(why, TopicSplit); got != want {
-		t.Errorf("the finding reads\n%s\nwant\n%s", got, want)
+	if f := why.Findings[0]; *f.InArm != 3000 || *f.InControl != 4400 || !slices.Equal(f.Names, []string{"length", "speed", "waiting"}) {
+		t.Errorf("the first finding is %+v", f)
+	}
+	for _, part := range []string{"1.4 s less in variant", "(101 tokens against 201) saves 2.25 s", "(25 ms a token against 20 ms) adds 750 ms", "later first token adds 100 ms"} {
+		if text := findingOn(why, TopicSplit); !strings.Contains(text, part) {
+			t.Errorf("%q lacks %q", text, part)
+		}
+	}
+}
+
+func TestAFindingCarriesItsFigures(t *testing.T) {
+	findings := newChatApp(1, 1, func(c *chat) {
+		c.input = float64(1000 + 1000*c.random.IntN(2))
+		if c.variant {
+			c.input += 2000
+		}
+		c.wait = c.input / 4
+	}).run(2000).report(Once).Comparisons[0].Why.Findings
+	f := findings[slices.IndexFunc(findings, func(f Finding) bool { return f.Topic == TopicPrompt })]
+	if !f.Differs || math.Abs(*f.InArm-3500) > 40 || math.Abs(*f.InControl-1500) > 40 || math.Abs(*f.Slope-250) > 1e-6 || math.Abs(*f.Effect-500) > 15 {
+		t.Errorf("%g tokens against %g, at %g ms a thousand, add %g ms", *f.InArm, *f.InControl, *f.Slope, *f.Effect)
 	}
 }
 
