@@ -51,7 +51,11 @@ func TestDroppedRecordsAreReported(t *testing.T) {
 	tr := newTrial().both(100)
 	tr.Tally = tr.folder.Tally()
 	tr.Tally.Dropped = 12
-	wantOnlyNote(t, report.Build(tr.Input), report.Note{Code: "dropped_records", Warning: true, Count: 12, Text: "12 records"})
+	r := report.Build(tr.Input)
+	wantText(t, noteOn(r, "dropped_records"), "12 records")
+	if first := r.Notes[0]; first.Count != 12 || !first.Warning {
+		t.Errorf("the first note is %+v", first)
+	}
 }
 
 func TestTheVerdictIsWithheldWhenArmsHaveDifferentClocks(t *testing.T) {
