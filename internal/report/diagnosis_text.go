@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"math"
+	"slices"
+	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -17,11 +19,11 @@ func (a *analysis) describeMismatch() {
 	case Timeouts:
 		srm.Finding, srm.Effect, srm.Advice = m.finishFinding(), m.survivorEffect(srm.Bent), m.timeoutAdvice()
 	case Errors:
-		srm.Finding = m.finishFinding()
+		srm.Finding = strings.TrimSpace(m.finishFinding() + " " + m.suspect.errorsText())
 		srm.Effect = fmt.Sprintf("A failed call says nothing of how long its answer would have taken, and the hardest calls may be the ones that fail. "+
 			"So %s's percentiles may be too low, and its upper limits count the extra failures as its slowest calls.", m.suspect.name)
-		srm.Advice = fmt.Sprintf("Export the calls and read the status of %s's errors: look for a rate limit, a prompt past the context window, "+
-			"or a parameter that its model rejects. Fix that before comparing speed.", m.suspect.name)
+		srm.Advice = fmt.Sprintf("Export %s's failed calls, and look for a rate limit, a prompt past the context window, "+
+			"a parameter that its model rejects or an answer that the provider stops. Fix that before comparing speed.", m.suspect.name)
 	case UnloggedTimeouts:
 		srm.Finding = fmt.Sprintf("%s Its finished calls stop at a ceiling of about %s in %s, so about %s calls probably timed out and were never recorded.",
 			m.countFinding(), phrase.Millis(srm.Missing.Ceiling), phrase.MetricLabel(srm.Missing.Metric), phrase.Roughly(srm.Missing.Calls))
@@ -46,6 +48,21 @@ func (m *mismatch) finishFinding() string {
 	}
 	return fmt.Sprintf("%s leaves %s of its calls unfinished (%s), against %s in %s.",
 		s.name, phrase.Share(s.unfinished.Value), phrase.List(ways), phrase.Share(m.against.unfinished.Value), m.against.name)
+}
+
+// errorsText names the commonest causes of the arm's errors, if any is known.
+func (s *armData) errorsText() string {
+	causes := s.summary.Errors[:min(len(s.summary.Errors), 5)]
+	if len(causes) == 0 {
+		return ""
+	}
+	text := fmt.Sprintf("%s has %s: %s.", s.name, phrase.Counted(s.Error, "error"), listOf(causes, func(c ErrorCause) string {
+		return phrase.Count(c.Calls) + either(c.Status > 0, fmt.Sprint(" with status ", c.Status), fmt.Sprintf(" with the finish reason %q", c.FinishReason))
+	}))
+	if slices.ContainsFunc(causes, func(c ErrorCause) bool { return c.FinishReason != "" }) {
+		text += " If a finish reason means success, list it in the provider's ok_finish_reasons."
+	}
+	return text
 }
 
 func (m *mismatch) timeoutAdvice() string {

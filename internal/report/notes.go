@@ -50,6 +50,7 @@ func (a *analysis) addNotes() {
 		a.warnOf("crossovers", "", a.Tally.Crossovers)
 	}
 	a.warnOf("conversation_without_unit", "", a.total(func(s *armData) int64 { return s.ConversationWithoutUnit }))
+	a.warnOf("unchangeable", "", a.total(func(s *armData) int64 { return s.Unchangeable }))
 	a.noteMixes()
 	for _, s := range a.arms {
 		a.warnOf("passage_not_found", s.name, s.PassageMissing)
@@ -57,6 +58,8 @@ func (a *analysis) addNotes() {
 		if s.PromptVaried > 1 && s.PromptVaried*100 >= s.Calls {
 			a.warnOf("prompt_overwritten", s.name, s.PromptVaried)
 		}
+		diagnosed := a.report.SRM.Diagnosis == Errors && a.mismatch.suspect == s // which names them itself
+		a.noteIf(s.summary.Errors != nil && !diagnosed, Note{Code: "errors", Arm: s.name, Count: s.Error})
 		a.noteTail(s)
 		a.noteIf(a.apart(s), Note{Code: "no_overlap", Arm: s.name, Warning: true})
 	}

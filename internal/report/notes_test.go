@@ -92,3 +92,34 @@ func TestWithNoPlannedSplitUnevenCountsGetALineAndNoDiagnosis(t *testing.T) {
 		}
 	}
 }
+
+func TestTheReportNamesWhatIsBehindAnArmsErrors(t *testing.T) {
+	failed := func(status int64, reason string) change {
+		return func(c *arms.Call, _ int) { c.Ending, c.Status, c.FinishReason = arms.Error, arms.Some(status), reason }
+	}
+	aborting := when(func(_ *arms.Call, i int) bool { return i%5 < 3 }, times(0.1), failed(200, "abort"))
+	r := newTrial().send("control", 1000).send("variant", 1000, aborting).build(report.Live)
+	wantOutcome(t, r, report.Failing, report.Errors)
+	wantText(t, r.SRM.Finding, `600 with the finish reason "abort"`, "ok_finish_reasons")
+	if want := []report.ErrorCause{{FinishReason: "abort", Calls: 600}}; !reflect.DeepEqual(r.Arms[1].Errors, want) || r.Arms[0].Errors != nil || len(r.Notes) > 0 {
+		t.Errorf("errors %v and %v, notes %v", r.Arms[0].Errors, r.Arms[1].Errors, r.Notes)
+	}
+
+	// Arms that fail alike get no diagnosis, and a stream may break after a good finish reason.
+	r = newTrial().both(1000, every(20, failed(429, "")), every(100, failed(200, "SAFETY")), every(500, failed(200, "stop"))).build(report.Live)
+	wantText(t, noteOn(r, "errors"), "control has 50 errors: 40 with status 429 and 8 with")
+	want := []report.ErrorCause{{Status: 429, Calls: 40}, {FinishReason: "SAFETY", Calls: 8}}
+	if !reflect.DeepEqual(r.Arms[1].Errors, want) || r.SRM.Diagnosis != report.Healthy || len(r.Notes) != 2 {
+		t.Errorf("errors %v, diagnosis %s, notes %v", r.Arms[1].Errors, r.SRM.Diagnosis, r.Notes)
+	}
+}
+
+func TestCallsThatCouldNotBeChangedAreLeftOutWithTheReason(t *testing.T) {
+	for n, leftOut := range map[int]int64{4: 250, 1: 1000} {
+		r := newTrial().both(1000, every(n, times(50), func(c *arms.Call, _ int) { c.Flags = arms.Unchangeable })).build(report.Live)
+		wantOnlyNote(t, r, report.Note{Code: "unchangeable", Warning: true, Count: 2 * leftOut, Text: "could not take the change"})
+		if r.Arms[0].Calls != 1000-leftOut || r.Arms[1].Units != 1000-leftOut || r.SRM.Diagnosis != report.Healthy {
+			t.Errorf("%d calls, %d units, diagnosis %s", r.Arms[0].Calls, r.Arms[1].Units, r.SRM.Diagnosis)
+		}
+	}
+}

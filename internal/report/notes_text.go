@@ -25,6 +25,11 @@ func (a *analysis) noteText(n *Note) string {
 	case "conversation_without_unit":
 		return calls + " continued a conversation and named no unit. A conversation can then switch arms between turns, " +
 			"and the intervals are too narrow. Send the user or the conversation in the Tailgate-Unit header."
+	case "unchangeable":
+		return "The report leaves out " + calls + ", whichever arm they fell in, because the request could not take the change that some arm makes: " +
+			"a Gemini request with cachedContent, for one, cannot be given a system prompt. Such calls go out unchanged."
+	case "errors":
+		return a.arm(n.Arm).errorsText()
 	case "passage_not_found":
 		return fmt.Sprintf("system_replace did not find its passage in %s of %s's %s, which went out without that change. Check it against the prompt that the app sends.",
 			phrase.Count(n.Count), n.Arm, phrase.Counted(a.arm(n.Arm).Calls, "call"))

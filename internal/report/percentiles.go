@@ -25,8 +25,8 @@ func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 	attempts.Merge(s.Retries)
 	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
 	arm := ArmSummary{
-		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running,
-		Endings: Endings{OK: s.OK, Timeout: s.Timeout, Abandoned: s.Abandoned, Error: s.Error, Lost: s.Lost},
+		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running, Errors: s.errorCauses(),
+		Endings: endingsOf(s.Endings),
 		Funnel:  Funnel{Units: s.units, Started: s.Calls, FirstToken: s.FirstToken, Finished: s.OK},
 		Metrics: map[arms.Metric]Percentiles{},
 	}

@@ -101,16 +101,16 @@ func (s *armData) profile(z float64) Profile {
 	return p
 }
 
-// cost prices a mean finished call. Input counts as cached only where a call says so.
+// cost prices a mean finished call. Input counts as read from or written to a cache only where a call says so.
 func (s *armData) cost() stats.Figure {
 	if s.price == nil {
 		return meanOf(tally.Series{})
 	}
-	saving := s.price.Input - s.price.OfCached()
 	return func(without int) float64 {
 		input := s.Detail.Of(tally.InputLength).Without(without)
-		cached := s.Detail.Of(tally.Cached).Without(without).Sum / input.Base
-		return (input.Value()*s.price.Input - cached*saving + s.mean(tally.OutputLength)(without)*s.price.Output) / 1e6
+		read, written := s.Detail.Of(tally.Cached).Without(without).Sum, s.Detail.Of(tally.CacheWritten).Without(without).Sum
+		prompts := (input.Sum-read-written)*s.price.Input + read*s.price.OfCached() + written*s.price.OfCacheWrite()
+		return (prompts/input.Base + s.mean(tally.OutputLength)(without)*s.price.Output) / 1e6
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
 // Report compares the arms of one phase. Times are in milliseconds.
@@ -42,6 +43,7 @@ type ArmSummary struct {
 	Calls      int64                        `json:"calls"` // running ones included
 	Running    int64                        `json:"running"`
 	Endings    Endings                      `json:"endings"`
+	Errors     []ErrorCause                 `json:"errors,omitempty"`
 	Funnel     Funnel                       `json:"funnel"`
 	Unfinished Interval                     `json:"unfinished"` // share of ended calls that are not ok
 	Metrics    map[arms.Metric]Percentiles  `json:"metrics"`    // a metric that no call has is absent
@@ -56,6 +58,10 @@ type Endings struct {
 	Abandoned int64 `json:"abandoned"`
 	Error     int64 `json:"error"`
 	Lost      int64 `json:"lost"`
+}
+
+func endingsOf(n tally.Endings) Endings {
+	return Endings{OK: n.OK, Timeout: n.Timeout, Abandoned: n.Abandoned, Error: n.Error, Lost: n.Lost}
 }
 
 func (e Endings) unfinished() int64 { return e.Timeout + e.Abandoned + e.Error + e.Lost }

@@ -90,7 +90,7 @@ func timelineOf(calls *tally.Timeline, reported []ArmSummary, phases []arms.Phas
 }
 
 func timelinePoint(start time.Time, b *tally.Bucket, measured map[arms.Metric]bool) TimelinePoint {
-	endings := Endings{OK: b.OK, Timeout: b.Timeout, Abandoned: b.Abandoned, Error: b.Error, Lost: b.Lost}
+	endings := endingsOf(b.Endings)
 	point := TimelinePoint{
 		Start:      start,
 		Calls:      b.Calls(),
@@ -98,10 +98,10 @@ func timelinePoint(start time.Time, b *tally.Bucket, measured map[arms.Metric]bo
 		Unfinished: finite(float64(endings.unfinished()) / float64(b.OK+endings.unfinished())),
 		Metrics:    map[arms.Metric]TimelineLatency{},
 	}
-	for i, metric := range tally.TimelineMetrics {
+	for _, metric := range tally.TimelineMetrics {
 		// Timeouts alone do not show that the calls would have had a first token.
-		if latency := timelineLatency(&b.Latency[i]); latency.P50 != nil || measured[metric] && !b.Latency[i].Empty() {
-			point.Metrics[metric] = latency
+		if latency, ok := b.LatencyOf(metric); ok && (measured[metric] || finite(latency.P50) != nil) {
+			point.Metrics[metric] = timelineLatency(latency)
 		}
 	}
 	if len(point.Metrics) == 0 {
@@ -110,15 +110,10 @@ func timelinePoint(start time.Time, b *tally.Bucket, measured map[arms.Metric]bo
 	return point
 }
 
-func timelineLatency(sketch *tally.Sketch) TimelineLatency {
-	var latency TimelineLatency
-	if p50, ok := sketch.Percentile(0.5); ok {
-		latency.P50 = &p50
-	}
-	if p95, ok := sketch.Percentile(0.95); ok {
-		latency.P95 = &p95
-	} else {
-		latency.MoreThan = new(sketch.Longest)
+func timelineLatency(from tally.Latency) TimelineLatency {
+	latency := TimelineLatency{P50: finite(from.P50), P95: finite(from.P95)}
+	if latency.P95 == nil {
+		latency.MoreThan = &from.Longest
 	}
 	return latency
 }

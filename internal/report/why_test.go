@@ -61,6 +61,26 @@ func TestTheSplitAndTheProfileMatchArithmetic(t *testing.T) {
 	}
 }
 
+func TestTokensWrittenToACacheHaveTheirOwnPrice(t *testing.T) {
+	// Every other call writes 10,000 of its 12,000 input tokens, and the rest read them.
+	var app *chatApp
+	app = newChatApp(1, 1, func(c *chat) {
+		if c.input, c.output = 12_000, 100; app.made%2 == 0 {
+			c.CacheWriteTokens = arms.Some[int64](10_000)
+		} else {
+			c.CachedTokens = arms.Some[int64](10_000)
+		}
+	})
+	in := app.run(100).input()
+	in.Experiment.Arms[0].Price = &arms.Price{Input: 3, Output: 15, Cached: new(0.3)}
+	in.Experiment.Arms[1].Price = &arms.Price{Input: 3, Output: 15, Cached: new(0.3), CacheWrite: new(3.75)}
+	for i, write := range []float64{3, 3.75} {
+		if got, want := *Build(in).Arms[i].Profile.Cost, (2000*3+5000*0.3+5000*write+100*15)/1e6; math.Abs(got-want) > 1e-12 {
+			t.Errorf("writing at %g, a call costs %g, want %g", write, got, want)
+		}
+	}
+}
+
 func TestAFindingCarriesItsFigures(t *testing.T) {
 	findings := newChatApp(1, 1, func(c *chat) {
 		c.input = float64(1000 + 1000*c.random.IntN(2))
