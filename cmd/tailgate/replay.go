@@ -5,15 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"os"
-	"path/filepath"
-	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/arms/upstream"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/replay"
@@ -72,15 +70,6 @@ no rule, the typical change in the primary metric must be within the margin.
 	return cmd
 }
 
-// replayJob says what a replay compares.
-type replayJob struct {
-	experiment *arms.Experiment
-	providers  arms.Providers
-	// comparisons are the experiment itself, or one for each arm that differs from its baseline.
-	comparisons []*arms.Experiment
-	unchanged   []string
-}
-
 func (c *replayCommand) run(ctx context.Context, name string) (err error) {
 	if c.settings.Where, err = arms.ParseTags(c.view.where, "="); err != nil {
 		return fmt.Errorf("--where: %w", err)
@@ -94,14 +83,14 @@ func (c *replayCommand) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	prompts, err := c.readPrompts(job.experiment)
+	prompts, err := c.readPrompts(job.Experiment)
 	if err != nil {
 		return err
 	}
 	return c.send(ctx, job, prompts)
 }
 
-func (c *replayCommand) load(name string) (*replayJob, error) {
+func (c *replayCommand) load(name string) (*replay.Job, error) {
 	file, err := config.Load(c.config)
 	if err == nil {
 		err = file.CheckProviders()
@@ -121,43 +110,55 @@ func (c *replayCommand) load(name string) (*replayJob, error) {
 	if _, err := chosenArms(c.only, e.ArmNames()); err != nil {
 		return nil, err
 	}
-	job := &replayJob{experiment: e, providers: file.AllProviders()}
+	job := &replay.Job{Experiment: e, Providers: file.AllProviders(), Only: c.only}
 	if c.baseline != "" {
-		if err := c.addBaselines(job); !errors.Is(err, replay.ErrNoBaseline) {
+		if err := job.UseBaseline(c.config, c.baseline); !errors.Is(err, replay.ErrNoBaseline) {
 			return job, err
 		}
 		fmt.Fprintf(c.env.stderr, "%s is new since %s, so its arms are compared with %s.\n", e.Name, phrase.Plain(c.baseline), phrase.Plain(e.Control().Name))
 	}
-	control := e.Control().Name
-	e.Arms = slices.DeleteFunc(e.Arms, func(arm arms.Arm) bool { return arm.Name != control && !c.chosen(arm.Name) })
-	job.comparisons = []*arms.Experiment{e}
 	return job, nil
 }
 
-func (c *replayCommand) chosen(arm string) bool {
-	return len(c.only) == 0 || slices.Contains(c.only, arm)
-}
-
-func (c *replayCommand) addBaselines(job *replayJob) error {
-	commit, err := replay.FindCommit(filepath.Dir(c.config), c.baseline)
-	if err != nil {
-		return fmt.Errorf("--baseline: %w", err)
+func (c *replayCommand) send(ctx context.Context, job *replay.Job, prompts []replay.Prompt) error {
+	app := replay.App{Client: upstream.NewClient(job.Providers, c.env.getenv), Providers: job.Providers, Getenv: c.env.getenv, Model: c.model}
+	defer app.Client.Close()
+	if c.api != "auto" {
+		app.API = dialect.Dialect(c.api)
 	}
-	baseline, err := replay.LoadBaseline(commit, c.config, job.experiment.Name)
+	plans, err := job.Prepare(app, prompts, c.settings)
 	if err != nil {
 		return err
 	}
-	maps.Copy(job.providers, baseline.Providers)
-	for _, arm := range job.experiment.Arms {
-		switch pair := baseline.Against(job.experiment, job.providers, &arm); {
-		case !c.chosen(arm.Name):
-		case pair == nil:
-			job.unchanged = append(job.unchanged, arm.Name)
-		default:
-			job.comparisons = append(job.comparisons, pair)
-		}
+	saved, err := c.createSaved()
+	if err != nil {
+		return fmt.Errorf("--save: %w", err)
 	}
-	return nil
+	var calls int64
+	for _, plan := range plans {
+		fmt.Fprintln(c.env.stderr, plan)
+		calls += plan.Calls()
+	}
+	// The bar's errors are ignored: a replay is paid for, and outlives its progress bar.
+	bar := c.env.progress(max(calls, 1), "Replaying")
+	first, result, err := job.Run(ctx, replay.Observer{
+		Record: func(call *arms.Call) error {
+			_ = bar.Add(1)
+			return saved.write(call)
+		},
+		Notice: func(text string) {
+			_ = bar.Clear()
+			fmt.Fprintln(c.env.stderr, phrase.Plain(text))
+		},
+	})
+	_ = bar.Clear()
+	if ctx.Err() != nil {
+		err = fmt.Errorf("interrupted after %s, with no verdict", phrase.Counted(saved.count, "measured call"))
+	}
+	if err = errors.Join(err, saved.close()); err != nil {
+		return err
+	}
+	return c.env.writeVerdict(first, result, c.view.format)
 }
 
 func (c *replayCommand) readPrompts(e *arms.Experiment) ([]replay.Prompt, error) {

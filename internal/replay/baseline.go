@@ -13,44 +13,44 @@ import (
 // ErrNoBaseline says that the experiment did not exist at the baseline.
 var ErrNoBaseline = errors.New("does not exist")
 
-// Baseline is an experiment as it was at a git ref. Its arms and providers carry
+// baseline is an experiment as it was at a git ref. Its arms and providers carry
 // the ref in their names, as in "control@main", so they can stand beside today's.
-type Baseline struct {
-	Providers  arms.Providers
+type baseline struct {
+	providers  arms.Providers
 	experiment *arms.Experiment
 	suffix     string
 }
 
-// LoadBaseline reads the configuration file at path, and the prompt files that it
+// loadBaseline reads the configuration file at path, and the prompt files that it
 // names, as they were at the ref.
-func LoadBaseline(commit *Commit, path, name string) (*Baseline, error) {
-	if _, err := commit.ReadFile(path); errors.Is(err, fs.ErrNotExist) {
+func loadBaseline(commit *gitCommit, path, name string) (*baseline, error) {
+	if _, err := commit.readFile(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s %w at %s", path, ErrNoBaseline, commit.label)
 	}
-	old, err := config.Read(path, commit.ReadFile)
+	old, err := config.Read(path, commit.readFile)
 	if err == nil {
 		err = old.CheckProviders()
 	}
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", commit.label, err)
 	}
-	baseline := &Baseline{Providers: arms.Providers{}, suffix: "@" + commit.label}
-	if baseline.experiment, err = old.Experiment(name); err != nil {
+	b := &baseline{providers: arms.Providers{}, suffix: "@" + commit.label}
+	if b.experiment, err = old.Experiment(name); err != nil {
 		return nil, fmt.Errorf("%s %w at %s", name, ErrNoBaseline, commit.label)
 	}
 	for name, provider := range old.AllProviders() {
-		baseline.Providers[name+baseline.suffix] = provider
+		b.providers[name+b.suffix] = provider
 	}
-	return baseline, nil
+	return b, nil
 }
 
-// Against returns a two-arm experiment in which control is the arm as it was, or
+// against returns a two-arm experiment in which control is the arm as it was, or
 // for a new arm the control as it was. It returns nil if the arm has not changed.
-func (b *Baseline) Against(e *arms.Experiment, providers arms.Providers, arm *arms.Arm) *arms.Experiment {
+func (b *baseline) against(e *arms.Experiment, providers arms.Providers, arm *arms.Arm) *arms.Experiment {
 	namesake := b.experiment.Arm(arm.Name)
 	before, after := resolved(b.experiment, cmp.Or(namesake, b.experiment.Control())), resolved(e, arm)
 	before.Name, before.Provider = before.Name+b.suffix, before.Provider+b.suffix
-	if b.Providers[before.Provider].URL == providers[after.Provider].URL {
+	if b.providers[before.Provider].URL == providers[after.Provider].URL {
 		if namesake != nil && sameRequests(before, after) {
 			return nil
 		}

@@ -3,7 +3,6 @@ package replay
 import (
 	"errors"
 	"fmt"
-	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -49,31 +48,23 @@ func repository(t *testing.T) string {
 	return path
 }
 
-func baselineOf(path, name string) (*Baseline, error) {
-	commit, err := FindCommit(filepath.Dir(path), "main")
-	if err != nil {
-		return nil, err
-	}
-	return LoadBaseline(commit, path, name)
-}
-
 // changedArms describes each comparison that a replay against main would make.
-func changedArms(t *testing.T, path string) (described []string) {
+func changedArms(t *testing.T, path string, only ...string) (described []string) {
 	t.Helper()
-	baseline, err := baselineOf(path, "bot")
-	today, todayErr := config.Load(path)
-	if err := errors.Join(err, todayErr); err != nil {
+	today, err := config.Load(path)
+	if err != nil {
 		t.Fatal(err)
 	}
-	e, providers := &today.Experiments[0], today.AllProviders()
-	maps.Copy(providers, baseline.Providers)
-	describe := func(arm *arms.Arm) string {
-		return fmt.Sprintf("%s %q %s%s", arm.Name, *arm.System, arm.Model, strings.TrimPrefix(providers[arm.Provider].URL, "http://127.0.0.1"))
+	job := Job{Experiment: &today.Experiments[0], Providers: today.AllProviders(), Only: only}
+	if err := job.UseBaseline(path, "main"); err != nil {
+		t.Fatal(err)
 	}
-	for i := range e.Arms {
-		if pair := baseline.Against(e, providers, &e.Arms[i]); pair != nil {
-			described = append(described, describe(&pair.Arms[0])+" -> "+describe(&pair.Arms[1]))
-		}
+	describe := func(arm *arms.Arm) string {
+		return fmt.Sprintf("%s %q %s%s", arm.Name, *arm.System, arm.Model, strings.TrimPrefix(job.Providers[arm.Provider].URL, "http://127.0.0.1"))
+	}
+	pairs, _ := job.comparisons()
+	for _, pair := range pairs {
+		described = append(described, describe(&pair.Arms[0])+" -> "+describe(&pair.Arms[1]))
 	}
 	return described
 }
@@ -106,16 +97,27 @@ func TestABaselineReadsPromptFilesAsTheyWere(t *testing.T) {
 	}
 }
 
+func TestAnArmThatIsNotChosenIsNotComparedWithItsBaseline(t *testing.T) {
+	path := repository(t)
+	write(t, path, strings.Replace(committedConfig, "big", "small", 1))
+	if got := changedArms(t, path, "short"); len(got) != 1 || !strings.HasPrefix(got[0], "short@main") {
+		t.Error(got)
+	}
+}
+
 func TestAMissingBaselineIsToldFromAMissingRef(t *testing.T) {
 	path := repository(t)
-	if _, err := baselineOf(path, "newer-bot"); !errors.Is(err, ErrNoBaseline) {
+	use := func(path, name, ref string) error {
+		return (&Job{Experiment: &arms.Experiment{Name: name}}).UseBaseline(path, ref)
+	}
+	if err := use(path, "newer-bot", "main"); !errors.Is(err, ErrNoBaseline) {
 		t.Errorf("a new experiment gave %v", err)
 	}
-	if _, err := baselineOf(path+".new", "bot"); !errors.Is(err, ErrNoBaseline) {
+	if err := use(path+".new", "bot", "main"); !errors.Is(err, ErrNoBaseline) {
 		t.Errorf("a new file gave %v", err)
 	}
 	for _, ref := range []string{"trunk", "--all"} {
-		if _, err := FindCommit(filepath.Dir(path), ref); err == nil || !strings.Contains(err.Error(), "git has no commit") {
+		if err := use(path, "bot", ref); err == nil || !strings.Contains(err.Error(), "git has no commit") {
 			t.Errorf("%s gave %v", ref, err)
 		}
 	}

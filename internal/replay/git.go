@@ -14,21 +14,21 @@ import (
 // longestLabel is the longest ref that is shown in full, in place of its commit.
 const longestLabel = 30
 
-// Commit is a commit of the git repository that holds a folder.
-type Commit struct {
+// gitCommit is a commit of the git repository that holds a folder.
+type gitCommit struct {
 	dir    string // absolute
 	prefix string // dir, from the top of the repository
 	hash   string
 	label  string
 }
 
-// FindCommit resolves a ref in the repository that holds dir.
-func FindCommit(dir, ref string) (*Commit, error) {
+// findCommit resolves a ref in the repository that holds dir.
+func findCommit(dir, ref string) (*gitCommit, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, err
 	}
-	c := &Commit{dir: dir, label: ref}
+	c := &gitCommit{dir: dir, label: ref}
 	prefix, err := c.git("", "rev-parse", "--show-prefix")
 	if err != nil {
 		return nil, err
@@ -44,9 +44,9 @@ func FindCommit(dir, ref string) (*Commit, error) {
 	return c, nil
 }
 
-// ReadFile reads a file as it was at the commit. One outside the repository has
+// readFile reads a file as it was at the commit. One outside the repository has
 // no history, and is read as it is.
-func (c *Commit) ReadFile(name string) ([]byte, error) {
+func (c *gitCommit) readFile(name string) ([]byte, error) {
 	path, err := filepath.Abs(name)
 	if err == nil {
 		path, err = filepath.Rel(c.dir, path)
@@ -65,7 +65,7 @@ func (c *Commit) ReadFile(name string) ([]byte, error) {
 	return bytes.TrimSuffix(content, []byte("\n")), nil // git's own line break
 }
 
-func (c *Commit) git(input string, args ...string) ([]byte, error) {
+func (c *gitCommit) git(input string, args ...string) ([]byte, error) {
 	command := exec.Command("git", args...)
 	command.Dir, command.Stdin = c.dir, strings.NewReader(input)
 	output, err := command.Output()
