@@ -29,7 +29,8 @@ type answerText struct {
 // prompt, so that only </think> shows that the text before it was reasoning:
 // then add reports that it retracts that text.
 func (a *answerText) add(literal []byte) (token Token, retracts bool) {
-	if a.started && a.tagged {
+	// Most of an answer cannot be part of a tag, and need not be decoded.
+	if a.started && (a.tagged || bytes.IndexByte(a.pending, '<') < 0 && !bytes.ContainsAny(literal, `<\`)) {
 		return Text, false
 	}
 	a.pending = rawjson.AppendText(a.pending, literal)

@@ -2,6 +2,7 @@ package replay
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"net/http"
@@ -74,16 +75,20 @@ func isLocal(address string) bool {
 	return ip.IsLoopback() || parsed.Hostname() == "localhost"
 }
 
-// checkArm refuses an arm whose passage is in no prompt: it would be sent as
+// checkArm refuses an arm whose changes apply to no prompt: it would be sent as
 // control is, and pass untested.
 func (a App) checkArm(e *arms.Experiment, arm *arms.Arm, requests []*request) error {
-	found := false
+	found, changeable := false, false
 	for _, r := range requests {
 		parsed, _, err := r.parse(r.body, arm, a.Providers[e.ProviderOf(arm)])
 		if err != nil {
 			return err
 		}
 		found = found || !parsed.Apply(arm, nil).PassageMissing
+		changeable = changeable || !parsed.Unchangeable(e, arm)
+	}
+	if !changeable {
+		return errors.New("no prompt can take the changes of every arm: cachedContent fixes a request's provider, model, system prompt and tools, and token ids take no text")
 	}
 	if !found {
 		return fmt.Errorf("no prompt's system message holds the passage that %s replaces, %.60q: replay whole request bodies, or rows with a system field",

@@ -206,3 +206,15 @@ func TestARejectedKeyIsNamedAndNotShown(t *testing.T) {
 		t.Errorf("%q", text)
 	}
 }
+
+func TestPromptsThatNoArmMayChangeAreRefusedBeforeAnyCall(t *testing.T) {
+	e, prompts := experimentOf("control", "b"), questions(5)
+	e.Arms[1].SystemAppend = "Be brief."
+	for i := range prompts {
+		prompts[i].Body = []byte(`{"model":"m","cachedContent":"cachedContents/x","contents":[]}`)
+	}
+	app := appOn(t, arms.Provider{URL: "https://provider.invalid", Auth: "none"})
+	if _, _, err := planned(t, app, e, prompts, Settings{}); err == nil || !strings.Contains(err.Error(), "cachedContent fixes") {
+		t.Errorf("got %v", err)
+	}
+}
