@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,9 +26,8 @@ var ErrFull = errors.New("the journal is full")
 // segment is one file of records.
 type segment struct {
 	// name is unique among all journals. Names sort from oldest to newest.
-	name  string
-	size  int64
-	dirty bool
+	name string
+	size int64
 }
 
 // journal is a queue of records on disk, safe for concurrent use. A record survives
@@ -45,9 +43,9 @@ type journal struct {
 	syncing sync.Mutex
 
 	mu       sync.Mutex
-	segments []*segment
+	unsynced map[*segment]bool
 	unseen   []*segment // those that takeSealed has yet to return
-	active   *os.File   // the last segment, unless it is sealed
+	active   *os.File   // the last of unseen, unless it is sealed
 	sequence uint64
 	closed   bool
 }
@@ -55,7 +53,7 @@ type journal struct {
 // openJournal takes the journal in dir for this process alone. What an earlier process
 // left there is sealed.
 func openJournal(dir string) (*journal, error) {
-	j := &journal{dir: dir, owner: flock.New(filepath.Join(dir, "owner.lock"))}
+	j := &journal{dir: dir, unsynced: map[*segment]bool{}, owner: flock.New(filepath.Join(dir, "owner.lock"))}
 	if err := j.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("open the journal in %s: %w", dir, err), j.owner.Close())
 	}
@@ -85,11 +83,11 @@ func (j *journal) load() error {
 		if err != nil {
 			return err
 		}
-		j.segments = append(j.segments, &segment{name: entry.Name(), size: info.Size(), dirty: true})
+		s := &segment{name: entry.Name(), size: info.Size()}
+		j.unseen, j.unsynced[s] = append(j.unseen, s), true
 		j.bytes.Add(info.Size())
 		j.sequence = max(j.sequence, sequence)
 	}
-	j.unseen = slices.Clone(j.segments)
 	return nil
 }
 
@@ -111,11 +109,11 @@ func (j *journal) append(frames []byte, limit int64) error {
 			return err
 		}
 	}
-	last := j.segments[len(j.segments)-1]
+	last := j.unseen[len(j.unseen)-1]
 	if _, err := j.active.WriteAt(frames, last.size); err != nil {
 		return errors.Join(err, j.active.Truncate(last.size)) // a full disk may have taken a part
 	}
-	last.size, last.dirty = last.size+size, true
+	last.size, j.unsynced[last] = last.size+size, true
 	j.bytes.Add(size)
 	if last.size >= segmentBytes {
 		j.seal()
@@ -129,7 +127,7 @@ func (j *journal) begin() error {
 	if err != nil {
 		return err
 	}
-	j.active, j.segments, j.unseen = file, append(j.segments, s), append(j.unseen, s)
+	j.active, j.unseen = file, append(j.unseen, s)
 	j.sequence++
 	return nil
 }
@@ -173,7 +171,7 @@ func (j *journal) release(s *segment) error {
 	}
 	j.mu.Lock()
 	defer j.mu.Unlock()
-	j.segments = slices.DeleteFunc(j.segments, func(other *segment) bool { return other == s })
+	delete(j.unsynced, s)
 	j.bytes.Add(-s.size)
 	return nil
 }
@@ -182,25 +180,18 @@ func (j *journal) release(s *segment) error {
 func (j *journal) sync() error {
 	j.syncing.Lock()
 	defer j.syncing.Unlock()
+	j.mu.Lock()
+	unsynced := j.unsynced
+	j.unsynced = map[*segment]bool{}
+	j.mu.Unlock()
 	var errs []error
-	for _, s := range j.takeDirty() {
+	for s := range unsynced {
 		errs = append(errs, syncPath(j.path(s), os.O_WRONLY))
 	}
 	if len(errs) > 0 {
 		_ = syncPath(j.dir, os.O_RDONLY) // for the new names; Windows neither needs nor allows it
 	}
 	return errors.Join(errs...)
-}
-
-func (j *journal) takeDirty() (dirty []*segment) {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, s := range j.segments {
-		if s.dirty {
-			s.dirty, dirty = false, append(dirty, s)
-		}
-	}
-	return dirty
 }
 
 func syncPath(path string, flag int) error {

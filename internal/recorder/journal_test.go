@@ -66,8 +66,8 @@ func TestUnreleasedRecordsComeBackInOrder(t *testing.T) {
 	must(t, j.close())
 
 	j = mustOpenJournal(t, dir)
-	if got, want := j.bytes.Load(), int64(len(frames(want...))); got != want || len(j.segments) != 2 {
-		t.Errorf("%d bytes in %d segments, want %d in 2", got, len(j.segments), want)
+	if got, want := j.bytes.Load(), int64(len(frames(want...))); got != want || len(j.unseen) != 2 {
+		t.Errorf("%d bytes in %d segments, want %d in 2", got, len(j.unseen), want)
 	}
 	must(t, j.append(frames("after"), unlimited))
 	expect(t, j, append(want, "after")...)

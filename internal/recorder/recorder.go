@@ -141,7 +141,7 @@ func (r *Recorder) expect(records int) {
 func (r *Recorder) keepSynced() {
 	ticker := time.NewTicker(r.period)
 	defer ticker.Stop()
-	var warned time.Time
+	warning := rate.Sometimes{Interval: time.Minute}
 	for {
 		select {
 		case <-r.stopped:
@@ -153,9 +153,8 @@ func (r *Recorder) keepSynced() {
 		err := r.refusal
 		r.refusal = nil
 		r.mu.Unlock()
-		if err = errors.Join(err, r.journal.sync(), r.refused.sync()); err != nil && time.Since(warned) > time.Minute {
-			r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load())
-			warned = time.Now()
+		if err = errors.Join(err, r.journal.sync(), r.refused.sync()); err != nil {
+			warning.Do(func() { r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load()) })
 		}
 	}
 }

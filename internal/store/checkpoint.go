@@ -55,15 +55,15 @@ type segmentTallies struct {
 	tallies [maxSegments]*tally.Tally // nil where it has no row
 }
 
-func (f *segmentTallies) add(r *row, after int64) {
+func (sums *segmentTallies) add(r *row, after int64) {
 	if !r.Counted() {
 		return
 	}
-	for position := range f.state.segmentsOf(r.Tags).all() {
-		if f.tallies[position] == nil {
-			f.tallies[position] = newTally(true)
+	for position := range sums.state.segmentsOf(r.Tags).all() {
+		if sums.tallies[position] == nil {
+			sums.tallies[position] = newTally(true)
 		}
-		addRow(f.tallies[position], r, after)
+		addRow(sums.tallies[position], r, after)
 	}
 }
 
@@ -78,28 +78,28 @@ func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
 	return w.foldClass(ctx, &segmentTallies{state: state}, provisionalRows, w.batch)
 }
 
-// foldClass completes f with the unfolded rows up to a batch, and adds it to what is stored.
-func (w *writer) foldClass(ctx context.Context, f *segmentTallies, class rowClass, upTo int64) error {
-	state := f.state
+// foldClass completes sums with the unfolded rows up to a batch, and adds it to what is stored.
+func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowClass, upTo int64) error {
+	state := sums.state
 	after := state.Folded[class]
 	err := scanRows(ctx, w.tx, func(r *row) error {
-		f.add(r, after)
+		sums.add(r, after)
 		return nil
 	}, `calls WHERE experiment_id = $1 AND phase = $2 AND batch > $3 AND batch <= $4 AND `+class.condition(), w.id, state.phase, after, upTo)
 	if err != nil {
 		return err
 	}
-	return w.saveTallies(ctx, f, class)
+	return w.saveTallies(ctx, sums, class)
 }
 
-func (w *writer) saveTallies(ctx context.Context, f *segmentTallies, class rowClass) error {
-	state := f.state
+func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class rowClass) error {
+	state := sums.state
 	if state.Folded[class] == 0 { // whatever is stored is out of date
 		if _, err := w.tx.Exec(ctx, `DELETE FROM tallies WHERE experiment_id = $1 AND phase = $2 AND `+class.condition(), w.id, state.phase); err != nil {
 			return err
 		}
 	}
-	for position, added := range f.tallies {
+	for position, added := range sums.tallies {
 		if added == nil {
 			continue
 		}
@@ -112,7 +112,7 @@ func (w *writer) saveTallies(ctx context.Context, f *segmentTallies, class rowCl
 		if err := key.write(ctx, w.tx, stored); err != nil {
 			return err
 		}
-		f.tallies[position] = nil
+		sums.tallies[position] = nil
 	}
 	state.Folded[class] = w.batch
 	return nil

@@ -46,13 +46,13 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 		tasks = append(tasks, retentionTask(now, retention))
 	}
 	var errs []error
-	for _, c := range tasks {
-		ids, err := collect[int64](ctx, s.live, c.due, c.time)
+	for _, job := range tasks {
+		ids, err := collect[int64](ctx, s.live, job.due, job.time)
 		if err != nil {
-			return errors.Join(append(errs, failed(c.name, err))...)
+			return errors.Join(append(errs, failed(job.name, err))...)
 		}
 		for _, id := range ids { // one experiment's trouble does not stop the upkeep of the others
-			errs = append(errs, failed(c.name, s.runTask(ctx, &c, id)))
+			errs = append(errs, failed(job.name, s.runTask(ctx, &job, id)))
 		}
 	}
 	return errors.Join(errs...)
@@ -60,12 +60,12 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 
 // runTask does a task in short transactions, so that writes get their turn. It
 // leaves the rest of a long one, or a busy experiment's, for the next round.
-func (s *Store) runTask(ctx context.Context, c *task, id int64) error {
+func (s *Store) runTask(ctx context.Context, job *task, id int64) error {
 	const maxParts = 10
 	for range maxParts {
 		more := false
 		err := change(ctx, s.live, id, waitBriefly, func(w *writer) (err error) {
-			more, err = c.do(w, ctx, c.time)
+			more, err = job.do(w, ctx, job.time)
 			return err
 		})
 		if busy := sqlState(err) == lockNotAvailable; busy || errors.Is(err, ErrNotFound) {

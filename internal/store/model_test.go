@@ -111,7 +111,8 @@ func (r traffic) open() arms.Call {
 		Arm: pick(r, "a", "b", "c"), Unit: pick(r, "", fmt.Sprint("user", r.IntN(6)), fmt.Sprint("user", r.IntN(60))),
 		Ending: arms.Running, Streamed: true, TTFT: r.maybeTime(), Total: r.time(), Timeout: arms.Some(60_000.0),
 		Attempt: pick(r, 0, 0, 0, 0, 1), Preview: r.IntN(12) == 0, Source: pick(r, arms.FromApp, arms.FromProxy),
-		Tags: map[string]string{"region": pick(r, "eu", "us", ""), "customer": fmt.Sprint(r.IntN(2 * maxValuesOfTag))},
+		Flags: pick(r, 0, 0, 0, 0, 0, 0, arms.PromptVaried, arms.Unchangeable),
+		Tags:  map[string]string{"region": pick(r, "eu", "us", ""), "customer": fmt.Sprint(r.IntN(2 * maxValuesOfTag))},
 	}
 	delete(c.Tags, pick(r, "region", "customer", "", ""))
 	return c

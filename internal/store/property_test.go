@@ -82,7 +82,7 @@ func (f *fixture) checkAll(m *model) {
 	f.checkCalls(m, narrowFilters[6])
 }
 
-// The servers look at random moments, so their views fall behind by varying amounts.
+// The servers look at random moments, so their cached tallies fall behind by varying amounts.
 func TestEveryServersTallyEqualsAFoldOfTheCallsWhateverOrderRecordsComeIn(t *testing.T) {
 	first := newFixture(t)
 	second := first.anotherServer()

@@ -62,7 +62,7 @@ func TestTallyIsTheCallersOwn(t *testing.T) {
 	}
 }
 
-func TestCachedViewsStayWithinTheirBudget(t *testing.T) {
+func TestCachedTalliesStayWithinTheirBudget(t *testing.T) {
 	f := newFixture(t)
 	const budget = 512 << 10
 	f.cache = newTallyCache(memoryLimits{all: budget, one: defaultLimits.one})
@@ -76,11 +76,11 @@ func TestCachedViewsStayWithinTheirBudget(t *testing.T) {
 		held += v.size()
 	}
 	if n := f.cache.entries.Len(); n == 0 || n == 40 || held != f.cache.bytes || held > budget {
-		t.Errorf("%d views hold %d bytes, counted as %d, of %d", n, held, f.cache.bytes, budget)
+		t.Errorf("%d tallies hold %d bytes, counted as %d, of %d", n, held, f.cache.bytes, budget)
 	}
 }
 
-func TestViewTooLargeToKeepIsStillRightAndALargerOneIsRefused(t *testing.T) {
+func TestTallyTooLargeToKeepIsStillRightAndALargerOneIsRefused(t *testing.T) {
 	f := newFixture(t)
 	f.cache = newTallyCache(memoryLimits{all: 1 << 10, one: 1 << 20})
 	calls := manyFinished("call", pageRows)
@@ -130,7 +130,7 @@ func TestBreakdownByTooManyValuesIsRefused(t *testing.T) {
 func TestSlowestListsComparedCallsThatPassTheFilter(t *testing.T) {
 	f := newFixture(t)
 	calls := manyFinished("", 12) // each is slower and later than the one before
-	calls[11].Preview = true
+	calls[11].Preview, calls[4].Flags, calls[4].Total = true, arms.Unchangeable, arms.Some(9999.0)
 	calls[10].Unit, calls[10].Attempt = "", 1
 	calls[9].Ending, calls[3].Ending, calls[8].Ending = arms.Timeout, arms.Timeout, arms.Error
 	calls[1].Total, calls[1].TTFT = arms.Maybe[float64]{}, arms.Some(9000.0)

@@ -49,13 +49,13 @@ func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
 	}
 	calls := selectCalls(w.id, &arms.Filter{Phase: phase})
 	for _, class := range rowClasses {
-		f := &segmentTallies{state: state}
+		sums := &segmentTallies{state: state}
 		err := scanChanged(ctx, source, calls, class, 0, func(r *row) error {
-			f.add(r, 0)
+			sums.add(r, 0)
 			return count(r)
 		})
 		if err == nil {
-			err = w.saveTallies(ctx, f, class)
+			err = w.saveTallies(ctx, sums, class)
 		}
 		if err != nil {
 			return err

@@ -21,10 +21,10 @@ func (s *Store) TallyWithoutTimeline(ctx context.Context, id int64, filter arms.
 	return s.tallyOf(ctx, tallyQuery{Experiment: id, Filter: filter})
 }
 
-func (s *Store) tallyOf(ctx context.Context, of tallyQuery) (_ *tally.Tally, err error) {
+func (s *Store) tallyOf(ctx context.Context, query tallyQuery) (_ *tally.Tally, err error) {
 	var tallies map[string]*tally.Tally
-	if of.Filter, err = s.withPhase(ctx, of.Experiment, of.Filter); err == nil {
-		tallies, err = s.readCached(ctx, of)
+	if query.Filter, err = s.withPhase(ctx, query.Experiment, query.Filter); err == nil {
+		tallies, err = s.readCached(ctx, query)
 	}
 	return tallies[""], failed("read the tally", err)
 }
@@ -66,33 +66,33 @@ func (s *Store) tallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 }
 
 // readCached brings the query's cached tally up to date and returns a copy of its tallies.
-func (s *Store) readCached(ctx context.Context, of tallyQuery) (tallies map[string]*tally.Tally, err error) {
-	v, err := s.cache.take(ctx, of)
+func (s *Store) readCached(ctx context.Context, query tallyQuery) (tallies map[string]*tally.Tally, err error) {
+	cached, err := s.cache.take(ctx, query)
 	if err != nil {
 		return nil, err
 	}
-	defer s.cache.release(v)
-	if !v.loaded && of.splitsPhase() {
-		done, err := s.waitToScan(ctx, &of)
+	defer s.cache.release(cached)
+	if !cached.loaded && query.splitsPhase() {
+		done, err := s.waitToScan(ctx, &query)
 		if err != nil {
 			return nil, err
 		}
 		defer done()
 	}
 	err = snapshot(ctx, s.reports, func(tx pgx.Tx) error {
-		tallies, err = v.read(ctx, tx)
+		tallies, err = cached.read(ctx, tx)
 		return err
 	})
 	return tallies, err
 }
 
 // waitToScan waits, if the query has no stored tally, until few others are folding raw calls.
-func (s *Store) waitToScan(ctx context.Context, of *tallyQuery) (done func(), err error) {
-	state, err := readPhaseState(ctx, s.reports, of.Experiment, of.Filter.Phase)
+func (s *Store) waitToScan(ctx context.Context, query *tallyQuery) (done func(), err error) {
+	state, err := readPhaseState(ctx, s.reports, query.Experiment, query.Filter.Phase)
 	if err != nil {
 		return nil, err
 	}
-	if _, stored := of.segment(state); stored {
+	if _, stored := query.segment(state); stored {
 		return func() {}, nil
 	}
 	return func() { s.scans.Release(1) }, s.scans.Acquire(ctx, 1)

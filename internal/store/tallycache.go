@@ -20,7 +20,7 @@ type memoryLimits struct {
 
 var defaultLimits = memoryLimits{all: 64 << 20, one: 160 << 20}
 
-// tallyCache keeps the cached tallies last used, and lends each to one caller at a time,
+// tallyCache keeps the tallies last used, and lends each to one caller at a time,
 // so that requests for the same one share its work.
 type tallyCache struct {
 	mu      sync.Mutex
@@ -38,65 +38,63 @@ type cacheEntry struct {
 
 func newTallyCache(limits memoryLimits) *tallyCache {
 	c := &tallyCache{limits: limits}
-	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ string, v *cacheEntry) { // fails only for a size of 0
-		c.bytes -= v.bytes
+	c.entries, _ = simplelru.NewLRU(math.MaxInt, func(_ string, entry *cacheEntry) { // fails only for a size of 0
+		c.bytes -= entry.bytes
 	})
 	return c
 }
 
 // take waits for the query's cached tally, which the caller must release.
-func (c *tallyCache) take(ctx context.Context, of tallyQuery) (*cacheEntry, error) {
-	key, err := json.Marshal(of)
+func (c *tallyCache) take(ctx context.Context, query tallyQuery) (*cacheEntry, error) {
+	key, err := json.Marshal(query)
 	if err != nil {
 		return nil, err
 	}
 	c.mu.Lock()
-	v, ok := c.entries.Get(string(key))
+	entry, ok := c.entries.Get(string(key))
 	if !ok {
-		v = &cacheEntry{cachedTally: cachedTally{limits: c.limits}, key: string(key), turn: semaphore.NewWeighted(1)}
-		err = json.Unmarshal(key, &v.tallyQuery) // a copy that shares no map with the caller's
-		c.entries.Add(v.key, v)
-		c.resize(v, v.size())
+		entry = &cacheEntry{cachedTally: cachedTally{limits: c.limits}, key: string(key), turn: semaphore.NewWeighted(1)}
+		err = json.Unmarshal(key, &entry.tallyQuery) // a copy that shares no map with the caller's
+		c.entries.Add(entry.key, entry)
+		c.resize(entry, entry.size())
 	}
 	c.mu.Unlock()
 	if err != nil {
 		return nil, err
 	}
-	return v, v.turn.Acquire(ctx, 1)
+	return entry, entry.turn.Acquire(ctx, 1)
 }
 
-func (c *tallyCache) release(v *cacheEntry) {
-	defer v.turn.Release(1)
-	if !v.loaded {
-		clear(v.parts[:])
+func (c *tallyCache) release(entry *cacheEntry) {
+	defer entry.turn.Release(1)
+	if !entry.loaded {
+		clear(entry.parts[:])
 	}
-	size := v.size()
+	size := entry.size()
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if kept, _ := c.entries.Peek(v.key); kept == v {
-		c.resize(v, size)
+	if kept, _ := c.entries.Peek(entry.key); kept == entry {
+		c.resize(entry, size)
 	}
 }
 
-func (c *tallyCache) resize(v *cacheEntry, size int) {
-	c.bytes += size - v.bytes
-	for v.bytes = size; c.bytes > c.limits.all; {
+func (c *tallyCache) resize(entry *cacheEntry, size int) {
+	c.bytes += size - entry.bytes
+	for entry.bytes = size; c.bytes > c.limits.all; {
 		c.entries.RemoveOldest()
 	}
 }
 
 // size estimates the memory that a cached tally holds.
-func (v *cachedTally) size() int {
-	const emptyView, perUnit = 4 << 10, 36
-	size := emptyView
-	for _, part := range v.parts {
-		for _, t := range part.tallies {
-			for _, arm := range t.Arms {
-				size += armSize(arm, t.Timeline != nil)
+func (c *cachedTally) size() int {
+	const empty, perUnit = 4 << 10, 36
+	size := empty
+	for _, part := range c.parts {
+		for _, sum := range part.byValue {
+			size += perUnit * sum.units.Len()
+			for _, arm := range sum.tally.Arms {
+				size += armSize(arm, c.Timeline)
 			}
-		}
-		for _, counter := range part.units {
-			size += perUnit * counter.Len()
 		}
 	}
 	return size
