@@ -17,6 +17,19 @@ func (bs batches) add(r *record) {
 	r.addTo(bs[r.experiment])
 }
 
+// addEncoded reports whether data was a record. A start is of no use here, so it is not decoded.
+func (bs batches) addEncoded(data []byte) bool {
+	if len(data) > 0 && kind(data[0]) == proxiedStart {
+		return true // stored from memory, if it is still running
+	}
+	var r record
+	ok := r.decode(data)
+	if ok {
+		bs.add(&r)
+	}
+	return ok
+}
+
 func (bs batches) haveDrops() bool {
 	for _, b := range bs {
 		if b.Dropped > 0 {
@@ -28,8 +41,7 @@ func (bs batches) haveDrops() bool {
 
 func (r *record) addTo(b *store.Batch) {
 	switch r.kind {
-	case proxiedStart: // stored from memory, if it is still running
-	case reportedStart:
+	case proxiedStart, reportedStart:
 		b.Open = append(b.Open, r.call)
 	case proxiedEnd, reportedCall:
 		b.Calls = append(b.Calls, r.call)

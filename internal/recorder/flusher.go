@@ -49,16 +49,21 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 	}
 	started := map[key]record{}
 	for _, s := range segments {
-		_, err := f.read(ctx, s, func(r *record) {
+		_, err := f.read(ctx, s, func(data []byte) bool {
+			var r record
+			if !r.decode(data) {
+				return false
+			}
 			switch r.kind {
 			case proxiedStart:
-				started[key{r.experiment, r.call.ID}] = *r
+				started[key{r.experiment, r.call.ID}] = r
 			case proxiedEnd:
 				delete(started, key{r.experiment, r.call.ID})
 				f.owed++
 			case reportedStart, reportedCall, reportedOutcome:
 				f.owed++
 			}
+			return true
 		})
 		if err != nil {
 			return err
@@ -85,7 +90,7 @@ func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
 	now := time.Now()
 	for rc := range f.running {
 		if rc.refresh(now) {
-			f.batches.add(&record{kind: reportedStart, experiment: rc.start.experiment, call: rc.start.call})
+			f.batches.add(&rc.start)
 			f.expect(1)
 		}
 	}
@@ -139,7 +144,7 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, done func())
 }
 
 func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
-	damaged, err := f.read(ctx, s, f.batches.add)
+	damaged, err := f.read(ctx, s, f.batches.addEncoded)
 	if err != nil {
 		return err
 	}
@@ -180,9 +185,9 @@ func (f *flusher) send(ctx context.Context, key string) error {
 }
 
 // read visits a segment's records and estimates how many were damaged.
-func (f *flusher) read(ctx context.Context, s *segment, visit func(*record)) (damaged int64, err error) {
+func (f *flusher) read(ctx context.Context, s *segment, visit func([]byte) bool) (damaged int64, err error) {
 	err = f.retry(ctx, func() (err error) {
-		damaged, err = f.journal.read(s, decoding(visit))
+		damaged, err = f.journal.read(s, visit)
 		return err
 	})
 	return damaged, cmp.Or(err, ctx.Err())

@@ -26,8 +26,8 @@ type record struct {
 	dropped    int64
 }
 
-// appendTo adds the record to frames. It works on a copy, since the codec assigns every field.
-func (r record) appendTo(frames []byte) []byte {
+// appendTo adds the record to frames. The codec assigns every field as it goes, so no one else may be reading r.
+func (r *record) appendTo(frames []byte) []byte {
 	return appendFrame(frames, func(b []byte) []byte {
 		c := codec{data: b}
 		r.fields(&c)
@@ -39,18 +39,6 @@ func (r record) appendTo(frames []byte) []byte {
 func (r *record) decode(data []byte) bool {
 	*r = record{}
 	return r.fields(&codec{reading: true, data: data, copied: string(data)}) && r.kind >= proxiedStart && r.kind <= dropNote
-}
-
-// decoding has visit see each record that can be decoded. The record is reused.
-func decoding(visit func(*record)) func([]byte) bool {
-	var r record
-	return func(data []byte) bool {
-		ok := r.decode(data)
-		if ok {
-			visit(&r)
-		}
-		return ok
-	}
 }
 
 // fields is the layout of a record, for both writing and reading. Journals outlive

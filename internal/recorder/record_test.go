@@ -23,7 +23,7 @@ func TestEveryFieldOfACallSurvivesTheJournal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		call := rapid.Make[arms.Call]().Draw(t, "call")
 		call.StartedAt = rapid.SampledFrom([]time.Time{{}, time.Unix(0, 0), time.Unix(7e9, 999_999_999)}).Draw(t, "start")
-		data := record{kind: proxiedEnd, experiment: -1 << 62, call: call}.appendTo(nil)[headerSize:]
+		data := (&record{kind: proxiedEnd, experiment: -1 << 62, call: call}).appendTo(nil)[headerSize:]
 		data = append(data, rapid.SliceOf(rapid.Byte()).Draw(t, "fields of a later version")...)
 		var got record
 		if !got.decode(data) || got.kind != proxiedEnd || got.experiment != -1<<62 {
@@ -50,7 +50,7 @@ func TestRecordsOfTheFirstReleaseAreReadWholeOrNotAtAll(t *testing.T) {
 	data, err := hex.DecodeString(firstRelease)
 	must(t, err)
 	all := batches{}
-	damaged := readFrames(data, decoding(all.add))
+	damaged := readFrames(data, all.addEncoded)
 	b := all[7]
 	if damaged != 0 || b == nil || len(b.Calls) != 1 || b.Dropped != 3 {
 		t.Fatalf("read %+v with %d damaged", b, damaged)
@@ -69,7 +69,7 @@ func TestRecordsOfTheFirstReleaseAreReadWholeOrNotAtAll(t *testing.T) {
 }
 
 func FuzzWhatDecodesCanBeWrittenAgain(f *testing.F) {
-	f.Add(record{kind: proxiedEnd, call: *finish(running("id"))}.appendTo(nil)[headerSize:])
+	f.Add((&record{kind: proxiedEnd, call: *finish(running("id"))}).appendTo(nil)[headerSize:])
 	f.Add([]byte("\x02\x02\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		var r, again record

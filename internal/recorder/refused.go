@@ -45,7 +45,7 @@ func identify(b *store.Batch) (names, keys []string) {
 func (r *Recorder) retryRefused(ctx context.Context, segments []*segment) {
 	for _, s := range segments {
 		all := batches{}
-		if _, err := r.refused.read(s, decoding(all.add)); err != nil {
+		if _, err := r.refused.read(s, all.addEncoded); err != nil {
 			continue // it stays for the next start
 		}
 		for experiment, b := range all {

@@ -74,8 +74,8 @@ func (r *row) columns() []column {
 		{"finish_reason", (*text)(&r.FinishReason)},
 		{"source", (*text)(&r.Source)},
 		{"model", (*text)(&r.Model)},
-		{"tags", &object[string]{&r.Tags, map[string]string{}, gjson.Result.String}},
-		{"stages", &object[float64]{&r.Stages, map[string]float64{}, gjson.Result.Float}},
+		{"tags", &object[string]{&r.Tags, map[string]string{}, gjson.AppendJSONString, gjson.Result.String}},
+		{"stages", &object[float64]{&r.Stages, map[string]float64{}, appendFloat, gjson.Result.Float}},
 		{"history", &r.history},
 	}
 }
@@ -109,15 +109,4 @@ func readRows(ctx context.Context, db querier, from string, args ...any) (rows [
 		return nil
 	}, from, args...)
 	return rows, err
-}
-
-// copyRows inserts rows with a binary COPY.
-func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
-	var r row
-	names, fields := r.bind()
-	_, err := tx.CopyFrom(ctx, pgx.Identifier{table}, names, pgx.CopyFromSlice(len(rows), func(i int) ([]any, error) {
-		r = *rows[i]
-		return fields, nil
-	}))
-	return err
 }

@@ -1,8 +1,8 @@
 package store
 
 import (
-	"database/sql/driver"
 	"encoding/json"
+	"strconv"
 	"time"
 
 	"github.com/jackc/pgx/v5/pgtype"
@@ -80,14 +80,30 @@ func (t *timestamp) ScanTimestamptz(v pgtype.Timestamptz) error {
 	return nil
 }
 
-// object is a map as jsonb. Scanning fills the spare map over and over.
+// jsonbVersion is the byte that comes before the text of a jsonb value.
+const jsonbVersion = 1
+
+// object is a map as jsonb. With encoding/json, one tag would cost as much as all the
+// other columns together. Scanning fills the spare map over and over.
 type object[V string | float64] struct {
 	field *map[string]V
 	spare map[string]V
+	write func([]byte, V) []byte
 	read  func(gjson.Result) V
 }
 
-func (o *object[V]) Value() (driver.Value, error) { return jsonIf(len(*o.field) > 0, o.field) }
+func appendFloat(b []byte, x float64) []byte { return strconv.AppendFloat(b, x, 'g', -1, 64) }
+
+func (o *object[V]) Encode(_ any, b []byte) ([]byte, error) {
+	if len(*o.field) == 0 {
+		return nil, nil
+	}
+	b = append(b, jsonbVersion, '{')
+	for name, value := range *o.field {
+		b = append(o.write(append(gjson.AppendJSONString(b, name), ':'), value), ',')
+	}
+	return append(b[:len(b)-1], '}'), nil
+}
 
 func (o *object[V]) ScanBytes(b []byte) error {
 	if *o.field = nil; len(b) > 0 {
@@ -100,13 +116,12 @@ func (o *object[V]) ScanBytes(b []byte) error {
 	return nil
 }
 
-func (h *outcomeHistory) Value() (driver.Value, error) { return jsonIf(len(h.Outcomes) > 0, h) }
-
-func jsonIf[T any](present bool, value *T) (driver.Value, error) {
-	if !present {
+func (h *outcomeHistory) Encode(_ any, b []byte) ([]byte, error) {
+	if len(h.Outcomes) == 0 {
 		return nil, nil
 	}
-	return json.Marshal(value)
+	data, err := json.Marshal(h)
+	return append(append(b, jsonbVersion), data...), err
 }
 
 func (h *outcomeHistory) ScanBytes(b []byte) error {

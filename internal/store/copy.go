@@ -1,0 +1,63 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"strings"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgtype"
+)
+
+// copyRows inserts rows with a binary COPY. It uses pgx's encoders, but not its
+// CopyFrom, which looks one up for every value and so takes a quarter more CPU.
+func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
+	source := &copySource{rows: rows}
+	var names []string
+	names, source.fields = source.current.bind()
+	columns := strings.Join(names, ", ")
+	described, err := tx.Prepare(ctx, "", `SELECT `+columns+` FROM `+table)
+	if err != nil {
+		return err
+	}
+	for i, column := range described.Fields {
+		encoder, own := source.fields[i].(pgtype.EncodePlan)
+		if !own {
+			encoder = tx.Conn().TypeMap().PlanEncode(column.DataTypeOID, pgx.BinaryFormatCode, source.fields[i])
+		}
+		source.encoders = append(source.encoders, encoder)
+	}
+	source.buffer.WriteString("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00") // no flags, no extension
+	_, err = tx.Conn().PgConn().CopyFrom(ctx, source, `COPY `+table+` (`+columns+`) FROM STDIN (FORMAT binary)`)
+	return err
+}
+
+// copySource encodes rows as they are read, so that Postgres can work on the first ones meanwhile.
+type copySource struct {
+	rows     []*row
+	current  row
+	fields   []any // of current
+	encoders []pgtype.EncodePlan
+	buffer   bytes.Buffer
+}
+
+func (s *copySource) Read(p []byte) (int, error) {
+	for len(s.rows) > 0 && s.buffer.Len() < len(p) {
+		s.current, s.rows = *s.rows[0], s.rows[1:]
+		line := binary.BigEndian.AppendUint16(s.buffer.AvailableBuffer(), uint16(len(s.fields)))
+		for i, field := range s.fields {
+			line = append(line, 0xff, 0xff, 0xff, 0xff) // the length of a null
+			longer, err := s.encoders[i].Encode(field, line)
+			if err != nil {
+				return 0, err
+			}
+			if longer != nil {
+				binary.BigEndian.PutUint32(longer[len(line)-4:], uint32(len(longer)-len(line)))
+				line = longer
+			}
+		}
+		s.buffer.Write(line)
+	}
+	return s.buffer.Read(p)
+}
