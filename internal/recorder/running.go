@@ -15,9 +15,6 @@ type RunningCall struct {
 	changed  bool // since it was last stored
 }
 
-// Flight is the former name of RunningCall.
-type Flight = RunningCall
-
 // Start notes a call before it leaves. It copies c, whose tags must not change
 // afterwards. If the journal has no room, the call's end may still find some.
 func (r *Recorder) Start(experimentID int64, c *arms.Call) *RunningCall {
