@@ -148,7 +148,7 @@ func register[In, Out any](r *routes, about route, handle func(context.Context, 
 	huma.Register(r.huma, operation, func(ctx context.Context, in *In) (*Out, error) {
 		out, err := handle(ctx, in)
 		if err != nil {
-			return nil, r.problem(ctx, err)
+			return nil, Problem(ctx, r.Log, err)
 		}
 		return out, nil
 	})

@@ -90,21 +90,21 @@ func asLines(body []byte) []byte {
 	return lines.Bytes()
 }
 
-// unhurried reads and writes a body of any length, for as long as the client keeps going.
-type unhurried struct{ echo.Context }
+// longExchange reads and writes a body of any length, for as long as the client keeps going.
+type longExchange struct{ echo.Context }
 
-func (u unhurried) Read(p []byte) (int, error) {
-	u.extend()
-	return u.Request().Body.Read(p)
+func (e longExchange) Read(p []byte) (int, error) {
+	e.extend()
+	return e.Request().Body.Read(p)
 }
 
-func (u unhurried) Write(p []byte) (int, error) {
-	u.extend()
-	return u.Response().Write(p)
+func (e longExchange) Write(p []byte) (int, error) {
+	e.extend()
+	return e.Response().Write(p)
 }
 
-func (u unhurried) extend() {
-	connection, deadline := http.NewResponseController(u.Response()), time.Now().Add(silenceLimit)
+func (e longExchange) extend() {
+	connection, deadline := http.NewResponseController(e.Response()), time.Now().Add(silenceLimit)
 	_ = connection.SetReadDeadline(deadline)
 	_ = connection.SetWriteDeadline(deadline)
 }

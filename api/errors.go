@@ -16,10 +16,6 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-func (r *routes) problem(ctx context.Context, err error) *huma.ErrorModel {
-	return Problem(ctx, r.Log, err)
-}
-
 // Problem words an error as an RFC 9457 problem. One that is not the caller's
 // fault is logged, and is not shown.
 func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel {

@@ -80,6 +80,6 @@ func (r *routes) delete(ctx context.Context, in *Target) (*struct{}, error) {
 
 func (r *routes) rebuild(ctx context.Context, in *Target) (*struct{}, error) {
 	_ = http.NewResponseController(in.echo.Response()).SetReadDeadline(time.Time{}) // it takes as long as there are calls
-	defer unhurried{in.echo}.extend()
+	defer longExchange{in.echo}.extend()
 	return nil, r.Catalog.Rebuild(ctx, in.Name)
 }

@@ -133,12 +133,12 @@ func (r *routes) importCalls(ctx context.Context, in *Target) (*reply[imported],
 	if err != nil {
 		return nil, err
 	}
-	body, err := decompressed(in.echo, unhurried{in.echo})
+	body, err := decompressed(in.echo, longExchange{in.echo})
 	if err != nil {
 		return nil, err
 	}
 	format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
 	added, err := r.Ingest.Import(ctx, experiment, callfile.Records(body, format))
-	unhurried{in.echo}.extend() // storing may have taken longer than the last deadline
+	longExchange{in.echo}.extend() // storing may have taken longer than the last deadline
 	return &reply[imported]{imported{added}}, err
 }

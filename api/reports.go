@@ -78,7 +78,7 @@ func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamRes
 }
 
 func writeCalls(c echo.Context, format string, calls iter.Seq2[*arms.Call, error]) error {
-	writer, err := callfile.NewWriter(unhurried{c}, format)
+	writer, err := callfile.NewWriter(longExchange{c}, format)
 	if err != nil {
 		return err
 	}

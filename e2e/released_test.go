@@ -63,7 +63,14 @@ func TestWhatTheFirstReleaseStoredGivesTheSameFigures(t *testing.T) {
 	s.run(t, "apply", "tailgate.yaml").expect(t, 0, "support-bot: unchanged", "search: unchanged", "shipped: unchanged")
 	s.stop(syscall.SIGTERM)
 
+	journal, _ := filepath.Glob(filepath.Join(dir, "journal", "*.log")) // the pattern is valid
 	s = serve(t, dir, nil, "--database-url", database, "--data-dir", ".")
+	servertest.Eventually(t, "the journal is stored", func() bool {
+		return !slices.ContainsFunc(journal, func(name string) bool {
+			_, err := os.Stat(name)
+			return err == nil
+		})
+	})
 	figures.checkServer(t, "journal", s)
 
 	s.run(t, "rebuild", "support-bot").expect(t, 2, "retention")
@@ -159,10 +166,9 @@ func loadReleasedFigures(t *testing.T) releasedFigures {
 
 func (f releasedFigures) checkServer(t *testing.T, stage string, s *process) {
 	t.Helper()
-	servertest.Eventually(t, "the journal is stored and the calls that were running are lost", func() bool {
-		metrics := (&servertest.Server{URL: s.url}).Do(t, http.MethodGet, "/metrics", "").Body
+	servertest.Eventually(t, "the calls that were running are lost", func() bool {
 		reports := string(s.view(t, "support-bot/report")) + string(s.view(t, "search/report"))
-		return strings.Contains(metrics, "\ntailgate_journal_depth 0\n") && !regexp.MustCompile(`"running":\s*[1-9]`).MatchString(reports)
+		return !regexp.MustCompile(`"running":\s*[1-9]`).MatchString(reports)
 	})
 	for _, path := range releasedViews {
 		f.check(t, stage+" "+path, s.view(t, path))

@@ -97,7 +97,7 @@ func (s *site) glance(ctx context.Context, experiments []*arms.Experiment) ([]li
 	group.SetLimit(glancesAtOnce)
 	for i, experiment := range experiments {
 		group.Go(func() error {
-			r, err := s.Reporter.Glance(ctx, experiment.Name)
+			r, err := s.Reporter.Overview(ctx, experiment.Name)
 			if err == nil {
 				rows[i] = listRow{experiment, view.Of(r)}
 			} else if !errors.Is(err, store.ErrNotFound) {

@@ -62,12 +62,12 @@ func (c *Client) SetState(ctx context.Context, name string, state arms.State, wi
 
 // Delete removes an experiment with its calls.
 func (c *Client) Delete(ctx context.Context, name string) error {
-	return c.do(ctx, request{method: http.MethodDelete, name: name})
+	return c.call(ctx, request{method: http.MethodDelete, name: name}, nil)
 }
 
 // Rebuild has the experiment's tallies counted again from its calls.
 func (c *Client) Rebuild(ctx context.Context, name string) error {
-	return c.do(ctx, request{method: http.MethodPost, name: name, path: "/rebuild"})
+	return c.call(ctx, request{method: http.MethodPost, name: name, path: "/rebuild"}, nil)
 }
 
 // Report returns a live report.
@@ -116,21 +116,14 @@ func (c *Client) save(ctx context.Context, r request, body any) (*arms.Saved, er
 	return &saved, c.call(ctx, r, &saved)
 }
 
-func (c *Client) do(ctx context.Context, r request) error {
-	body, err := c.send(ctx, r)
-	if err != nil {
-		return err
-	}
-	return body.Close()
-}
-
+// call decodes the answer into reply, unless that is nil.
 func (c *Client) call(ctx context.Context, r request, reply any) error {
 	body, err := c.send(ctx, r)
 	if err != nil {
 		return err
 	}
 	defer body.Close()
-	if err := json.NewDecoder(body).Decode(reply); err != nil {
+	if err := json.NewDecoder(body).Decode(reply); err != nil && reply != nil {
 		return fmt.Errorf("%s did not answer as a Tailgate server: %w", c.server, err)
 	}
 	return nil

@@ -22,7 +22,7 @@ func (s *Service) Import(ctx context.Context, experiment *arms.Experiment, recor
 		for record, err := range records {
 			if err == nil {
 				s.settleEnding(experiment, &record.Call)
-				err = admit(record, phases)
+				err = completeImported(record, phases)
 			}
 			if err != nil {
 				fault = &arms.FieldError{Field: "body", Problem: err.Error() + "; nothing was stored"}
@@ -40,7 +40,7 @@ func (s *Service) Import(ctx context.Context, experiment *arms.Experiment, recor
 	return added, s.catalog.Refresh(ctx) // the file may have added phases
 }
 
-func admit(record *callfile.Record, phases []arms.Phase) error {
+func completeImported(record *callfile.Record, phases []arms.Phase) error {
 	call, err := &record.Call, record.Err
 	call.Source, call.Phase = cmp.Or(call.Source, arms.FromFile), cmp.Or(call.Phase, len(phases))
 	if err == nil && call.ID == "" {

@@ -28,13 +28,13 @@ type Service struct {
 	catalog  *live.Catalog
 	store    *store.Store
 	recorder *recorder.Recorder
-	started  *lru.Cache[startKey, placement]
+	started  *lru.Cache[startKey, knownStart]
 	spans    *spanMemory
 }
 
 // New returns a Service.
 func New(experiments *live.Catalog, db *store.Store, calls *recorder.Recorder) *Service {
-	started, _ := lru.New[startKey, placement](rememberedStarts) // it fails only for a size below 1
+	started, _ := lru.New[startKey, knownStart](rememberedStarts) // it fails only for a size below 1
 	return &Service{catalog: experiments, store: db, recorder: calls, started: started, spans: newSpanMemory()}
 }
 

@@ -27,15 +27,15 @@ type startKey struct {
 	id         string
 }
 
-// placement is what a record with only an id takes from its start.
-type placement struct {
+// knownStart is what a record with only an id takes from its start.
+type knownStart struct {
 	arm       string
 	phase     int
 	startedAt time.Time
 }
 
-func (p placement) give(call *arms.Call) {
-	call.Arm, call.Phase, call.StartedAt = p.arm, p.phase, p.startedAt
+func (s knownStart) copyTo(call *arms.Call) {
+	call.Arm, call.Phase, call.StartedAt = s.arm, s.phase, s.startedAt
 }
 
 // Start announces a call that an app is about to make.
@@ -72,33 +72,33 @@ func (s *Service) Start(experiment *arms.Experiment, start *Start) (string, *arm
 	if err := s.recorder.Record(experiment.ID, &store.Batch{Open: []arms.Call{call}}); err != nil {
 		return "", nil, err
 	}
-	s.started.ContainsOrAdd(startKey{experiment.ID, call.ID}, placement{call.Arm, call.Phase, call.StartedAt})
+	s.started.ContainsOrAdd(startKey{experiment.ID, call.ID}, knownStart{call.Arm, call.Phase, call.StartedAt})
 	return call.ID, arm, nil
 }
 
 // armsFromStarts gives a record that has only an id the arm of its start.
 func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) error {
-	var unplaced []*arms.Call
+	var armless []*arms.Call
 	for i := range calls {
 		call := &calls[i]
 		if call.Arm != "" || call.ID == "" || arms.CheckUnit(call.ID) != nil {
 			continue
 		}
 		if start, ok := s.started.Peek(startKey{experiment.ID, call.ID}); ok {
-			start.give(call)
+			start.copyTo(call)
 		} else {
-			unplaced = append(unplaced, call)
+			armless = append(armless, call)
 		}
 	}
-	if len(unplaced) == 0 {
+	if len(armless) == 0 {
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
 	defer cancel()
-	unplaced, err := s.placeFromStore(ctx, experiment, unplaced)
-	if err == nil && len(unplaced) > 0 {
+	armless, err := s.armsFromStore(ctx, experiment, armless)
+	if err == nil && len(armless) > 0 {
 		time.Sleep(otherServerDelay)
-		_, err = s.placeFromStore(ctx, experiment, unplaced)
+		_, err = s.armsFromStore(ctx, experiment, armless)
 	}
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrStartsUnknown, err)
@@ -106,8 +106,8 @@ func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experimen
 	return nil
 }
 
-// placeFromStore returns the calls that have no stored start.
-func (s *Service) placeFromStore(ctx context.Context, experiment *arms.Experiment, calls []*arms.Call) (unplaced []*arms.Call, err error) {
+// armsFromStore returns the calls that have no stored start.
+func (s *Service) armsFromStore(ctx context.Context, experiment *arms.Experiment, calls []*arms.Call) (armless []*arms.Call, err error) {
 	ids := make([]string, len(calls))
 	for i, call := range calls {
 		ids[i] = call.ID
@@ -118,10 +118,10 @@ func (s *Service) placeFromStore(ctx context.Context, experiment *arms.Experimen
 	starts, err := s.store.Starts(ctx, experiment.ID, ids)
 	for _, call := range calls {
 		if start, ok := starts[call.ID]; ok {
-			placement{start.Arm, start.Phase, start.StartedAt}.give(call)
+			knownStart{start.Arm, start.Phase, start.StartedAt}.copyTo(call)
 		} else {
-			unplaced = append(unplaced, call)
+			armless = append(armless, call)
 		}
 	}
-	return unplaced, err
+	return armless, err
 }

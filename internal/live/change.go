@@ -50,14 +50,14 @@ func (c *Catalog) Try(experiment *arms.Experiment) (*arms.Saved, error) {
 
 // SetState runs, pauses or finishes an experiment. Only a finished one has a winner.
 func (c *Catalog) SetState(ctx context.Context, name string, state arms.State, winner string) (*arms.Saved, error) {
-	return c.setStatus(ctx, name, func(status *arms.Status) { move(status, state, winner) })
+	return c.setStatus(ctx, name, func(status *arms.Status) { setState(status, state, winner) })
 }
 
-// Halt pauses an experiment for a reason, unless its phase or state has changed since it was seen.
-func (c *Catalog) Halt(ctx context.Context, seen *arms.Experiment, reason string) (*arms.Saved, error) {
+// PauseFor pauses an experiment for a reason, unless its phase or state has changed since it was seen.
+func (c *Catalog) PauseFor(ctx context.Context, seen *arms.Experiment, reason string) (*arms.Saved, error) {
 	return c.setStatus(ctx, seen.Name, func(status *arms.Status) {
 		if status.Phase == seen.Phase && status.StateSince.Equal(seen.StateSince) {
-			move(status, arms.StatePaused, "")
+			setState(status, arms.StatePaused, "")
 			status.Reason = reason
 		}
 	})
@@ -144,12 +144,12 @@ func withStatus(wanted, current *arms.Experiment) *arms.Experiment {
 		next.Status = current.Status
 	}
 	if wanted.State != "" {
-		move(&next.Status, wanted.State, wanted.Winner)
+		setState(&next.Status, wanted.State, wanted.Winner)
 	}
 	return &next
 }
 
-func move(status *arms.Status, state arms.State, winner string) {
+func setState(status *arms.Status, state arms.State, winner string) {
 	if state != status.State {
 		status.Reason = ""
 		// From paused to finished, calls stopped counting at the pause.

@@ -63,7 +63,7 @@ func (w *Watcher) pause(ctx context.Context, experiment *arms.Experiment, r *rep
 	if r.SRM.Diagnosis != report.Healthy {
 		reasons = append(reasons, r.SRM.Finding)
 	}
-	saved, err := w.Catalog.Halt(ctx, experiment, strings.Join(reasons, " "))
+	saved, err := w.Catalog.PauseFor(ctx, experiment, strings.Join(reasons, " "))
 	if err != nil || saved.Reason == "" {
 		return err
 	}

@@ -52,13 +52,13 @@ func (r *Reporter) Report(ctx context.Context, name string, query Query) (*repor
 	return report.Build(in), nil
 }
 
-// Glance returns the report of the current phase from what is stored already.
+// Overview returns the report of the current phase from what is stored already.
 // It suits callers that go through many experiments.
-func (r *Reporter) Glance(ctx context.Context, name string) (*report.Report, error) {
-	return r.glance(ctx, name, arms.Filter{})
+func (r *Reporter) Overview(ctx context.Context, name string) (*report.Report, error) {
+	return r.withoutTimeline(ctx, name, arms.Filter{})
 }
 
-// SinceResumed is Glance without the calls from before the phase's last pause.
+// SinceResumed is Overview without the calls from before the phase's last pause.
 // A guardrail reads it, so that those calls cannot overrule whoever resumed.
 func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment) (*report.Report, error) {
 	phases, err := r.catalog.Phases(ctx, experiment)
@@ -66,15 +66,15 @@ func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment
 		return nil, err
 	}
 	if experiment.StateSince.After(phases[len(phases)-1].StartedAt) {
-		result, err := r.glance(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
+		result, err := r.withoutTimeline(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
 		if _, pastRetention := errors.AsType[*store.Refusal](err); !pastRetention {
 			return result, err
 		}
 	}
-	return r.Glance(ctx, experiment.Name)
+	return r.Overview(ctx, experiment.Name)
 }
 
-func (r *Reporter) glance(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {
+func (r *Reporter) withoutTimeline(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {
 	in, err := r.input(ctx, name, Query{Filter: filter}, r.store.TallyWithoutTimeline)
 	if err != nil {
 		return nil, err

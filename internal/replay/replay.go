@@ -45,19 +45,19 @@ type run struct {
 	*Plan
 	caller   Caller
 	observer Observer
-	brake    *brake
+	throttle *throttle
 
-	mu       sync.Mutex
-	folder   *tally.Folder
-	segments map[string]*tally.Folder
-	troubled map[string]bool // the arms whose first error has been told
+	mu         sync.Mutex
+	folder     *tally.Folder
+	segments   map[string]*tally.Folder
+	errorShown map[string]bool // the arms whose first error has been told
 }
 
 // Run carries out the plan. It looks only after whole rounds, so that every
 // prompt weighs the same in every arm.
 func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate.Result, error) {
 	r := &run{Plan: p, caller: caller, observer: observer, folder: pairingFolder(),
-		brake: newBrake(p), segments: map[string]*tally.Folder{}, troubled: map[string]bool{}}
+		throttle: newThrottle(p), segments: map[string]*tally.Folder{}, errorShown: map[string]bool{}}
 	if err := r.warmUp(ctx); err != nil {
 		return nil, err
 	}
@@ -121,7 +121,7 @@ func (r *run) send(ctx context.Context, order []int, round int, keep func([]Repl
 // call sends a prompt, and again for as long as the provider only asks to wait.
 func (r *run) call(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error) {
 	for {
-		if err := r.brake.wait(ctx); err != nil {
+		if err := r.throttle.wait(ctx); err != nil {
 			return Reply{}, err
 		}
 		reply, err := r.caller(ctx, arm, prompt)
@@ -131,7 +131,7 @@ func (r *run) call(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, e
 		c := &reply.Call
 		c.ID, c.Arm, c.Unit, c.Tags = arms.NewCallID(), arm.Name, "prompt-"+strconv.Itoa(prompt.Number), prompt.Tags
 		c.Source, c.Noted = arms.FromReplay, true
-		pause, err := r.brake.note(&reply)
+		pause, err := r.throttle.note(&reply)
 		if pause > 0 {
 			r.mu.Lock()
 			r.observer.Notice(fmt.Sprintf("The provider is busy: waiting %s.", phrase.Millis(arms.Milliseconds(pause).Value)))
@@ -153,8 +153,8 @@ func (r *run) record(replies []Reply) error {
 			}
 			r.segments[value].Add(c)
 		}
-		if c.Ending == arms.Error && !r.troubled[c.Arm] {
-			r.troubled[c.Arm] = true // the message may quote a prompt, so it stays out of the report
+		if c.Ending == arms.Error && !r.errorShown[c.Arm] {
+			r.errorShown[c.Arm] = true // the message may quote a prompt, so it stays out of the report
 			r.observer.Notice(fmt.Sprintf("A call of %s failed on %s: %s", c.Arm, c.Unit, replies[i].Problem))
 		}
 		if err := r.observer.Record(c); err != nil {
@@ -187,7 +187,7 @@ func (r *run) notes(rounds int) []report.Note {
 	notes := []report.Note{{Code: "replay", Text: fmt.Sprintf("Replayed %s for %d of at most %s, %s.",
 		phrase.Counted(int64(len(r.prompts)), "prompt"), rounds, phrase.Counted(int64(r.rounds), "round"), r.cacheText())}}
 	for _, arm := range r.experiment.ArmNames() {
-		if n := r.brake.deferred[arm]; n > 0 {
+		if n := r.throttle.deferred[arm]; n > 0 {
 			notes = append(notes, report.Note{Code: "replay_rate_limited", Arm: arm,
 				Text: fmt.Sprintf("The provider rate-limited %s of %s. Each was sent again, and the wait is not counted.", phrase.Counted(n, "call"), arm)})
 		}

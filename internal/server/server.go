@@ -124,7 +124,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	s.upstream = upstream.NewClient(o.Config.AllProviders(), o.Getenv)
 	s.onStop(func() error { s.upstream.Close(); return nil })
-	s.startChores(ctx)
+	s.startBackgroundTasks(ctx)
 	s.serve(listener)
 	return nil
 }

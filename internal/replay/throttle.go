@@ -26,37 +26,37 @@ func (r *Reply) deferred() bool {
 	return r.Call.Status.Value == http.StatusTooManyRequests && r.RetryAfter > 0
 }
 
-// brake holds all calls back while the provider asks for that, and gives up on
+// throttle holds all calls back while the provider asks for that, and gives up on
 // one that has stopped answering.
-type brake struct {
+type throttle struct {
 	mostFailures int
 
 	mu       sync.Mutex
 	running  int
 	until    time.Time
 	deferred map[string]int64 // by arm
-	drought  drought
+	failing  failureStreak
 }
 
-func newBrake(p *Plan) *brake {
-	return &brake{mostFailures: spareFailures + p.settings.Concurrency*len(p.experiment.Arms), deferred: map[string]int64{}}
+func newThrottle(p *Plan) *throttle {
+	return &throttle{mostFailures: spareFailures + p.settings.Concurrency*len(p.experiment.Arms), deferred: map[string]int64{}}
 }
 
-// drought is what has happened since a call last finished.
-type drought struct {
+// failureStreak is what has happened since a call last finished.
+type failureStreak struct {
 	failures, pauses int
 	waited           time.Duration
 }
 
 // wait returns when a call may leave. The call's reply must go to note.
-func (b *brake) wait(ctx context.Context) error {
+func (t *throttle) wait(ctx context.Context) error {
 	for ctx.Err() == nil {
-		b.mu.Lock()
-		left := time.Until(b.until)
+		t.mu.Lock()
+		left := time.Until(t.until)
 		if left <= 0 {
-			b.running++
+			t.running++
 		}
-		b.mu.Unlock()
+		t.mu.Unlock()
 		if left <= 0 {
 			return nil
 		}
@@ -69,38 +69,38 @@ func (b *brake) wait(ctx context.Context) error {
 }
 
 // note takes in a reply, and returns the length of the pause that it starts, if any.
-func (b *brake) note(reply *Reply) (pause time.Duration, err error) {
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	b.running--
+func (t *throttle) note(reply *Reply) (pause time.Duration, err error) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.running--
 	switch {
 	case reply.Call.Ending == arms.OK:
-		b.drought = drought{}
+		t.failing = failureStreak{}
 		return 0, nil
 	case reply.deferred():
-		b.deferred[reply.Call.Arm]++
+		t.deferred[reply.Call.Arm]++
 	default:
-		b.drought.failures++
+		t.failing.failures++
 	}
 	now, wait := time.Now(), reply.RetryAfter
 	if wait == 0 && reply.Call.Status.Value == http.StatusTooManyRequests {
-		wait = firstBackOff << min(b.drought.pauses, mostPauses)
+		wait = firstBackOff << min(t.failing.pauses, mostPauses)
 	}
-	if wait > 0 && !now.Before(b.until) {
+	if wait > 0 && !now.Before(t.until) {
 		pause = wait
-		b.drought.pauses++
-		b.drought.waited += pause
+		t.failing.pauses++
+		t.failing.waited += pause
 	}
-	if until := now.Add(wait); until.After(b.until) {
-		b.until = until
+	if until := now.Add(wait); until.After(t.until) {
+		t.until = until
 	}
 	switch {
 	case reply.RetryAfter > longestWait:
 		return 0, fmt.Errorf("the provider asks to wait %s, over the limit of %s: %s", arms.Duration(reply.RetryAfter), arms.Duration(longestWait), reply.Problem)
-	case b.drought.waited > longestWait, b.drought.pauses > mostPauses && b.running == 0: // running calls may be the cause
+	case t.failing.waited > longestWait, t.failing.pauses > mostPauses && t.running == 0: // running calls may be the cause
 		return 0, fmt.Errorf("the provider still refuses %s after several waits (a lower --concurrency may help): %s", reply.Call.Arm, reply.Problem)
-	case b.drought.failures >= b.mostFailures:
-		return 0, fmt.Errorf("%d calls in a row failed, the last in %s: %s", b.mostFailures, reply.Call.Arm, reply.Problem)
+	case t.failing.failures >= t.mostFailures:
+		return 0, fmt.Errorf("%d calls in a row failed, the last in %s: %s", t.mostFailures, reply.Call.Arm, reply.Problem)
 	}
 	return pause, nil
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
-// chore is work that every server repeats in the background.
-type chore struct {
+// task is work that every server repeats in the background.
+type task struct {
 	name         string
 	every, limit time.Duration
 	do           func(context.Context) error
 }
 
-func (s *Server) startChores(ctx context.Context) {
+func (s *Server) startBackgroundTasks(ctx context.Context) {
 	o := s.options
 	watcher := &live.Watcher{Catalog: s.catalog, Reporter: s.reporter, Store: s.store, Log: o.Log}
 	if alerts := o.Config.Alerts; alerts.Webhook != "" || alerts.WebhookEnv != "" {
@@ -26,12 +26,12 @@ func (s *Server) startChores(ctx context.Context) {
 
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	var running sync.WaitGroup
-	for _, c := range []chore{
+	for _, t := range []task{
 		{"reading experiments", 500 * time.Millisecond, 5 * time.Second, s.refresh},
 		{"closing overdue calls", time.Second, time.Minute, maintain},
 		{"checking guardrails", 2 * time.Second, time.Minute, watcher.Check},
 	} {
-		running.Go(func() { s.repeat(ctx, c) })
+		running.Go(func() { s.repeat(ctx, t) })
 	}
 	s.onStop(func() error { cancel(); running.Wait(); return nil })
 }
@@ -42,23 +42,23 @@ func (s *Server) refresh(ctx context.Context) error {
 	return err
 }
 
-// repeat logs when a chore begins to fail and when it recovers, not each failure.
-func (s *Server) repeat(ctx context.Context, c chore) {
-	pause := time.NewTimer(c.every)
+// repeat logs when a task begins to fail and when it recovers, not each failure.
+func (s *Server) repeat(ctx context.Context, t task) {
+	pause := time.NewTimer(t.every)
 	defer pause.Stop()
-	for failing := false; ; pause.Reset(c.every) {
+	for failing := false; ; pause.Reset(t.every) {
 		select {
 		case <-ctx.Done():
 			return
 		case <-pause.C:
 		}
-		limited, cancel := context.WithTimeout(ctx, c.limit)
-		err := c.do(limited)
+		limited, cancel := context.WithTimeout(ctx, t.limit)
+		err := t.do(limited)
 		cancel()
 		if err != nil && !failing && ctx.Err() == nil {
-			s.options.Log.Error(c.name+" failed; it will be tried again", "error", err)
+			s.options.Log.Error(t.name+" failed; it will be tried again", "error", err)
 		} else if err == nil && failing {
-			s.options.Log.Info(c.name + " works again")
+			s.options.Log.Info(t.name + " works again")
 		}
 		failing = err != nil
 	}
