@@ -45,7 +45,7 @@ func (e Evidence) Ending() (Ending, Deadline) {
 	case e.Status >= http.StatusMultipleChoices:
 		return Error, ""
 	case e.FinishReason != "" && !Succeeded(e.FinishReason, e.OKReasons):
-		if reasonKey(e.FinishReason) == "timeout" {
+		if strings.EqualFold(e.FinishReason, "timeout") {
 			return Timeout, ""
 		}
 		return Error, ""
@@ -56,7 +56,7 @@ func (e Evidence) Ending() (Ending, Deadline) {
 	}
 }
 
-// The finish reasons that mean success, as reasonKey spells them. A content
+// The finish reasons that mean success, as appendReasonKey spells them. A content
 // filter's are not among them: an answer that it withholds ends early, and would
 // pass for a fast one. A refusal is an answer, which OpenAI ends with stop.
 var (
@@ -78,23 +78,29 @@ var (
 // Succeeded reports whether a finish reason means that the model gave its
 // answer, whole or up to a token cap. A provider may accept more reasons.
 func Succeeded(reason string, accepted []string) bool {
-	key := reasonKey(reason)
+	key := string(appendReasonKey(nil, reason))
 	return slices.Contains(wholeReasons, key) || slices.Contains(cutOffReasons, key) ||
-		slices.ContainsFunc(accepted, func(other string) bool { return reasonKey(other) == key })
+		slices.ContainsFunc(accepted, func(other string) bool { return string(appendReasonKey(nil, other)) == key })
 }
 
 // CutOff reports whether a finish reason means that the answer reached a token cap.
-func CutOff(reason string) bool { return slices.Contains(cutOffReasons, reasonKey(reason)) }
+func CutOff(reason string) bool {
+	var key [32]byte // every folded call is looked up, so nothing is allocated
+	return slices.Contains(cutOffReasons, string(appendReasonKey(key[:0], reason)))
+}
 
-// reasonKey makes alike the spellings that SDKs give one reason: tool_calls,
-// tool-calls, ToolCalls and FinishReason.TOOL_CALLS.
-func reasonKey(reason string) string {
-	return strings.Map(func(r rune) rune {
-		if r == '_' || r == '-' || r == ' ' {
-			return -1
+// appendReasonKey makes alike the spellings that SDKs give one
+// reason: tool_calls, tool-calls, ToolCalls and FinishReason.TOOL_CALLS.
+func appendReasonKey(key []byte, reason string) []byte {
+	for _, c := range []byte(reason[strings.LastIndexByte(reason, '.')+1:]) {
+		if 'A' <= c && c <= 'Z' {
+			c += 'a' - 'A'
 		}
-		return r
-	}, strings.ToLower(reason[strings.LastIndexByte(reason, '.')+1:]))
+		if c != '_' && c != '-' && c != ' ' {
+			key = append(key, c)
+		}
+	}
+	return key
 }
 
 var (
