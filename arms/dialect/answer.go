@@ -30,7 +30,7 @@ type answerText struct {
 // then add reports that it retracts that text.
 func (a *answerText) add(literal []byte) (token Token, retracts bool) {
 	// Most of an answer cannot be part of a tag, and need not be decoded.
-	if a.started && (a.tagged || bytes.IndexByte(a.pending, '<') < 0 && !bytes.ContainsAny(literal, `<\`)) {
+	if a.started && (a.tagged || bytes.IndexByte(a.pending, '<') < 0 && bytes.IndexByte(literal, '<') < 0 && bytes.IndexByte(literal, '\\') < 0) {
 		return Text, false
 	}
 	a.pending = rawjson.AppendText(a.pending, literal)
