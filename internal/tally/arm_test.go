@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
-	"os"
 	"slices"
 	"testing"
 	"time"
@@ -206,23 +205,6 @@ func TestGroupsAndBinsStayAsStored(t *testing.T) {
 	// 1,000 ms is 1e9 ticks, which is 1.8626 * 2^29.
 	if bin := binOf(ticksOf(1000)); bin != 1+29*512+441 {
 		t.Errorf("bin = %d", bin)
-	}
-}
-
-// The file holds these calls as the first release stores them. It must stay readable.
-func TestAnArmStoredInFormat1IsStillRead(t *testing.T) {
-	var calls []arms.Call
-	for i := range 5000 {
-		calls = append(calls, arms.Call{Unit: fmt.Sprint(i % 50), Ending: arms.OK, Source: arms.FromProxy, Total: arms.Some(float64(1000 + i%100))})
-	}
-	calls[0].Ending, calls[1].TTFT, calls[2].Tags = arms.Timeout, arms.Some(250.5), map[string]string{"region": "eu"}
-	stored, err := os.ReadFile("testdata/arm_format1.bin")
-	if err != nil {
-		t.Fatal(err)
-	}
-	var arm Arm
-	if err := arm.UnmarshalBinary(stored); err != nil || !bytes.Equal(armBytes(t, &arm), armBytes(t, armOf(calls...))) {
-		t.Errorf("the stored arm differs from its calls; error %v", err)
 	}
 }
 

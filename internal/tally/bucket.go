@@ -11,7 +11,7 @@ import (
 // Bucket sums one arm's calls in one stretch of time.
 type Bucket struct {
 	Endings
-	Latency [len(TimelineMetrics)]sketch
+	sketches [len(TimelineMetrics)]sketch
 }
 
 // sketched holds what adding and storing need of each of the TimelineMetrics.
@@ -30,8 +30,8 @@ var sketched = func() (all [len(TimelineMetrics)]struct {
 
 func (b *Bucket) fields() []field {
 	fields := b.appendFields(make([]field, 0, 24))
-	for i := range b.Latency {
-		s := &b.Latency[i]
+	for i := range b.sketches {
+		s := &b.sketches[i]
 		for j, part := range [...]value{&s.bounds, &s.finished, &s.censored, &s.presumed, countOf(&s.hung)} {
 			fields = append(fields, field{sketched[i].names[j], part})
 		}
@@ -44,13 +44,13 @@ func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error
 
 func (b *Bucket) add(c *arms.Call) {
 	b.addEnding(c.Ending)
-	for i := range b.Latency {
-		b.Latency[i].add(read(c, &sketched[i].MetricSpec))
+	for i := range b.sketches {
+		b.sketches[i].add(read(c, &sketched[i].MetricSpec))
 	}
 }
 
 func (b *Bucket) sketchOf(metric arms.Metric) *sketch {
-	return &b.Latency[slices.Index(TimelineMetrics[:], metric)]
+	return &b.sketches[slices.Index(TimelineMetrics[:], metric)]
 }
 
 // Latency describes one metric in a bucket. A percentile beyond Longest is +Inf.
@@ -65,12 +65,12 @@ func (b *Bucket) LatencyOf(metric arms.Metric) (Latency, bool) {
 		coverage = min(s.finished.calls()/float64(b.OK), 1)
 	}
 	curve := stats.KaplanMeier(s.steps(coverage))
-	return Latency{s.percentile(curve, 0.5), s.percentile(curve, 0.95), s.Longest}, len(curve) > 0
+	return Latency{s.percentile(curve, 0.5), s.percentile(curve, 0.95), s.longest}, len(curve) > 0
 }
 
 // steps returns a step for each bin in use, whose value is the bin's number.
 func (s *sketch) steps(coverage float64) []stats.Step {
-	from, to := sketchBin(s.shortest), sketchBin(s.Longest)
+	from, to := sketchBin(s.shortest), sketchBin(s.longest)
 	steps := make([]stats.Step, 0, max(to-from+1, 0))
 	for bin := from; bin <= to; bin++ {
 		step := stats.Step{Value: float64(bin), Done: s.finished.at(bin), Censored: s.censored.at(bin) + coverage*s.presumed.at(bin)}
@@ -93,6 +93,6 @@ func (s *sketch) percentile(curve stats.Curve, level float64) float64 {
 	bin, below := int(number), curve.Share(number-1)
 	calls := s.finished.at(bin)
 	rank := math.Ceil((level-below)/(curve.Share(number)-below)*calls - 1e-6)
-	from, to := max(sketchEdge(bin), s.shortest), min(sketchEdge(bin+1), s.Longest)
-	return min(from+(to-from)*(rank-0.5)/calls, s.Longest)
+	from, to := max(sketchEdge(bin), s.shortest), min(sketchEdge(bin+1), s.longest)
+	return min(from+(to-from)*(rank-0.5)/calls, s.longest)
 }

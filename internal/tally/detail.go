@@ -69,7 +69,7 @@ func (d *Detail) fields() []field {
 func (d *Detail) Of(q Quantity) Series { return d.series[q] }
 
 func (d *Detail) addCall(group int, c *arms.Call) {
-	group %= SeriesGroups
+	group %= seriesGroups
 	d.addTags(c.Tags)
 	d.addLater(group, c, c.E2E, c.Stages, c.Score)
 	if c.TTFT.Known {
@@ -92,7 +92,7 @@ func (d *Detail) addCall(group int, c *arms.Call) {
 }
 
 func (d *Detail) addOutcome(c *arms.Call, o *arms.Outcome) {
-	d.addLater(groupOf(c)%SeriesGroups, c, o.E2E, o.Stages, o.Score)
+	d.addLater(groupOf(c)%seriesGroups, c, o.E2E, o.Stages, o.Score)
 }
 
 // addLater adds the facts that come either with a call or after it.

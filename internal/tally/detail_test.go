@@ -12,6 +12,7 @@ import (
 	"unsafe"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/stats"
 )
 
 // variedCalls returns calls with every fact and ending, spread evenly over the span.
@@ -147,10 +148,12 @@ func TestTrimmedMeansAreExactForFewValuesAndNeverTooNarrow(t *testing.T) {
 		for i := range 900 {
 			low, high = low+values[i]/900, high+values[100+i]/900
 		}
-		lowest, highest := scores.Trim(0.9)
-		for _, outwards := range []float64{low - lowest.Mean, highest.Mean - high} {
+		fixed := func(n float64) stats.Figure { return func(int) float64 { return n } }
+		lowest, highest := stats.LeeBounds(
+			stats.Scored{Mean: fixed(0), Share: fixed(0.9)}, stats.Scored{Mean: fixed(0), Share: fixed(1), Bins: scores.Bins()}, 2, seriesGroups)
+		for _, outwards := range []float64{low - lowest.Value, highest.Value - high} {
 			if outwards < -1e-9 || outwards > world.slack {
-				t.Errorf("%s: bounds %g to %g, and sorting gives %g to %g", name, lowest.Mean, highest.Mean, low, high)
+				t.Errorf("%s: bounds %g to %g, and sorting gives %g to %g", name, lowest.Value, highest.Value, low, high)
 			}
 		}
 	}
@@ -221,7 +224,7 @@ func BenchmarkDetailAdd(b *testing.B) {
 		b.Run(facts, func(b *testing.B) {
 			var detail Detail
 			for i := 0; b.Loop(); i++ {
-				detail.addCall(i%SeriesGroups, &calls[i%1024])
+				detail.addCall(i%seriesGroups, &calls[i%1024])
 			}
 		})
 	}

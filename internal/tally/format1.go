@@ -10,6 +10,8 @@ import (
 
 const endingsOfFormat1 = "ok timeout abandoned error lost running"
 
+var metricsOfFormat1 = []arms.Metric{"ttft", "first_answer", "itl", "stall", "total", "e2e", "output_tokens", "input_tokens"}
+
 func (in *decoder) inOrder(r record, names string) {
 	fields := r.fields()
 	for name := range strings.FieldsSeq(names) {
@@ -25,8 +27,8 @@ func (a *Arm) decodeFormat1(in *decoder) {
 		in.inOrder(a.attempts(1), attempts)
 	}
 	in.inOrder(a, "sources models span")
-	for metric := range strings.FieldsSeq("ttft first_answer itl stall total e2e output_tokens input_tokens") {
-		in.inOrder(a.readingsOf(arms.Metric(metric)), "finished reached censored hung presumed revised")
+	for _, metric := range metricsOfFormat1 {
+		in.inOrder(a.readingsOf(metric), "finished reached censored hung presumed revised")
 	}
 	if series := in.count(16); series != 16 {
 		in.damaged()
@@ -43,7 +45,7 @@ func (t *Timeline) decodeFormat1(in *decoder) {
 			in.inOrder(b, endingsOfFormat1)
 			for _, metric := range [...]arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total} {
 				s := b.sketchOf(metric)
-				s.shortest, s.Longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
+				s.shortest, s.longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
 				s.finished.decode(in)
 				s.censored.decode(in)
 				s.used = s.hung > 0 || len(s.finished.counts)+len(s.censored.counts) > 0

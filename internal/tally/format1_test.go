@@ -60,7 +60,7 @@ func readStored(t *testing.T, name string, unmarshal func([]byte) error) {
 
 func TestEveryFieldOfTheFirstReleaseIsStillRead(t *testing.T) {
 	var arm Arm
-	if readStored(t, "full_arm_format1.bin", arm.UnmarshalBinary); !bytes.Equal(armBytes(t, &arm), armBytes(t, armOf(storedCalls()...))) {
+	if readStored(t, "full_arm_format1.bin", arm.UnmarshalBinary); !bytes.Equal(armBytes(t, &arm), bytesOfFormat1Fields(t, armOf(storedCalls()...))) {
 		t.Error("the stored arm differs from its calls")
 	}
 	var timeline Timeline
@@ -68,4 +68,32 @@ func TestEveryFieldOfTheFirstReleaseIsStillRead(t *testing.T) {
 	if !bytes.Equal(timelineBytes(t, &timeline), timelineBytes(t, timelineOf(storedCalls()...))) {
 		t.Error("the stored timeline differs from its calls")
 	}
+}
+
+// The file holds these calls as the first release stores them. It must stay readable.
+func TestAnArmStoredInFormat1IsStillRead(t *testing.T) {
+	var calls []arms.Call
+	for i := range 5000 {
+		calls = append(calls, arms.Call{Unit: fmt.Sprint(i % 50), Ending: arms.OK, Source: arms.FromProxy, Total: arms.Some(float64(1000 + i%100))})
+	}
+	calls[0].Ending, calls[1].TTFT, calls[2].Tags = arms.Timeout, arms.Some(250.5), map[string]string{"region": "eu"}
+	stored, err := os.ReadFile("testdata/arm_format1.bin")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var arm Arm
+	if err := arm.UnmarshalBinary(stored); err != nil || !bytes.Equal(armBytes(t, &arm), bytesOfFormat1Fields(t, armOf(calls...))) {
+		t.Errorf("the stored arm differs from its calls; error %v", err)
+	}
+}
+
+// bytesOfFormat1Fields leaves out later metrics, which even old calls can censor.
+func bytesOfFormat1Fields(t *testing.T, arm *Arm) []byte {
+	t.Helper()
+	for _, metric := range arms.Metrics {
+		if !slices.Contains(metricsOfFormat1, metric) {
+			*arm.readingsOf(metric) = readings{}
+		}
+	}
+	return armBytes(t, arm)
 }

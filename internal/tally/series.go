@@ -8,11 +8,8 @@ import (
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
-// SeriesGroups is how many groups of units a Series tells apart.
-const SeriesGroups = stats.JackknifeGroups
-
-// NoGroup leaves no group out of a Series.
-const NoGroup = stats.NoGroup
+// seriesGroups is how many groups of units a Series tells apart. Stored tallies depend on it.
+const seriesGroups = stats.JackknifeGroups
 
 // Values are rounded to a power of two, which keeps their sums exact: the order
 // of calls and merges then changes no bit of a tally.
@@ -36,7 +33,7 @@ func (r Ratio) Value() float64 {
 
 // Series is a Ratio kept by group of units. Calls of one unit are alike, so an
 // interval comes from how much a figure moves when one group is left out.
-type Series struct{ groups *[SeriesGroups]Ratio }
+type Series struct{ groups *[seriesGroups]Ratio }
 
 // Without returns the ratio over every group but one.
 func (s Series) Without(group int) Ratio {
@@ -54,11 +51,11 @@ func (s Series) Without(group int) Ratio {
 }
 
 // All returns the ratio over every group.
-func (s Series) All() Ratio { return s.Without(NoGroup) }
+func (s Series) All() Ratio { return s.Without(stats.NoGroup) }
 
 // Groups counts the groups in use.
 func (s Series) Groups() (n int) {
-	for g := 0; s.groups != nil && g < SeriesGroups; g++ {
+	for g := 0; s.groups != nil && g < seriesGroups; g++ {
 		if s.groups[g].Base > 0 {
 			n++
 		}
@@ -68,7 +65,7 @@ func (s Series) Groups() (n int) {
 
 func (s *Series) add(group int, sum, base float64) {
 	if s.groups == nil {
-		s.groups = new([SeriesGroups]Ratio)
+		s.groups = new([seriesGroups]Ratio)
 	}
 	s.groups[group].Sum += sum
 	s.groups[group].Base += base
@@ -91,7 +88,7 @@ func (s *Series) merge(from value) {
 // encode writes a bit for each group in use, and then their sums.
 func (s *Series) encode(b []byte) []byte {
 	var used uint64
-	for g := 0; s.groups != nil && g < SeriesGroups; g++ {
+	for g := 0; s.groups != nil && g < seriesGroups; g++ {
 		if s.groups[g] != (Ratio{}) {
 			used |= 1 << g
 		}
@@ -105,7 +102,7 @@ func (s *Series) encode(b []byte) []byte {
 }
 
 func (s *Series) decode(in *decoder) {
-	for used := in.number(1<<SeriesGroups - 1); used != 0; used &= used - 1 {
+	for used := in.number(1<<seriesGroups - 1); used != 0; used &= used - 1 {
 		s.add(bits.TrailingZeros64(used), in.sum(), in.sum())
 	}
 }

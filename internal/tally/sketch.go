@@ -46,7 +46,7 @@ func sketchEdge(bin int) float64 { return math.Float64frombits(uint64(bin) << (5
 // bounds are exact, and count unfinished calls at the time they ran.
 type bounds struct {
 	used              bool
-	shortest, Longest float64
+	shortest, longest float64
 }
 
 func (b *bounds) cover(other bounds) {
@@ -54,14 +54,14 @@ func (b *bounds) cover(other bounds) {
 	case !b.used:
 		*b = other
 	case other.used:
-		b.shortest, b.Longest = min(b.shortest, other.shortest), max(b.Longest, other.Longest)
+		b.shortest, b.longest = min(b.shortest, other.shortest), max(b.longest, other.longest)
 	}
 }
 
 func (b *bounds) merge(other value) { b.cover(*other.(*bounds)) }
 
 func (b *bounds) encode(out []byte) []byte {
-	return appendSums(appendFlag(out, b.used), b.shortest, b.Longest)
+	return appendSums(appendFlag(out, b.used), b.shortest, b.longest)
 }
 
 func (b *bounds) decode(in *decoder) { *b = bounds{in.flag(), in.sum(), in.sum()} }
