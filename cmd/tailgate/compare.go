@@ -11,7 +11,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/internal/gate"
 	"github.com/tailgate-ab/tailgate/internal/live"
-	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/logfile"
 	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
@@ -59,48 +59,25 @@ func (f *compareFlags) run(ctx context.Context, env *environment, files []string
 	return env.writeReport(r, f.view.format)
 }
 
+// input reads the flags as a server reads the same ones.
 func (f *compareFlags) input(ctx context.Context, env *environment, files []string) (report.Input, error) {
-	fold, err := f.newFold()
-	if err != nil {
-		return report.Input{}, err
-	}
-	contents, err := f.files.read(ctx, env, files, f.view.where, fold.add)
-	if err != nil {
-		return report.Input{}, err
-	}
-	fmt.Fprint(env.stderr, contents.Account)
-	if others := fold.offered - fold.kept; others > 0 {
-		fmt.Fprintf(env.stderr, "Left out %s of other phases, times or sources; see --phase, --since, --until and --source.\n", phrase.Counted(others, "call"))
-	}
-	phase := contents.Phase(fold.phase)
-	experiment, err := f.files.experiment("files", phase)
-	if err != nil {
-		return report.Input{}, err
-	}
-	if len(experiment.Arms) == 1 && fold.kept > 0 {
-		fmt.Fprintln(env.stderr, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.")
-	}
-	experiment.Phase, experiment.Primary, experiment.Margin = fold.phase, f.view.primary, cmp.Or(f.view.margin, experiment.Margin)
-	experiment.Timeout = phase.Timeout // not the default, which the calls are not known to have had
-	in := fold.input(experiment)
-	in.Filter.Tags = f.files.Where
-	return in, nil
-}
-
-// newFold reads the flags as a server reads the same ones.
-func (f *compareFlags) newFold() (*fileFold, error) {
 	query, err := live.ParseQuery(url.Values{
 		"phase": {f.stored.phase}, "since": {f.stored.since}, "until": {f.stored.until}, "source": {f.stored.source},
 		"by": {f.view.by}, "primary": {f.view.primary.String()},
 	})
 	if err != nil {
-		return nil, fmt.Errorf("--%w", err)
+		return report.Input{}, fmt.Errorf("--%w", err)
 	}
 	if query.Filter.Phase < 0 {
-		return nil, errors.New("--phase: a comparison covers one phase, since arms or shares differ between phases")
+		return report.Input{}, errors.New("--phase: a comparison covers one phase, since arms or shares differ between phases")
 	}
-	if query.By != "" {
-		f.files.Tags = []string{query.By}
+	options, err := f.files.options(env, f.view.where)
+	if err != nil {
+		return report.Input{}, err
 	}
-	return newFileFold(query.Filter, query.By), nil
+	in, account, err := logfile.Compare(ctx, files, options, query.Filter, query.By)
+	if fmt.Fprint(env.stderr, account); err == nil {
+		in.Experiment.Primary, in.Experiment.Margin = f.view.primary, cmp.Or(f.view.margin, in.Experiment.Margin)
+	}
+	return in, err
 }

@@ -1,5 +1,5 @@
-// Package callfile writes and reads files of calls: Tailgate's own CSV and JSON
-// Lines, other people's logs, and the output of benchmark tools.
+// Package callfile writes and reads Tailgate's own record of a call, as JSON Lines
+// or CSV. Its fields are those of arms.Call, under their JSON names.
 package callfile
 
 import (
@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,60 +16,84 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/table"
 )
 
-// A field is one part of the call record, bound to one call.
-type field struct {
-	name string
-	value
+// A Field is one part of the record, bound to one call.
+type Field struct {
+	Name string
+	Value
 }
 
-type value interface {
-	set(text string) error // text is not empty
+// A Value is where a field is kept, and knows how it is written.
+type Value interface {
+	Set(text string) error // text is not empty
 	appendJSON(b []byte) []byte
 	isZero() bool
 }
 
-// fieldsOf lists the record's fields in the order of an export.
-func fieldsOf(c *arms.Call) []field {
-	return []field{
-		{"id", (*label)(&c.ID)}, {"started_at", (*moment)(&c.StartedAt)}, {"phase", whole[int]{&c.Phase}},
-		{"arm", (*label)(&c.Arm)}, {"unit", (*label)(&c.Unit)},
-		{"ending", (*label)(&c.Ending)}, {"deadline", (*label)(&c.Deadline)}, {"streamed", (*flag)(&c.Streamed)},
-		{"ttft_ms", (*amount)(&c.TTFT)}, {"first_answer_ms", (*amount)(&c.FirstAnswer)}, {"itl_ms", (*amount)(&c.ITL)},
-		{"stall_ms", (*amount)(&c.Stall)}, {"total_ms", (*amount)(&c.Total)}, {"e2e_ms", (*amount)(&c.E2E)},
-		{"input_tokens", (*count)(&c.InputTokens)}, {"output_tokens", (*count)(&c.OutputTokens)},
-		{"cached_tokens", (*count)(&c.CachedTokens)}, {"reasoning_tokens", (*count)(&c.ReasoningTokens)},
-		{"finish_reason", (*label)(&c.FinishReason)}, {"attempt", whole[int]{&c.Attempt}},
-		{"source", (*label)(&c.Source)}, {"preview", (*flag)(&c.Preview)},
-		{"tags", &tagSet{tags: &c.Tags}}, {"stages", (*stageSet)(&c.Stages)}, {"score", (*amount)(&c.Score)},
-		{"model", (*label)(&c.Model)}, {"status", (*count)(&c.Status)}, {"timeout_ms", (*amount)(&c.Timeout)},
-		{"in_flight", (*count)(&c.InFlight)}, {"noted", (*flag)(&c.Noted)}, {"flags", whole[arms.Flags]{&c.Flags}},
+// Fields lists the record's fields in the order of an export. It follows the
+// struct, so that a new field needs no entry here.
+func Fields(c *arms.Call) (fields []Field) {
+	for field, place := range reflect.ValueOf(c).Elem().Fields() {
+		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {
+			fields = append(fields, Field{name, valueAt(place)})
+		}
 	}
+	return fields
+}
+
+func valueAt(place reflect.Value) Value {
+	switch p := place.Addr().Interface().(type) {
+	case *time.Time:
+		return (*Moment)(p)
+	case *bool:
+		return (*flag)(p)
+	case *arms.Maybe[float64]:
+		return (*Amount)(p)
+	case *arms.Maybe[int64]:
+		return (*Count)(p)
+	case *int:
+		return whole[int]{p}
+	case *int64:
+		return whole[int64]{p}
+	case *arms.Flags:
+		return whole[arms.Flags]{p}
+	case *map[string]string:
+		return &tagSet{tags: p}
+	case *map[string]float64:
+		return (*stageSet)(p)
+	}
+	label, _ := reflect.TypeAssert[*Label](place.Addr().Convert(reflect.TypeFor[*Label]())) // any other type panics at start
+	return label
 }
 
 const null = "null"
 
-type label string
+// A Label is text.
+type Label string
 
-func (l *label) set(text string) error      { *l = label(text); return nil }
-func (l *label) isZero() bool               { return *l == "" }
-func (l *label) appendJSON(b []byte) []byte { return gjson.AppendJSONString(b, string(*l)) }
+// Set takes the text as it is.
+func (l *Label) Set(text string) error      { *l = Label(text); return nil }
+func (l *Label) isZero() bool               { return *l == "" }
+func (l *Label) appendJSON(b []byte) []byte { return gjson.AppendJSONString(b, string(*l)) }
 
-type moment time.Time
+// A Moment is a date and time.
+type Moment time.Time
 
-func (m *moment) set(text string) error {
+// Set reads RFC 3339.
+func (m *Moment) Set(text string) error {
 	t, err := time.Parse(time.RFC3339Nano, text)
 	if err != nil {
 		return fmt.Errorf("%.40q is not a time like 2027-01-31T09:00:00Z", text)
 	}
-	*m = moment(t.UTC())
+	*m = Moment(t.UTC())
 	return nil
 }
 
-func (m *moment) isZero() bool { return time.Time(*m).IsZero() }
+func (m *Moment) isZero() bool { return time.Time(*m).IsZero() }
 
-func (m *moment) appendJSON(b []byte) []byte {
+func (m *Moment) appendJSON(b []byte) []byte {
 	if m.isZero() {
 		return append(b, null...)
 	}
@@ -77,8 +102,8 @@ func (m *moment) appendJSON(b []byte) []byte {
 
 type flag bool
 
-func (f *flag) set(text string) error {
-	truth, ok := parseTruth(text)
+func (f *flag) Set(text string) error {
+	truth, ok := ParseTruth(text)
 	if !ok {
 		return fmt.Errorf("%.40q is neither true nor false", text)
 	}
@@ -89,8 +114,8 @@ func (f *flag) set(text string) error {
 func (f *flag) isZero() bool               { return !bool(*f) }
 func (f *flag) appendJSON(b []byte) []byte { return strconv.AppendBool(b, bool(*f)) }
 
-// parseTruth also knows the words that spreadsheets write in some other languages.
-func parseTruth(text string) (truth, ok bool) {
+// ParseTruth also knows the words that spreadsheets write in some other languages.
+func ParseTruth(text string) (truth, ok bool) {
 	switch strings.ToLower(text) {
 	case "true", "t", "yes", "y", "1", "1.0", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar":
 		return true, true
@@ -100,29 +125,33 @@ func parseTruth(text string) (truth, ok bool) {
 	return false, false
 }
 
-type amount arms.Maybe[float64]
+// An Amount is a number that may be unknown.
+type Amount arms.Maybe[float64]
 
-func (a *amount) set(text string) error {
+// Set reads a finite number.
+func (a *Amount) Set(text string) error {
 	n, err := strconv.ParseFloat(text, 64)
 	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
 		return fmt.Errorf("%.40q is not a number", text)
 	}
-	*a = amount(arms.Some(n))
+	*a = Amount(arms.Some(n))
 	return nil
 }
 
-func (a *amount) isZero() bool { return !a.Known }
+func (a *Amount) isZero() bool { return !a.Known }
 
-func (a *amount) appendJSON(b []byte) []byte {
+func (a *Amount) appendJSON(b []byte) []byte {
 	if !a.Known {
 		return append(b, null...)
 	}
 	return strconv.AppendFloat(b, a.Value, 'f', -1, 64)
 }
 
-type count arms.Maybe[int64]
+// A Count is a whole number that may be unknown.
+type Count arms.Maybe[int64]
 
-func (c *count) set(text string) error {
+// Set reads a whole number.
+func (c *Count) Set(text string) error {
 	n, err := strconv.Atoi(text)
 	if err != nil {
 		// Data frames write 76 as 76.0.
@@ -131,24 +160,24 @@ func (c *count) set(text string) error {
 			return fmt.Errorf("%.40q is not a whole number", text)
 		}
 	}
-	*c = count(arms.Some(int64(n)))
+	*c = Count(arms.Some(int64(n)))
 	return nil
 }
 
-func (c *count) isZero() bool { return !c.Known }
+func (c *Count) isZero() bool { return !c.Known }
 
-func (c *count) appendJSON(b []byte) []byte {
+func (c *Count) appendJSON(b []byte) []byte {
 	if !c.Known {
 		return append(b, null...)
 	}
 	return strconv.AppendInt(b, c.Value, 10)
 }
 
-type whole[T ~int | ~uint16] struct{ n *T }
+type whole[T ~int | ~int64 | ~uint16] struct{ n *T }
 
-func (w whole[T]) set(text string) error {
-	var c count
-	if err := c.set(text); err != nil {
+func (w whole[T]) Set(text string) error {
+	var c Count
+	if err := c.Set(text); err != nil {
 		return err
 	}
 	if *w.n = T(c.Value); int64(*w.n) != c.Value {
@@ -163,11 +192,11 @@ func (w whole[T]) appendJSON(b []byte) []byte { return strconv.AppendInt(b, int6
 // A tagSet gives calls with the same tags the same map, as most calls have.
 type tagSet struct {
 	tags *map[string]string
-	seen memo[map[string]string]
+	seen table.Memo[map[string]string]
 }
 
-func (t *tagSet) set(text string) (err error) {
-	*t.tags, err = t.seen.get(text, parseTags)
+func (t *tagSet) Set(text string) (err error) {
+	*t.tags, err = t.seen.Get(text, ParseTags)
 	return err
 }
 
@@ -177,7 +206,8 @@ func (t *tagSet) appendJSON(b []byte) []byte {
 	return appendObject(b, *t.tags, gjson.AppendJSONString)
 }
 
-func parseTags(text string) (map[string]string, error) {
+// ParseTags reads a JSON object, or pairs like region=eu,plan=pro.
+func ParseTags(text string) (map[string]string, error) {
 	if !strings.HasPrefix(text, "{") {
 		return arms.ParseTags(strings.Split(text, ","), "=")
 	}
@@ -185,16 +215,16 @@ func parseTags(text string) (map[string]string, error) {
 		if v.Type == gjson.JSON {
 			return "", errors.New("a tag's value must be text")
 		}
-		return textOf(v), nil
+		return table.TextOf(v), nil
 	})
 }
 
 type stageSet map[string]float64
 
-func (s *stageSet) set(text string) (err error) {
+func (s *stageSet) Set(text string) (err error) {
 	*s, err = parseObject(text, func(v gjson.Result) (float64, error) {
-		var ms amount
-		err := ms.set(v.Raw)
+		var ms Amount
+		err := ms.Set(v.Raw)
 		return ms.Value, err
 	})
 	return err
@@ -207,7 +237,7 @@ func (s *stageSet) appendJSON(b []byte) []byte {
 }
 
 func parseObject[T any](text string, parse func(gjson.Result) (T, error)) (members map[string]T, err error) {
-	object, err := parseRecord(text)
+	object, err := table.ParseObject(text)
 	if err != nil {
 		return nil, err
 	}
@@ -237,23 +267,4 @@ func appendObject[T any](b []byte, members map[string]T, appendValue func([]byte
 		b = appendValue(append(gjson.AppendJSONString(b, name), ':'), members[name])
 	}
 	return append(b, '}')
-}
-
-// A memo remembers what the first few short texts gave. The zero value works.
-type memo[T any] map[string]T
-
-func (m *memo[T]) get(text string, compute func(string) (T, error)) (T, error) {
-	const maxEntries, maxBytes = 4096, 512
-	if known, ok := (*m)[text]; ok {
-		return known, nil
-	}
-	text = strings.Clone(text) // or the entry would hold on to the whole row
-	result, err := compute(text)
-	if err == nil && len(*m) < maxEntries && len(text) <= maxBytes {
-		if *m == nil {
-			*m = memo[T]{}
-		}
-		(*m)[text] = result
-	}
-	return result, err
 }

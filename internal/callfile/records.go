@@ -1,6 +1,7 @@
 package callfile
 
 import (
+	"bufio"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +13,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/table"
 )
 
 // maxRecordBytes is over ten times the largest call that can be stored.
@@ -32,13 +34,13 @@ type Record struct {
 func Records(r io.Reader, format string) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		d := &recordDecoder{yield: yield}
-		d.fields = fieldsOf(&d.Call)
+		d.fields = Fields(&d.Call)
 		err := checkFormat(format)
 		switch format {
 		case "jsonl":
-			err = d.readLines(decodeText(r))
+			err = d.readLines(table.Decode(r))
 		case "csv":
-			err = d.readTable(decodeText(r))
+			err = d.readTable(table.Decode(r))
 		}
 		if err != nil {
 			yield(nil, err)
@@ -48,17 +50,17 @@ func Records(r io.Reader, format string) iter.Seq2[*Record, error] {
 
 type recordDecoder struct {
 	Record
-	fields []field
+	fields []Field
 	yield  func(*Record, error) bool
 }
 
-func (d *recordDecoder) readLines(r io.Reader) error {
-	for line, err := range lines(r, maxRecordBytes) {
+func (d *recordDecoder) readLines(r *bufio.Reader) error {
+	for line, err := range table.Lines(r, maxRecordBytes) {
 		if err != nil {
 			return err
 		}
-		d.Record = Record{Line: line.number}
-		if d.Err = d.decodeObject(line.text); !d.yield(&d.Record, nil) {
+		d.Record = Record{Line: line.Line}
+		if d.Err = d.decodeObject(line.Text); !d.yield(&d.Record, nil) {
 			break
 		}
 	}
@@ -66,7 +68,7 @@ func (d *recordDecoder) readLines(r io.Reader) error {
 }
 
 func (d *recordDecoder) decodeObject(text string) error {
-	object, err := parseRecord(text)
+	object, err := table.ParseObject(text)
 	if err != nil {
 		return err
 	}
@@ -91,63 +93,63 @@ func unknownField(name string) error {
 	return fmt.Errorf("%.40q is not a field of a call: the fields are %s", name, strings.Join(fieldNames, ", "))
 }
 
-func (f *field) setJSON(member *gjson.Result) error {
+func (f *Field) setJSON(member *gjson.Result) error {
 	if member.Type == gjson.Null {
 		return nil
 	}
 	want, fits := "a number", member.Type == gjson.Number
-	switch f.value.(type) {
-	case *label, *moment:
-		want, fits = "a string", member.Type == gjson.String || fits && f.name == "unit"
+	switch f.Value.(type) {
+	case *Label, *Moment:
+		want, fits = "a string", member.Type == gjson.String || fits && f.Name == "unit"
 	case *flag:
 		want, fits = "true or false", member.IsBool()
 	case *tagSet, *stageSet:
 		want, fits = "an object", member.IsObject()
 	}
 	if !fits {
-		return fmt.Errorf("%s must be %s, not %.40s", f.name, want, member.Raw)
+		return fmt.Errorf("%s must be %s, not %.40s", f.Name, want, member.Raw)
 	}
-	if ms, ok := f.value.(*amount); ok && !math.IsInf(member.Num, 0) { // it is parsed already
-		*ms = amount(arms.Some(member.Num))
+	if ms, ok := f.Value.(*Amount); ok && !math.IsInf(member.Num, 0) { // it is parsed already
+		*ms = Amount(arms.Some(member.Num))
 		return nil
 	}
-	return f.setText(textOf(*member))
+	return f.setText(table.TextOf(*member))
 }
 
-func (f *field) setText(text string) error {
+func (f *Field) setText(text string) error {
 	if text == "" {
 		return nil
 	}
-	if err := f.set(text); err != nil {
-		return fmt.Errorf("%s: %w", f.name, err)
+	if err := f.Set(text); err != nil {
+		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return nil
 }
 
 func (d *recordDecoder) readTable(r io.Reader) error {
-	table := &cellReader{source: r, separator: ',', limit: maxRecordBytes, line: 1}
-	var columns []*field
-	for row := new(row); ; {
-		switch err := table.read(row); {
+	rows := table.NewSplitter(r, ',', maxRecordBytes)
+	var columns []*Field
+	for row := new(table.Row); ; {
+		switch err := rows.Read(row); {
 		case errors.Is(err, io.EOF):
 			return nil
 		case err != nil:
 			return err
 		case columns == nil:
-			if columns, err = d.bindHeader(row.cells); err != nil {
-				return atLine(row.line, err)
+			if columns, err = d.bindHeader(row.Cells); err != nil {
+				return table.AtLine(row.Line, err)
 			}
 			continue
 		}
-		d.Record = Record{Line: row.line}
-		if d.Err = decodeCells(columns, row.cells); !d.yield(&d.Record, nil) {
+		d.Record = Record{Line: row.Line}
+		if d.Err = decodeCells(columns, row.Cells); !d.yield(&d.Record, nil) {
 			return nil
 		}
 	}
 }
 
-func (d *recordDecoder) bindHeader(names []string) ([]*field, error) {
-	columns := make([]*field, 0, len(d.fields))
+func (d *recordDecoder) bindHeader(names []string) ([]*Field, error) {
+	columns := make([]*Field, 0, len(d.fields))
 	for _, name := range names {
 		at := slices.Index(fieldNames, strings.ToLower(name))
 		if at < 0 {
@@ -161,12 +163,12 @@ func (d *recordDecoder) bindHeader(names []string) ([]*field, error) {
 	return columns, nil
 }
 
-func decodeCells(columns []*field, cells []string) error {
+func decodeCells(columns []*Field, cells []string) error {
 	if len(cells) != len(columns) {
 		return fmt.Errorf("the row has %d cells, and the header %d", len(cells), len(columns))
 	}
 	for i, column := range columns {
-		if err := column.setText(unguard(cells[i])); err != nil {
+		if err := column.setText(Unguard(cells[i])); err != nil {
 			return err
 		}
 	}

@@ -1,11 +1,10 @@
-package callfile
+package callfile_test
 
 import (
 	"bytes"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
-	"reflect"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +14,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/callfile"
+	"github.com/tailgate-ab/tailgate/internal/logfile"
 )
 
 var awkwardTexts = []string{
@@ -35,17 +36,18 @@ func anyCall(t *rapid.T) arms.Call {
 		Deadline: rapid.SampledFrom(append([]arms.Deadline{""}, arms.Deadlines...)).Draw(t, "deadline"), Streamed: rapid.Bool().Draw(t, "streamed"),
 		TTFT: ms.Draw(t, "ttft"), FirstAnswer: ms.Draw(t, "answer"), ITL: ms.Draw(t, "itl"), Stall: ms.Draw(t, "stall"),
 		Total: arms.Some(span.Draw(t, "total")), E2E: ms.Draw(t, "e2e"), Timeout: ms.Draw(t, "timeout"),
-		InputTokens: tokens.Draw(t, "in"), OutputTokens: tokens.Draw(t, "out"), CachedTokens: tokens.Draw(t, "cached"), ReasoningTokens: tokens.Draw(t, "reasoning"),
+		InputTokens: tokens.Draw(t, "in"), OutputTokens: tokens.Draw(t, "out"), CachedTokens: tokens.Draw(t, "cached"),
+		CacheWriteTokens: tokens.Draw(t, "written"), ReasoningTokens: tokens.Draw(t, "reasoning"),
 		FinishReason: optional.Draw(t, "finish"), Attempt: rapid.IntRange(0, 3).Draw(t, "attempt"), Source: arms.Source(optional.Draw(t, "source")),
 		Preview: rapid.Bool().Draw(t, "preview"), Tags: rapid.MapOfN(text, optional, 0, 3).Draw(t, "tags"), Stages: rapid.MapOfN(text, span, 0, 3).Draw(t, "stages"),
 		Score: arms.Some(rapid.Float64Range(-1e12, 1e12).Draw(t, "score")), Model: optional.Draw(t, "model"), Status: tokens.Draw(t, "status"),
-		InFlight: tokens.Draw(t, "in flight"), Noted: rapid.Bool().Draw(t, "noted"), Flags: arms.Flags(rapid.Uint8().Draw(t, "flags")),
+		InFlight: tokens.Draw(t, "in flight"), Noted: rapid.Bool().Draw(t, "noted"), Flags: arms.Flags(rapid.Uint16().Draw(t, "flags")),
 	}
 }
 
 func write(t rapid.TB, format string, sparse bool, calls ...arms.Call) string {
 	var file bytes.Buffer
-	writer, err := NewWriter(&file, format)
+	writer, err := callfile.NewWriter(&file, format)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,7 +74,7 @@ func TestEveryFieldSurvivesAnExport(outer *testing.T) {
 		for _, format := range []string{"jsonl", "csv"} {
 			for _, sparse := range []bool{false, true} {
 				var got []arms.Call
-				for record, err := range Records(strings.NewReader(write(t, format, sparse, calls...)), format) {
+				for record, err := range callfile.Records(strings.NewReader(write(t, format, sparse, calls...)), format) {
 					if err != nil || record.Err != nil {
 						t.Fatal(record, err)
 					}
@@ -80,11 +82,7 @@ func TestEveryFieldSurvivesAnExport(outer *testing.T) {
 				}
 				same("Records of "+format, got)
 			}
-			got, _, err := tryFiles(outer, Options{Stdin: strings.NewReader(write(t, format, false, calls...)), NeedIDs: true}, "-")
-			if err != nil {
-				t.Fatal(err)
-			}
-			same("Read of "+format, got)
+			same("Read of "+format, readAsLog(outer, write(t, format, false, calls...)))
 		}
 		var standard arms.Call
 		if err := json.Unmarshal([]byte(write(t, "jsonl", false, calls[0])), &standard); err != nil {
@@ -94,13 +92,36 @@ func TestEveryFieldSurvivesAnExport(outer *testing.T) {
 	})
 }
 
-func TestTheFieldsAreThoseOfTheRecord(t *testing.T) {
-	var want []string
-	for field := range reflect.TypeFor[arms.Call]().Fields() {
-		name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
-		want = append(want, name)
+func readAsLog(t *testing.T, text string) (calls []arms.Call) {
+	t.Helper()
+	_, err := logfile.Read(t.Context(), []string{"-"}, &logfile.Options{Stdin: strings.NewReader(text), NeedIDs: true}, func(c *arms.Call) error {
+		calls = append(calls, *c)
+		return nil
+	})
+	if err != nil {
+		t.Fatal(err)
 	}
-	if diff := cmp.Diff(want, fieldNames); diff != "" {
+	return calls
+}
+
+func wantParts(t *testing.T, text string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(text, part) {
+			t.Errorf("want %q in:\n%s", part, text)
+		}
+	}
+}
+
+func TestAnExportWithoutTheNewerFieldsIsStillTakenAsItIs(t *testing.T) {
+	const released = "id,started_at,phase,arm,unit,ending,deadline,streamed,ttft_ms,first_answer_ms,itl_ms,stall_ms,total_ms,e2e_ms,input_tokens,output_tokens," +
+		"cached_tokens,reasoning_tokens,finish_reason,attempt,source,preview,tags,stages,score,model,status,timeout_ms,in_flight,noted,flags\n" +
+		"1,,2,a,none,ok,,false,0,,,,5,,,,,,abort,0,proxy,false,,,,,,,,true,1\n"
+	want := arms.Call{
+		ID: "1", Phase: 2, Arm: "a", Unit: "none", Ending: arms.OK, TTFT: arms.Some(0.0), Total: arms.Some(5.0),
+		FinishReason: "abort", Source: arms.FromProxy, Noted: true, Flags: arms.PassageMissing,
+	}
+	if diff := cmp.Diff([]arms.Call{want}, readAsLog(t, released)); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -123,7 +144,7 @@ func TestNoExportedCellRunsAsAFormula(t *testing.T) {
 // outcomes gives each record as its line and its fault or arm.
 func outcomes(text, format string) string {
 	var all []string
-	for record, err := range Records(strings.NewReader(text), format) {
+	for record, err := range callfile.Records(strings.NewReader(text), format) {
 		switch {
 		case err != nil:
 			all = append(all, "fatal "+err.Error())
@@ -143,7 +164,7 @@ func TestABadRecordIsNamedAndTheRestGoOn(t *testing.T) {
 {"arm":"a","total_ms":"12"}
 {"arm":5}
 {"arm":"a","input_tokens":1.5}
-{"arm":"a","flags":300}
+{"arm":"a","flags":70000}
 {"arm":"a","started_at":"yesterday"}
 {"arm":"a","tags":{"x":[1]}}
 {"arm":"a"
@@ -152,14 +173,14 @@ func TestABadRecordIsNamedAndTheRestGoOn(t *testing.T) {
 {"total_ms":1e999}
 {"total_ms":1,"arm":"b"}`, "jsonl"),
 		"1 arm a", `3 "latency" is not a field`, "4 total_ms must be a number", "5 arm must be a string", `6 input_tokens: "1.5" is not a whole number`,
-		"7 flags: 300 is out of range", "8 started_at:", `9 tags: "x"`, "10 the record is not valid JSON", `11 "[1]" is not a JSON object`,
+		"7 flags: 70000 is out of range", "8 started_at:", `9 tags: "x"`, "10 the record is not valid JSON", `11 "[1]" is not a JSON object`,
 		"12 the JSON is nested deeper", "13 total_ms:", "14 arm b")
 	wantParts(t, outcomes("Arm,total_ms,tags\r\na,1,\"region=eu,plan=pro\"\r\na,slow,\r\na\r\n\r\na\"b,1,\r\nb,2,\r\n", "csv"),
 		"2 arm a", `3 total_ms: "slow" is not a number`, "4 the row has 1 cells", `6 arm a"b`, "7 arm b")
 }
 
 func TestAFaultOfTheWholeBodyEndsTheRecords(t *testing.T) {
-	long := strings.Repeat("x", 2*maxRecordBytes)
+	long := strings.Repeat("x", 2<<20)
 	for _, c := range [][3]string{
 		{"csv", "arm,latency\na,1\n", `fatal line 1: "latency" is not a field`},
 		{"csv", "arm,arm\na,b\n", "fatal line 1: the header has arm twice"},

@@ -23,7 +23,7 @@ type Writer struct {
 	out    *bufio.Writer
 	csv    bool
 	call   arms.Call
-	fields []field
+	fields []Field
 	line   []byte
 	cell   []byte
 }
@@ -34,7 +34,7 @@ func NewWriter(w io.Writer, format string) (*Writer, error) {
 		return nil, err
 	}
 	writer := &Writer{out: bufio.NewWriterSize(w, bufferBytes), csv: format == "csv"}
-	writer.fields = fieldsOf(&writer.call)
+	writer.fields = Fields(&writer.call)
 	if !writer.csv {
 		return writer, nil
 	}
@@ -43,8 +43,8 @@ func NewWriter(w io.Writer, format string) (*Writer, error) {
 }
 
 var fieldNames = func() (names []string) {
-	for _, f := range fieldsOf(new(arms.Call)) {
-		names = append(names, f.name)
+	for _, f := range Fields(new(arms.Call)) {
+		names = append(names, f.Name)
 	}
 	return names
 }()
@@ -80,15 +80,15 @@ func (w *Writer) appendRecord(b []byte) []byte {
 		if len(b) > 1 {
 			b = append(b, ',')
 		}
-		b = f.appendJSON(append(append(append(b, '"'), f.name...), '"', ':'))
+		b = f.appendJSON(append(append(append(b, '"'), f.Name...), '"', ':'))
 	}
 	return append(b, '}', '\n')
 }
 
 func (w *Writer) appendRow(b []byte) []byte {
 	for _, f := range w.fields {
-		switch v := f.value.(type) {
-		case *label:
+		switch v := f.Value.(type) {
+		case *Label:
 			w.cell = append(w.cell[:0], guard(string(*v))...)
 			b = appendCell(b, w.cell)
 		case *tagSet, *stageSet:
@@ -138,8 +138,8 @@ func guard(text string) string {
 	return text
 }
 
-// unguard undoes guard, and leaves alone an apostrophe that guard did not write.
-func unguard(cell string) string {
+// Unguard undoes guard, and leaves alone an apostrophe that guard did not write.
+func Unguard(cell string) string {
 	text, ok := strings.CutPrefix(cell, "'")
 	if !ok {
 		return cell

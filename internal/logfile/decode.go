@@ -1,0 +1,226 @@
+package logfile
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/text/unicode/norm"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/callfile"
+)
+
+// A decoder makes a call of a row, as a mapping says.
+type decoder struct {
+	mapping *mapping
+	steps   []step
+	// finished is what the finished calls of the first rows show that the others would have had.
+	finished struct{ allStream, haveTotals bool }
+	hasTotal bool // as a column
+
+	call                  arms.Call
+	endedAt, firstTokenAt time.Time
+}
+
+// A step sets one field of the decoder's call from a cell that is not empty.
+type step struct {
+	column column // the first that it reads
+	set    func(cell string, cells []string) error
+}
+
+func (d *decoder) fields() []callfile.Field {
+	return append(callfile.Fields(&d.call),
+		callfile.Field{Name: "ended_at", Value: (*callfile.Moment)(&d.endedAt)}, callfile.Field{Name: "first_token_at", Value: (*callfile.Moment)(&d.firstTokenAt)})
+}
+
+func newDecoder(m *mapping) *decoder {
+	d := &decoder{mapping: m, hasTotal: m.terms["total"] != nil}
+	for _, f := range d.fields() {
+		if terms := m.terms[strings.TrimSuffix(f.Name, "_ms")]; terms != nil && f.Name != "tags" {
+			d.steps = append(d.steps, step{terms[0].column, setter(f, terms, m.source, m.style)})
+		}
+	}
+	return d
+}
+
+func setter(f callfile.Field, terms []term, s *source, st *style) func(cell string, cells []string) error {
+	switch v := f.Value.(type) {
+	case *callfile.Amount:
+		isTime := strings.HasSuffix(f.Name, "_ms")
+		return func(_ string, cells []string) error {
+			sum, err := st.numbers.sum(terms, isTime, cells)
+			*v = callfile.Amount(sum)
+			return err
+		}
+	case *callfile.Count:
+		lenient := f.Name == "status" && !s.export // it may also hold words, which the ending deals with
+		return func(_ string, cells []string) error {
+			sum, err := st.numbers.sum(terms, false, cells)
+			switch {
+			case lenient && sum.Value <= 0:
+				return nil
+			case sum.Value != math.Trunc(sum.Value) || math.Abs(sum.Value) > 1e15:
+				return fmt.Errorf("%g is not a count", sum.Value)
+			}
+			*v = callfile.Count{Value: int64(sum.Value), Known: sum.Known}
+			return err
+		}
+	case *callfile.Moment:
+		return func(cell string, _ []string) (err error) {
+			if !isNull(cell) {
+				*(*time.Time)(v), err = st.moments.parse(cell, terms[0].scale)
+			}
+			return err
+		}
+	case *callfile.Label:
+		mayBeNull := !s.export && f.Name != "arm" // "none" is a fine name for an arm
+		isID := !s.export && (f.Name == "unit" || f.Name == "id")
+		return func(cell string, _ []string) error {
+			if digits, ok := strings.CutSuffix(cell, ".0"); isID && ok && strings.Trim(digits, "0123456789") == "" {
+				cell = digits // a data frame writes the id 76 as 76.0
+			}
+			if !mayBeNull || !isNull(cell) {
+				*v = callfile.Label(s.clean(cell))
+			}
+			return nil
+		}
+	}
+	return func(cell string, _ []string) error {
+		if isNull(cell) {
+			return nil
+		}
+		return f.Set(cell)
+	}
+}
+
+// clean returns a cell's text as it was meant.
+func (s *source) clean(cell string) string {
+	if s.own && s.separator != 0 {
+		cell = callfile.Unguard(cell)
+	}
+	if s.export {
+		return cell
+	}
+	return norm.NFC.String(strings.TrimSpace(cell))
+}
+
+// fill sets the call from a row, but for its ending and tags.
+func (d *decoder) fill(cells []string) error {
+	d.call, d.endedAt, d.firstTokenAt = arms.Call{}, time.Time{}, time.Time{}
+	for i := range d.steps {
+		s := &d.steps[i]
+		if cell := s.column.of(cells); cell != "" {
+			if err := s.set(cell, cells); err != nil {
+				return fmt.Errorf("%s: %w", s.column.name, err)
+			}
+		}
+	}
+	return nil
+}
+
+func (d *decoder) decode(r *row) (err error) {
+	m, c := d.mapping, &d.call
+	if err := d.fill(r.Cells); err != nil {
+		return err
+	}
+	if c.Arm == "" && m.terms["arm"] != nil && d.hasTotal && !timed(c) {
+		return fmt.Errorf("the row has no arm and no time: if it is not a call, add --where '%s!='", m.terms["arm"][0].name)
+	}
+	said, err := m.endingOf(r)
+	if c.Ending = cmp.Or(said, arms.OK); err != nil || m.source.export {
+		return err
+	}
+	if c.Deadline != "" && c.Ending == arms.OK {
+		said = arms.Timeout
+	}
+	// Where no column says so, the evidence that a call ended is its total time. A stream
+	// that was cut off is often logged without one, and leaving it out would flatter its arm.
+	ended := said == arms.OK || c.Total.Known || !d.hasTotal && !d.endedAt.IsZero() || !d.finished.haveTotals || m.source.own && m.source.separator == 0
+	c.Ending, _ = arms.Evidence{Failure: said, Ended: ended}.Ending()
+	c.Source = cmp.Or(c.Source, arms.FromFile)
+	d.complete(c)
+	switch {
+	case said == "" && !ended && m.source.tool.name == "":
+		return unsettled(fmt.Sprintf("%s is empty, and nothing says how the call ended: add --ending 'timeout:%[1]s=', or the same with ok, abandoned, error or lost", m.timeColumn()))
+	case c.Ending == arms.OK && !timed(c):
+		return fmt.Errorf("the call has no time, and nothing says that it failed: if such calls timed out, add --ending 'timeout:%s='", m.timeColumn())
+	}
+	return nil
+}
+
+// timeColumn names the column that is empty when a call has no end.
+func (m *mapping) timeColumn() string {
+	return slices.Concat(m.terms["total"], m.terms["ended_at"], m.terms["e2e"], m.terms["first_answer"], m.terms["ttft"], m.terms["first_token_at"], []term{{}})[0].name
+}
+
+func timed(c *arms.Call) bool {
+	return c.TTFT.Known || c.FirstAnswer.Known || c.Total.Known || c.E2E.Known
+}
+
+func backwards(c *arms.Call) bool {
+	return c.Total.Known && c.TTFT.Known && c.TTFT.Value > c.Total.Value*1.01+1
+}
+
+// survey learns from the finished calls among the first rows.
+func (d *decoder) survey() error {
+	m, c := d.mapping, &d.call
+	var finished, withToken, withTotal, reversed int
+	for i := range m.header.sample {
+		if r := &m.header.sample[i]; r.Err != nil || !m.keeps(r.Cells) || d.decode(r) != nil || c.Ending != arms.OK {
+			continue
+		}
+		if finished++; c.TTFT.Known {
+			withToken++
+		}
+		if c.Total.Known {
+			withTotal++
+		}
+		if backwards(c) {
+			reversed++
+		}
+	}
+	d.finished.allStream, d.finished.haveTotals = finished > 0 && withToken == finished && m.terms["streamed"] == nil, withTotal > 0
+	if reversed*2 > withToken && !m.source.export {
+		return errors.New("in most calls the first token comes after the end, so a column or its unit is wrong: name them with --column ttft=NAME:UNIT and --column total=NAME:UNIT")
+	}
+	return nil
+}
+
+// complete drops the stand-ins that logs write for what they did not measure,
+// and works out the times that follow from others.
+func (d *decoder) complete(c *arms.Call) {
+	if !c.StartedAt.IsZero() && !d.endedAt.IsZero() {
+		c.Total = c.Total.Or(arms.Milliseconds(d.endedAt.Sub(c.StartedAt)))
+	}
+	// LiteLLM writes the end as the first token of a call that was not streamed.
+	if !c.StartedAt.IsZero() && !d.firstTokenAt.IsZero() && !d.firstTokenAt.Equal(d.endedAt) && c.TTFT.Value == 0 {
+		c.TTFT = arms.Milliseconds(d.firstTokenAt.Sub(c.StartedAt))
+	}
+	if c.TTFT.Value == 0 {
+		c.TTFT.Known = false
+	}
+	if c.Ending != arms.OK {
+		for _, ms := range []*arms.Maybe[float64]{&c.TTFT, &c.FirstAnswer, &c.ITL, &c.Stall, &c.Total, &c.E2E} {
+			if ms.Value <= 0 {
+				*ms = arms.Maybe[float64]{}
+			}
+		}
+		for _, tokens := range []*arms.Maybe[int64]{&c.InputTokens, &c.OutputTokens} {
+			if tokens.Value < 0 {
+				*tokens = arms.Maybe[int64]{}
+			}
+		}
+	}
+	if c.Ending == arms.Timeout && c.Deadline == "" {
+		c.Total = c.Total.Or(c.Timeout)
+	}
+	c.Streamed = c.Streamed || c.TTFT.Known || d.finished.allStream && c.Ending == arms.Timeout
+	if streaming := c.Total.Value - c.TTFT.Value; !d.mapping.source.own && c.Ending == arms.OK && c.TTFT.Known && streaming > 0 && c.OutputTokens.Value > 1 {
+		c.ITL = c.ITL.Or(arms.Some(streaming / float64(c.OutputTokens.Value-1)))
+	}
+}
