@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strings"
 	"testing"
 	"time"
@@ -140,4 +141,14 @@ func TestAnExportOfTooManyItemsIsRefusedBeforeItIsDecoded(t *testing.T) {
 	}
 	s.send(http.StatusRequestEntityTooLarge, "POST", "/v1/traces", `{"resourceSpans":[`+strings.Repeat("null,", 1_000_000)+"{}]}")
 	s.send(http.StatusOK, "POST", "/v1/traces", `{"note":["\\\"`+strings.Repeat("[,", 1_000_000)+`\\"]}`) // text holds no items
+}
+
+func TestAnOpenInferenceExportIsStored(t *testing.T) {
+	body, err := os.ReadFile("testdata/otlp-openinference.json")
+	if err != nil {
+		t.Fatal(err)
+	}
+	s := start(t, "experiments: [{name: ot, arms: [{name: a}, {name: b}]}]")
+	s.send(http.StatusOK, "POST", "/v1/traces", string(body))
+	contains(t, s.send(http.StatusOK, "GET", "/ot/calls", ""), `"arm":"a"`, `"model":"m"`, `"total_ms":1000`, `"ending":"abandoned"`)
 }

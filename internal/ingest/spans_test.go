@@ -223,7 +223,7 @@ func TestAFlagWithASpanOfItsOwnReachesItsCallsOrTheyAreRejected(t *testing.T) {
 	} {
 		var gotCalls, gotFaults string
 		memory := newSpanMemory()
-		for rest := append(test.spans, apart); len(rest) > 0; {
+		for rest := slices.Concat(test.spans, []string{apart}); len(rest) > 0; {
 			end := slices.Index(rest, apart)
 			calls, faults := export(t, memory, "app", rest[:end]...)
 			for i := range calls {
