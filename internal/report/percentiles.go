@@ -22,7 +22,7 @@ type percentile struct {
 
 func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 	attempts := s.First
-	attempts.Merge(s.Retries)
+	attempts.Merge(&s.Retries)
 	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
 	arm := ArmSummary{
 		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running, Errors: s.errorCauses(),

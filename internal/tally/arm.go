@@ -19,9 +19,7 @@ type Arm struct {
 	Counts
 	// First counts first attempts by group. SDKs retry timeouts, so a slow arm
 	// gains calls, and only first attempts follow the planned split.
-	First Attempts
-	// Retries is nil until there is one.
-	Retries *Attempts
+	First, Retries Attempts
 
 	Sources, Models Named[int64]
 	// The HTTP statuses and the finish reasons of the calls that ended in error.
@@ -36,7 +34,7 @@ func (a *Arm) fields() []field {
 	labels := func(n *Named[int64]) value { return limited[int64]{n, maxLabels, countOf} }
 	return append(a.Counts.fields(), []field{
 		{"first", section{&a.First}},
-		{"retries", optional[Attempts, *Attempts]{&a.Retries}},
+		{"retries", section{&a.Retries}},
 		{"sources", labels(&a.Sources)},
 		{"models", labels(&a.Models)},
 		{"error_statuses", labels(&a.ErrorStatuses)},
@@ -78,7 +76,11 @@ func (a *Arm) Add(c *arms.Call) {
 		group = int(a.Calls % stats.Groups)
 	}
 	a.addCall(c)
-	a.attempts(c.Attempt).add(group, c.Ending)
+	if c.Attempt == 0 {
+		a.First.add(group, c.Ending)
+	} else {
+		a.Retries.add(group, c.Ending)
+	}
 	a.span.add(c.StartedAt)
 	a.addLabels(c)
 	for m := range a.metrics {
@@ -102,16 +104,6 @@ func (a *Arm) AddOutcome(c *arms.Call, o *arms.Outcome) {
 	known.E2E = o.E2E
 	a.readingsOf(arms.E2E).addCall(groupOf(c), &known, &e2e)
 	a.Detail.addOutcome(c, o)
-}
-
-func (a *Arm) attempts(attempt int) *Attempts {
-	if attempt == 0 {
-		return &a.First
-	}
-	if a.Retries == nil {
-		a.Retries = &Attempts{}
-	}
-	return a.Retries
 }
 
 func (a *Arm) addLabels(c *arms.Call) {

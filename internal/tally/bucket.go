@@ -14,27 +14,10 @@ type Bucket struct {
 	sketches [len(TimelineMetrics)]sketch
 }
 
-// sketched holds what adding and storing need of each of the TimelineMetrics.
-var sketched = func() (all [len(TimelineMetrics)]struct {
-	arms.MetricSpec
-	names [5]string
-}) {
-	for i, metric := range TimelineMetrics {
-		all[i].MetricSpec = metric.Spec()
-		for j, part := range [...]string{"bounds", "finished", "censored", "presumed", "hung"} {
-			all[i].names[j] = string(metric) + "." + part
-		}
-	}
-	return all
-}()
-
 func (b *Bucket) fields() []field {
-	fields := b.appendFields(make([]field, 0, 24))
-	for i := range b.sketches {
-		s := &b.sketches[i]
-		for j, part := range [...]value{&s.bounds, &s.finished, &s.censored, &s.presumed, countOf(&s.hung)} {
-			fields = append(fields, field{sketched[i].names[j], part})
-		}
+	fields := b.appendFields(make([]field, 0, 16))
+	for i, metric := range TimelineMetrics {
+		fields = append(fields, field{string(metric), &b.sketches[i]})
 	}
 	return fields
 }
@@ -44,8 +27,8 @@ func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error
 
 func (b *Bucket) add(c *arms.Call) {
 	b.addEnding(c.Ending)
-	for i := range b.sketches {
-		b.sketches[i].add(read(c, &sketched[i].MetricSpec))
+	for i, metric := range TimelineMetrics {
+		b.sketches[i].add(read(c, &arms.MetricTable[metric.Index()]))
 	}
 }
 

@@ -96,12 +96,8 @@ func (a *Attempts) add(group int, ending arms.Ending) {
 	}
 }
 
-// Merge adds the other's counts, if there is one.
-func (a *Attempts) Merge(other *Attempts) {
-	if other != nil {
-		mergeFields(a, other)
-	}
-}
+// Merge adds the other's counts.
+func (a *Attempts) Merge(other *Attempts) { mergeFields(a, other) }
 
 // span is in microseconds since 1970, the precision that Postgres keeps.
 type span struct{ first, last int64 }

@@ -95,31 +95,3 @@ type section struct{ record }
 func (s section) merge(other value)      { mergeFields(s, other.(section)) }
 func (s section) encode(b []byte) []byte { return encodeFields(b, s.fields()) }
 func (s section) decode(in *decoder)     { in.fields(s.fields()) }
-
-// optional is a section behind a pointer, which is nil while it is empty.
-type optional[T any, P interface {
-	*T
-	record
-}] struct{ pointer *P }
-
-func (o optional[T, P]) made() section {
-	if *o.pointer == nil {
-		*o.pointer = new(T)
-	}
-	return section{*o.pointer}
-}
-
-func (o optional[T, P]) merge(other value) {
-	if from := *other.(optional[T, P]).pointer; from != nil {
-		mergeFields(o.made(), from)
-	}
-}
-
-func (o optional[T, P]) encode(b []byte) []byte {
-	if *o.pointer == nil {
-		return appendName(b, "")
-	}
-	return o.made().encode(b)
-}
-
-func (o optional[T, P]) decode(in *decoder) { o.made().decode(in) }

@@ -24,7 +24,7 @@ func (a *Arm) decodeFormat1(in *decoder) {
 	in.inOrder(a, "calls "+endingsOfFormat1+
 		" first_token reasoned broke_off unnoted passage_missing prompt_varied conversation_without_unit")
 	if in.inOrder(&a.First, attempts); in.flag() {
-		in.inOrder(a.attempts(1), attempts)
+		in.inOrder(&a.Retries, attempts)
 	}
 	in.inOrder(a, "sources models span")
 	for _, metric := range metricsOfFormat1 {
@@ -44,12 +44,14 @@ func (t *Timeline) decodeFormat1(in *decoder) {
 			b := next()
 			in.inOrder(b, endingsOfFormat1)
 			for _, metric := range [...]arms.Metric{arms.TTFT, arms.FirstAnswer, arms.Total} {
-				s := b.sketchOf(metric)
-				s.shortest, s.longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
-				s.finished.decode(in)
-				s.censored.decode(in)
-				s.used = s.hung > 0 || len(s.finished.counts)+len(s.censored.counts) > 0
+				b.sketchOf(metric).decodeFormat1(in)
 			}
 		}
 	})
+}
+
+func (s *sketch) decodeFormat1(in *decoder) {
+	s.shortest, s.longest, s.hung = in.sum(), in.sum(), int64(in.number(maxCount))
+	s.finished.decode(in)
+	s.censored.decode(in)
 }

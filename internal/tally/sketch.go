@@ -14,16 +14,17 @@ const (
 
 // sketch is a coarse histogram of times, good to about 3% and so enough for a chart.
 type sketch struct {
-	bounds
 	finished, censored, presumed window
 	hung                         int64
+	// Both are exact, and count unfinished calls at the time they ran.
+	shortest, longest float64
 }
 
 func (s *sketch) add(r reading) {
 	if !r.Known {
 		return
 	}
-	s.cover(bounds{true, r.Value, r.Value})
+	s.cover(r.Value, r.Value)
 	bin := sketchBin(r.Value)
 	switch r.kind {
 	case finishedAt, reachedAt:
@@ -43,28 +44,36 @@ func sketchBin(ms float64) int {
 
 func sketchEdge(bin int) float64 { return math.Float64frombits(uint64(bin) << (52 - sketchBits)) }
 
-// bounds are exact, and count unfinished calls at the time they ran.
-type bounds struct {
-	used              bool
-	shortest, longest float64
+func (s *sketch) empty() bool {
+	return len(s.finished.counts)+len(s.censored.counts)+len(s.presumed.counts) == 0 && s.hung == 0
 }
 
-func (b *bounds) cover(other bounds) {
-	switch {
-	case !b.used:
-		*b = other
-	case other.used:
-		b.shortest, b.longest = min(b.shortest, other.shortest), max(b.longest, other.longest)
+func (s *sketch) cover(shortest, longest float64) {
+	if s.empty() || shortest < s.shortest {
+		s.shortest = shortest
+	}
+	s.longest = max(s.longest, longest)
+}
+
+func (s *sketch) merge(from value) {
+	if other := from.(*sketch); !other.empty() {
+		s.cover(other.shortest, other.longest)
+		s.finished.merge(&other.finished)
+		s.censored.merge(&other.censored)
+		s.presumed.merge(&other.presumed)
+		s.hung += other.hung
 	}
 }
 
-func (b *bounds) merge(other value) { b.cover(*other.(*bounds)) }
-
-func (b *bounds) encode(out []byte) []byte {
-	return appendSums(appendFlag(out, b.used), b.shortest, b.longest)
+func (s *sketch) encode(b []byte) []byte {
+	b = appendCount(appendSums(b, s.shortest, s.longest), s.hung)
+	return s.presumed.encode(s.censored.encode(s.finished.encode(b)))
 }
 
-func (b *bounds) decode(in *decoder) { *b = bounds{in.flag(), in.sum(), in.sum()} }
+func (s *sketch) decode(in *decoder) {
+	s.decodeFormat1(in)
+	s.presumed.decode(in)
+}
 
 // window holds the counts from its first bin in use to its last.
 type window struct {
@@ -98,8 +107,7 @@ func (w *window) at(bin int) float64 {
 	return float64(w.counts[bin-w.first])
 }
 
-func (w *window) merge(from value) {
-	other := from.(*window)
+func (w *window) merge(other *window) {
 	if len(w.counts) == 0 {
 		*w = window{other.first, slices.Clone(other.counts)}
 		return

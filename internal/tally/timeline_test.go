@@ -150,14 +150,18 @@ func TestABucketCensorsAsTheWholeArmDoes(t *testing.T) {
 		"an app streams a tenth of its calls, and 2% time out": slices.Concat(times(98, answered),
 			times(882, arms.Call{Source: arms.FromApp, Ending: arms.OK, Total: ms(500)}),
 			times(20, arms.Call{Source: arms.FromApp, Ending: arms.Timeout, Total: ms(9000)})),
+		"an app's timeouts come before any answer": slices.Concat(times(90, answered),
+			times(10, arms.Call{Source: arms.FromApp, Ending: arms.Timeout, Total: ms(9000)})),
 		"every ending and source": awkwardCalls(3000),
 	} {
-		arm, bucket := armOf(calls...), new(Bucket)
 		for i := range calls {
-			if calls[i].Compared() {
-				bucket.add(&calls[i])
-			}
+			calls[i].Arm, calls[i].StartedAt = "a", time.Unix(1, 0)
 		}
+		var stored Timeline
+		if err := stored.UnmarshalBinary(timelineBytes(t, timelineOf(calls...))); err != nil {
+			t.Fatal(err)
+		}
+		arm, bucket := armOf(calls...), stored.Clone().arms["a"][1]
 		for _, metric := range TimelineMetrics {
 			whole := arm.Sample(metric, float64(arm.Finished(metric))/float64(arm.OK))
 			got, _ := bucket.LatencyOf(metric)
