@@ -98,6 +98,9 @@ func TestAnImportThatFailsStoresNothing(t *testing.T) {
 	server.run(t, "report", "log").expect(t, 2)
 
 	server.run(t, "import", "log", "good.csv", "--weights", "a=1,b=1").expect(t, 0, "Added 4,000 calls")
+	server.run(t, "import", "log", "good.csv", "--weights", "a=50,b=50", "--control", "a").expect(t, 0, "Added 0 calls")
+	server.run(t, "import", "log", "good.csv", "--weights", "a=9,b=1").expect(t, 2, "another split or control")
+	server.run(t, "import", "log", "good.csv", "--control", "b").expect(t, 2, "another split or control")
 	server.run(t, "import", "log", "third.csv").expect(t, 2, `not "c"`)
 	server.run(t, "import", "log", "phased.csv").expect(t, 2, `"c"`)
 	r := fileReport(t, server.run(t, "report", "log", "--format", "json"))

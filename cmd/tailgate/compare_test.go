@@ -212,3 +212,14 @@ func TestAProviderThatFailsMostCallsDoesNotWin(t *testing.T) {
 		}
 	}
 }
+
+func TestADoubledJMeterRunFailsTheGate(t *testing.T) {
+	files := []string{"../../internal/logfile/testdata/jmeter-before.jtl", "../../internal/logfile/testdata/jmeter-after.jtl", "--control", "jmeter-before"}
+	r := compareReport(t, "", files...)
+	for i, want := range []float64{2019, 4019} {
+		if got := *r.Arms[i].Metrics[arms.Total][arms.P50].Value; math.Abs(got/want-1) > 0.002 {
+			t.Errorf("the median of %s is %g, want %g", r.Arms[i].Name, got, want)
+		}
+	}
+	runCompare(t, "", 1, append(files, "--rule", "total.p50 <= +10%")...)
+}

@@ -51,7 +51,8 @@ func meaningOf(name string) (read meaning, isFlag bool) {
 var errorWords = wordSet("error errors err errored exception fail failed failure timed timedout")
 
 func mentionsError(name string) bool {
-	return slices.ContainsFunc(words(name), func(word string) bool { return errorWords[word] })
+	parts := words(name)
+	return slices.ContainsFunc(parts, func(word string) bool { return errorWords[word] }) && !slices.Contains(parts, "rate")
 }
 
 var statusWords = map[arms.Ending]map[string]bool{
@@ -102,7 +103,7 @@ func byMessage(cell string) arms.Ending {
 }
 
 // byOtherError reads a column such as parse_error, which may or may not be the call's
-// failure. A fraction in it is a measurement, such as an error rate.
+// failure. A fraction in it is a measurement.
 func byOtherError(cell string) arms.Ending {
 	if number, _ := bareNumber(cell); isBlank(cell) || number != math.Trunc(number) || number < 0 {
 		return ""

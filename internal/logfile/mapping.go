@@ -260,7 +260,7 @@ func (m *mapping) checkColumns(moreColumns bool) error {
 		return nil
 	case summaryWords.MatchString(strings.Join(words(list(columns)), " ")):
 		return errors.New("this is a summary, and a comparison needs a row for each call. The columns are " + list(columns))
-	case !slices.ContainsFunc(columns, func(c column) bool { _, isNumber := bareNumber(c.name); return !isNumber }):
+	case slices.ContainsFunc(columns, func(c column) bool { _, isNumber := bareNumber(c.name); return isNumber }):
 		return errors.New("there is no header: add a first line that names the columns, such as total_ms")
 	}
 	return errors.New("no column is named like a latency: if each row is one call, name its time, as in --column total=NAME:ms. The columns are " + list(columns))

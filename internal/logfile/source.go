@@ -113,7 +113,7 @@ func splitRows(t *table.Table, out *relay[row]) error {
 }
 
 var totalsWords = []string{
-	"total", "totals", "grand total", "sum", "average", "mean", "median", "aggregated",
+	"total", "totals", "grand total", "sum", "average", "mean", "median",
 	"summe", "gesamt", "gesamtergebnis", "mittelwert", "total général", "moyenne", "total general", "totale", "合計", "总计",
 }
 

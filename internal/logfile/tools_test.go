@@ -93,3 +93,74 @@ func TestAToolsFileThatLacksCallsIsRefused(t *testing.T) {
 		wantRefusal(t, Options{}, text, message)
 	}
 }
+
+func TestLangfuseExportsGiveTheirModelsAndWholeUsage(t *testing.T) {
+	export := sample(t, "langfuse-events-export.json")
+	for _, text := range []string{export, respell(export, "traceId", "trace_id", "startTime", "start_time", "providedModelName", "provided_model_name", "usageDetails", "usage_details")} {
+		calls, _ := readText(t, Options{}, text)
+		wantCalls(t, calls[:2], "large ok 300 2000; small ok 301 2050")
+		if c := calls[0]; c.InputTokens.Value != 1000 || c.OutputTokens.Value != 450 || c.CachedTokens.Value != 900 || c.ReasoningTokens.Value != 400 {
+			t.Errorf("got %+v", c)
+		}
+	}
+	// One version wrote the first token's time with the wrong sign. A generation that was never ended did not finish.
+	calls, _ := readText(t, Options{}, respell(`{@,"endTime":"2027-01-02T09:00:02.5Z","latency":2500,"timeToFirstToken":-200}`+"\n"+`{@,"endTime":null}`,
+		"@", `"type":"GENERATION","traceId":"t","level":"DEFAULT","model":"m","startTime":"2027-01-02T09:00:00Z","completionStartTime":"2027-01-02T09:00:00.2Z"`))
+	wantCalls(t, calls, "m ok 200 2500; m abandoned 200 null")
+}
+
+func TestLiteLLMKeepsFailuresInTheirArmAndOnlyGenerations(t *testing.T) {
+	failure := sample(t, "litellm-failure.json")
+	deployed := strings.Replace(failure, `"model": "small"`, `"model": "vendor/small-2027"`, 4) // but for the failure, which never reached one
+	for _, text := range []string{failure, deployed} {
+		calls, _ := readText(t, Options{}, text)
+		if got := endingsByArm(calls); len(got) != 3 || got["large ok"] != 4 || got["small ok"] != 4 || got["small timeout"] != 1 {
+			t.Errorf("got %v", got)
+		}
+	}
+	for _, kind := range []string{"aembedding", "arerank", "aget_responses"} {
+		calls, contents := readText(t, Options{}, respell(sample(t, "litellm-embeddings.json"), "aembedding", kind))
+		if wantParts(t, contents.Account, "2 rows: not a generation"); len(calls) != 8 {
+			t.Errorf("%s: %d calls", kind, len(calls))
+		}
+	}
+}
+
+func TestRepeatsOfAPromptfooTestShareAUnit(t *testing.T) {
+	repeats := sample(t, "promptfoo-repeat.json")
+	for _, text := range []string{repeats, strings.Replace(repeats, `{"n": 0}`, `{ "n":0 }`, 2)} {
+		calls, _ := readText(t, Options{}, text)
+		units := map[string]int{}
+		for i := range calls {
+			units[calls[i].Unit]++
+		}
+		if len(units) != 3 || units[calls[0].Unit] != 4 {
+			t.Errorf("got %v", units)
+		}
+	}
+}
+
+func TestAStackThatMentionsATimeoutIsNotOne(t *testing.T) {
+	calls, _ := readText(t, Options{}, sample(t, "vllm-refused.json"))
+	wantEndings(t, calls, "ok ok error error")
+	calls, _ = readText(t, Options{}, respell(promptfooRun, `"500"`, `"Error: refused\n    at Timeout._onTimeout (a.js:1)"`))
+	wantEndings(t, calls, "ok error")
+}
+
+func TestLoadToolsAndGatewaysGiveTheWholeCall(t *testing.T) {
+	for text, want := range map[string]string{
+		sample(t, "jmeter-after.jtl"): "stdin ok null 4000; stdin ok null 4001",
+		"timeStamp,elapsed,label,responseCode,success,Latency\n1796000000000,9000,a,Non HTTP response code: java.net.SocketTimeoutException,false,0\n" +
+			"1796000000000,40,a,200,false,30\n": "stdin timeout null 9000; stdin error null 40",
+		sample(t, "k6.json"): "stdin ok null 900; stdin ok null 950",
+		"metric_name,timestamp,metric_value,error,status\nhttp_reqs,1796000000,1,,200\nhttp_req_duration,1796000000,900.5,,200\n" +
+			"http_req_duration,1796000001,60000,request timeout,0\n": "stdin ok null 900.5; stdin timeout null 60000",
+		sample(t, "activity.csv"): "m-fast ok 200 1000; m-slow ok 901 5001",
+	} {
+		calls, _ := readText(t, Options{}, text)
+		wantCalls(t, calls[:2], want)
+	}
+	if calls, _ := readText(t, Options{}, sample(t, "k6.json")); len(calls) != 5 {
+		t.Errorf("k6 gave %d calls", len(calls))
+	}
+}

@@ -32,6 +32,12 @@ func TestPromptsAreReadHoweverTheyWereSaved(t *testing.T) {
 		"quoted.jsonl": first + "\n" + second + "\n",
 		"rows.jsonl":   `{"id": 1, "prompt": ` + first + "}\n" + `{"question": ` + second + `, "answer": "x", "tags": ["a"]}`,
 		"pretty.json":  "\n[\n  " + first + ",\n  {\n    \"input\": " + second + "\n  }\n]\n",
+		"semi.csv":     "id;question\n1;" + want[0] + "\n2;" + want[1],
+		"tabs.tsv":     "Support questions\n\nprompt\tid\n" + want[0] + "\t1\n" + want[1] + "\t2\n",
+		"mac.txt":      want[0] + "\r" + want[1] + "\r",
+		"fence.jsonl":  "```json\n" + `{"prompt": ` + first + "}\n// a remark\n" + `{"prompt": ` + second + "}\n```\n",
+		"fence.json":   "\n```json\n[" + first + ",\n" + second + "]\n```",
+		"fence.txt":    "```\n" + lines + "```\n",
 		"sheet.CSV":    "\ufeffid, Question\r\n1," + first + "\r\n,\r\n2,\"[urgent] \"\"this\"\" broke\"\r\n",
 	} {
 		var got []string
@@ -40,6 +46,14 @@ func TestPromptsAreReadHoweverTheyWereSaved(t *testing.T) {
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("%s: %q", name, got)
+		}
+	}
+}
+
+func TestAPromptThatLooksLikeARemarkIsKept(t *testing.T) {
+	for name, content := range map[string]string{"p.txt": "# Task\n", "p.csv": "prompt\n# Task\n", "wide.csv": "id,prompt\n1,# Task\n"} {
+		if got := read(t, name, content); len(got) != 1 || got[0].Text != "# Task" {
+			t.Errorf("%s: %+v", name, got)
 		}
 	}
 }
@@ -87,14 +101,15 @@ func TestABadPromptNamesItsFileAndLine(t *testing.T) {
 	for _, c := range []struct{ name, content, want string }{
 		{"p.txt", " \n\n", "p.txt holds no prompts"},
 		{"p.txt", "fine\n\ncaf\xe9\n", "p.txt:3: this is not UTF-8"},
-		{"p.jsonl", "fine\n" + `{"messages": [`, "p.jsonl:2: a line that starts with {"},
+		{"p.jsonl", `"fine"` + "\n" + `{"messages": [`, "p.jsonl:2: a line that starts with {"},
 		{"p.jsonl", `{"answer": "x"}`, "p.jsonl:1: this is neither"},
 		{"p.jsonl", `{"prompt": " "}`, "p.jsonl:1: the prompt is empty"},
 		{"p.jsonl", `{"url": "/v1/embeddings", "body": {"model": "m", "input": "x"}}`, "does not generate text"},
 		{"p.json", "[\n\"a\",\n{\"x\": 1}\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n17\n]", "p.json:3: this is neither"},
 		{"p.json", "[\n\"a\",\n]", "p.json: not a JSON array"},
-		{"p.csv", "id;prompt\n1;x\n", "p.csv: the first row must name a column"},
+		{"p.jsonl", "Here are the prompts:\n" + `{"prompt": "x"}`, `p.jsonl: line 1: "Here are the prompts:" is not JSON`},
+		{"p.csv", "id;frage\n1;x\n", "p.csv: the header must name a column"},
 		{"p.csv", "prompt\nfine\none, two\n", "line 3"},
 	} {
 		if _, err := ReadPrompts(c.name, strings.NewReader(c.content)); err == nil || !strings.Contains(err.Error(), c.want) {

@@ -1,8 +1,8 @@
 package replay
 
 import (
+	"bufio"
 	"bytes"
-	"encoding/csv"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -13,10 +13,9 @@ import (
 	"strings"
 
 	"github.com/tidwall/gjson"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/table"
 )
 
 // Limits on a prompts file, which is held in memory.
@@ -42,9 +41,13 @@ const (
 )
 
 // ReadPrompts reads a prompt from each line that is not blank, from each element
-// of a JSON array, or from a column of a .csv file.
+// of a JSON array, or from a column of a .csv or .tsv file.
 func ReadPrompts(name string, r io.Reader) ([]Prompt, error) {
-	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxPromptsBytes+1))
+	var data []byte
+	text, _, err := table.Open(r)
+	if err == nil {
+		data, err = io.ReadAll(io.LimitReader(text, maxPromptsBytes+1))
+	}
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("read %s: %w", name, err)
@@ -52,7 +55,7 @@ func ReadPrompts(name string, r io.Reader) ([]Prompt, error) {
 		return nil, fmt.Errorf("%s is over the limit of %d MiB", name, maxPromptsBytes>>20)
 	}
 	var prompts []Prompt
-	for e, err := range entries(strings.ToLower(filepath.Ext(name)), data) {
+	for e, err := range entries(strings.ToLower(filepath.Ext(strings.TrimSuffix(name, ".gz"))), data) {
 		switch {
 		case err != nil:
 			return nil, fmt.Errorf("%s: %w", name, err)
@@ -73,24 +76,42 @@ func ReadPrompts(name string, r io.Reader) ([]Prompt, error) {
 
 func entries(extension string, data []byte) iter.Seq2[entry, error] {
 	return func(yield func(entry, error) bool) {
+		data = withoutFence(data)
 		switch isArray := bytes.HasPrefix(bytes.TrimSpace(data), []byte("[")); {
-		case extension == ".csv":
+		case extension == ".csv" || extension == ".tsv":
 			cells(data, yield)
 		case isArray && json.Valid(data):
 			elements(data, yield)
 		case isArray && extension == ".json":
 			yield(entry{}, fmt.Errorf("not a JSON array: %w", json.Unmarshal(data, &[]struct{}{})))
 		default:
-			lines(data, yield)
+			lines(data, extension == ".jsonl" || extension == ".ndjson" || extension == ".json", yield)
 		}
 	}
 }
 
-func lines(data []byte, yield func(entry, error) bool) {
-	number := 0
-	for line := range bytes.Lines(data) {
-		number++
-		if line = bytes.TrimSpace(line); len(line) > 0 && !yield(entry{line: number, data: line}, nil) {
+// withoutFence empties the lines of a Markdown fence around the whole text.
+func withoutFence(data []byte) []byte {
+	text := bytes.TrimLeft(data, " \t\r\n")
+	if first, _, _ := bytes.Cut(text, []byte("\n")); table.IsFence(string(bytes.TrimSpace(first))) {
+		return slices.Concat(data[:len(data)-len(text)], bytes.TrimSuffix(bytes.TrimRight(text[len(first):], " \t\r\n"), []byte("```")))
+	}
+	return data
+}
+
+// lines takes plain text for a prompt, but not among the objects of a JSON file,
+// where it is a remark or a mistake.
+func lines(data []byte, isJSON bool, yield func(entry, error) bool) {
+	isJSON = isJSON && (bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")) || bytes.Contains(data, []byte("\n{")))
+	for line, err := range table.Lines(bufio.NewReader(bytes.NewReader(data)), maxPromptsBytes) {
+		e := entry{line: line.Line, data: []byte(line.Text)}
+		if table.IsFence(line.Text) || isJSON && table.IsRemark(line.Text) {
+			continue
+		}
+		if err == nil && isJSON && !strings.ContainsAny(line.Text[:1], `{["`) {
+			err = table.AtLine(line.Line, fmt.Errorf("%.40q is not JSON, as other lines are: remove it, or if it is a prompt, put it in double quotes", line.Text))
+		}
+		if !yield(e, err) {
 			return
 		}
 	}
@@ -106,24 +127,32 @@ func elements(array []byte, yield func(entry, error) bool) {
 }
 
 func cells(data []byte, yield func(entry, error) bool) {
-	rows := csv.NewReader(bytes.NewReader(data))
-	header, _ := rows.Read() // without one, no column is found
-	column := func(names ...string) int {
-		return slices.IndexFunc(header, func(name string) bool { return slices.Contains(names, strings.ToLower(strings.TrimSpace(name))) })
+	isText := func(name string) bool { return slices.Contains(textFields, strings.ToLower(name)) }
+	t, err := table.Find(bufio.NewReader(bytes.NewReader(data)), string(data[:min(len(data), 1<<18)]), table.Names{
+		Look: func(name string) (known, needed bool) { return isText(name), isText(name) }, Enough: 1,
+	})
+	if err == nil && !slices.ContainsFunc(t.Header, isText) {
+		err = fmt.Errorf("the header must name a column one of %s", strings.Join(textFields, ", "))
 	}
-	text, system := column(textFields...), column("system")
-	if text < 0 {
-		yield(entry{}, fmt.Errorf("the first row must name a column one of %s, with commas between columns", strings.Join(textFields, ", ")))
+	if err != nil {
+		yield(entry{}, err)
 		return
 	}
-	for row, err := rows.Read(); !errors.Is(err, io.EOF); row, err = rows.Read() {
+	text := slices.IndexFunc(t.Header, isText)
+	system := slices.IndexFunc(t.Header, func(name string) bool { return strings.EqualFold(name, "system") })
+	for row := new(table.Row); ; {
+		if err = t.Read(row); err == nil && row.Err != nil {
+			err = table.AtLine(row.Line, row.Err)
+		}
 		if err != nil {
-			yield(entry{}, err)
+			if !errors.Is(err, io.EOF) {
+				yield(entry{}, err)
+			}
 			return
 		}
-		cell := entry{data: []byte(strings.TrimSpace(row[text])), kind: aCell}
-		if cell.line, _ = rows.FieldPos(text); system >= 0 {
-			cell.system = row[system]
+		cell := entry{line: row.Line, data: []byte(row.Cells[text]), kind: aCell}
+		if system >= 0 {
+			cell.system = row.Cells[system]
 		}
 		if len(cell.data) > 0 && !yield(cell, nil) {
 			return
