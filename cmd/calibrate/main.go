@@ -1,6 +1,6 @@
 // Calibrate measures how often reports are wrong. It draws calls from worlds whose
-// truth is known, puts them through the real tally and report, and
-// prints the rates as Markdown. It exits 1 if a case misses its bound.
+// truth is known, puts them through the real tally and report, and prints the
+// rates as Markdown. It exits 1 if a case misses its bound.
 //
 //	go run ./cmd/calibrate -runs 1000 -trace AzureLLMInferenceTrace_conv.csv
 package main

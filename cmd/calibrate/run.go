@@ -42,14 +42,15 @@ func (c Case) Run(runs int, seed uint64) (shares [methods]float64) {
 		})
 	}
 	group.Wait()
-	var counts [methods]int
 	for _, happened := range results {
 		for method := range happened {
 			if happened[method] {
-				counts[method]++
+				shares[method]++
 			}
-			shares[method] = float64(counts[method]) / float64(runs)
 		}
+	}
+	for method := range shares {
+		shares[method] /= float64(runs)
 	}
 	return shares
 }

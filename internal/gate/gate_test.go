@@ -37,6 +37,11 @@ func erring(every int) func(int, *arms.Call) {
 // reportOn returns the report as a client gets it. With rounds above 0, the arms share their units.
 func reportOn(t *testing.T, rounds int, sides ...side) *report.Report {
 	t.Helper()
+	return reportAt(t, report.Input{Look: report.Once}, rounds, sides...)
+}
+
+func reportAt(t *testing.T, in report.Input, rounds int, sides ...side) *report.Report {
+	t.Helper()
 	e, folder := &arms.Experiment{Name: "test"}, tally.NewFolder()
 	folder.KeepPairs()
 	for s, side := range sides {
@@ -58,7 +63,8 @@ func reportOn(t *testing.T, rounds int, sides ...side) *report.Report {
 	}
 	e.SetDefaults()
 	var received report.Report
-	data, err := json.Marshal(report.Build(report.Input{Experiment: e, Tally: folder.Tally(), Look: report.Once}))
+	in.Experiment, in.Tally = e, folder.Tally()
+	data, err := json.Marshal(report.Build(in))
 	if err == nil {
 		err = json.Unmarshal(data, &received)
 	}
@@ -140,12 +146,14 @@ func TestFiftyCallsCannotPassARuleOnP99(t *testing.T) {
 
 func TestTheCallsThatAGateAsksForSettleIt(t *testing.T) {
 	rules := rulesOf(t, "total.p50 <= +7%")
-	at := func(calls int) *Result {
-		return Evaluate(reportOn(t, 0, side{calls: calls}, side{calls, slower(1, 1.05)}), rules, Options{})
-	}
-	forecast := 300 + int(at(300).Findings[0].MoreCalls)
-	if half, more := at(forecast/2), at(forecast*2); half.Outcome != Undecided || more.Outcome != Pass {
-		t.Errorf("after a forecast of %d calls, half gave %s and double %s", forecast, half.Outcome, more.Outcome)
+	for _, in := range []report.Input{{Look: report.Once}, {Look: report.Live}, {Look: report.Replay, Budget: 50_000}} {
+		at := func(calls int) *Result {
+			return Evaluate(reportAt(t, in, 0, side{calls: calls}, side{calls, slower(1, 1.05)}), rules, Options{})
+		}
+		forecast := 300 + int(at(300).Findings[0].MoreCalls)
+		if fewer, more := at(forecast*2/3), at(forecast*3/2); fewer.Outcome != Undecided || more.Outcome != Pass {
+			t.Errorf("look %d: after a forecast of %d calls, a third fewer gave %s and half more %s", in.Look, forecast, fewer.Outcome, more.Outcome)
+		}
 	}
 }
 

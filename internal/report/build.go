@@ -162,7 +162,7 @@ func (a *analysis) judge(metrics []arms.Metric) {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
 	}
 	if r.Paired {
-		addTypical(r, a.Input)
+		a.addTypical()
 	}
 	a.diagnose()
 	for i := range r.Comparisons {

@@ -47,7 +47,11 @@ func (r *Report) Forecast(measured Interval, ratio bool, calls int64) stats.Fore
 		f.Value, f.Low, f.High, f.Floor = math.Log(f.Value), math.Log(max(f.Low, 0)), math.Log(f.High), tally.BinWidth
 	}
 	f.Critical = func(growth float64) float64 {
-		return r.critical(reportAlpha/float64(max(len(r.Comparisons), 1)), int64(growth*float64(calls)))
+		z := r.critical(reportAlpha/float64(max(len(r.Comparisons), 1)), int64(growth*float64(calls)))
+		if ratio { // its limits were widened to Student's t, which matters while z is large
+			return stats.Student(z, stats.Groups-1)
+		}
+		return z
 	}
 	return f
 }

@@ -27,10 +27,11 @@ type BlowUps struct {
 }
 
 // addTypical gives each comparison the typical ratio of every metric, and its pairing.
-func addTypical(r *Report, in Input) {
+func (a *analysis) addTypical() {
+	r := a.report
 	for i := range r.Comparisons {
 		comparison := &r.Comparisons[i]
-		matched := in.Tally.Pairs.Match(r.Control, comparison.Arm)
+		matched := a.Tally.Pairs.Match(r.Control, comparison.Arm)
 		if matched.Units == 0 {
 			continue
 		}
@@ -39,7 +40,7 @@ func addTypical(r *Report, in Input) {
 			BlowUps: map[arms.Metric]BlowUps{}, FinishedBlowUps: map[arms.Metric]BlowUps{},
 		}
 		comparison.Pairing = pairing
-		z := r.critical(in.alphaEach(reportAlpha), pairing.Pairs)
+		z := r.critical(a.alphaEach(reportAlpha), pairing.Pairs)
 		for metric, gaps := range comparison.Metrics {
 			typical := stats.TypicalOf(matched.Of(metric))
 			if typical.Units == 0 {
