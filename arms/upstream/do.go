@@ -94,6 +94,10 @@ func (x *exchange) stop(err error) {
 		x.result.Cut = true
 	default:
 		x.result.Failure = x.explain(err)
+		if status := int(x.Record.Status.Value); status >= http.StatusBadRequest {
+			// The provider's refusal stands, though its text was lost. An SDK would retry a 502.
+			x.result.Failure = &Error{status, x.result.Failure.Message}
+		}
 	}
 }
 

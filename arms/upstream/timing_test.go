@@ -138,6 +138,7 @@ func TestRepliesThatAreNotStreamed(t *testing.T) {
 		"an error under status 200":       {200, []cue{at(10, `{"error":{"message":"boom"}}`)}, "error - 10 0 boom"},
 		"a web page":                      {200, []cue{at(10, `<html>`)}, `error - 10 0 the reply of provider "own" is not JSON`},
 		"a rate limit":                    {429, []cue{at(10, `{"error":{"message":"slow down"}}`)}, "error - 10 0 slow down"},
+		"a refusal that is cut short":     {413, []cue{{ms: 10, err: io.ErrUnexpectedEOF}}, `error - 10 413 the reply of provider "own" was cut short`},
 		"the provider's 408":              {408, []cue{at(10, `late`)}, "timeout provider - 10 0 late"},
 		"the provider's 504":              {504, []cue{at(10, `late`)}, "timeout provider - 10 0 late"},
 	} {

@@ -177,10 +177,11 @@ func TestARefusalIsHeardBeforeTheWholeRequestIsSent(t *testing.T) {
 					_ = http.NewResponseController(w).EnableFullDuplex()
 					w.Header().Set("Content-Length", "2")
 					sendJSON(w, http.StatusRequestEntityTooLarge, `{}`)
-					if _ = http.NewResponseController(w).Flush(); thenCloses {
-						hangUp(r)
-					} else {
+					switch _ = http.NewResponseController(w).Flush(); {
+					case !thenCloses:
 						<-t.Context().Done() // and reads no more
+					case r.ProtoMajor == 1: // HTTP/2 closes the stream alone, when the handler returns
+						hangUp(r)
 					}
 				})
 				b.experiment.Timeout = seconds(20)
