@@ -25,10 +25,18 @@ func (b *Bucket) fields() []field {
 // Calls counts the bucket's calls, running ones included.
 func (b *Bucket) Calls() int64 { return b.OK + b.Timeout + b.Abandoned + b.Error + b.Lost + b.Running }
 
+// timelineSpecs spares each call a search of the metric table.
+var timelineSpecs = func() (specs []arms.MetricSpec) {
+	for _, metric := range TimelineMetrics {
+		specs = append(specs, metric.Spec())
+	}
+	return specs
+}()
+
 func (b *Bucket) add(c *arms.Call) {
 	b.addEnding(c.Ending)
-	for i, metric := range TimelineMetrics {
-		b.sketches[i].add(read(c, &arms.MetricTable[metric.Index()]))
+	for i := range b.sketches {
+		b.sketches[i].add(read(c, &timelineSpecs[i]))
 	}
 }
 
