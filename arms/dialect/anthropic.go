@@ -82,11 +82,13 @@ func countAnthropic(m *Meter, c *arms.Call) {
 // message_start may, and a block's holds a tool's result.
 func (m *Meter) readAnthropicPart(isMessage bool) {
 	s := &m.scan
-	var kind []byte
+	var kind, id []byte
 	for name := range s.Members {
 		switch string(name) {
 		case "type":
 			kind = s.Text()
+		case "id":
+			id = s.Raw()
 		case "message", "content_block", "delta":
 			m.readAnthropicPart(string(name) == "message")
 		case "content":
@@ -109,17 +111,18 @@ func (m *Meter) readAnthropicPart(isMessage bool) {
 			m.readError()
 		}
 	}
-	m.readAnthropicKind(kind)
+	m.readAnthropicKind(kind, id)
 }
 
-func (m *Meter) readAnthropicKind(kind []byte) {
+func (m *Meter) readAnthropicKind(kind, id []byte) {
 	switch {
 	case string(kind) == "message_stop":
 		m.step.Last = true
-	case bytes.HasSuffix(kind, []byte("tool_use")): // a call with no arguments shows nowhere else
-		if m.tool = ProviderTool; string(kind) == "tool_use" {
-			m.tool = ToolCall
-		}
+	case string(kind) == "tool_use": // a call with no arguments shows nowhere else
+		m.tool, m.ids.call = ToolCall, hashID(id)
+		m.saw(m.tool, true)
+	case bytes.HasSuffix(kind, []byte("_tool_use")):
+		m.tool, m.ids.providerCall = ProviderTool, hashID(id)
 		m.saw(m.tool, true)
 	case bytes.HasSuffix(kind, []byte("tool_result")), string(kind) == "compaction", string(kind) == "fallback":
 		m.paused = true

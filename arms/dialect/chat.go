@@ -160,6 +160,10 @@ func (m *Meter) readToolCall() {
 		switch string(name) {
 		case "function", "custom":
 			m.readToolCall()
+		case "id": // only in a call's first chunk
+			if id := m.scan.Raw(); len(rawjson.Text(id)) > 0 {
+				m.ids.call = hashID(id)
+			}
 		case "name", "arguments", "input":
 			m.readText(ToolCall)
 		}

@@ -40,6 +40,7 @@ type reading struct {
 	paused   bool  // work that is not streamed has come since the last token
 	usage    usage
 	unlisted usage // of work that the provider leaves out of usage
+	ids      replyIDs
 	finish   string
 	failed   bool
 	problem  string

@@ -23,6 +23,9 @@ type Request struct {
 	Queued bool
 	// Conversation is true when the request holds or refers to earlier turns.
 	Conversation bool
+	// PromptBytes is the length of the system and user content. It leaves out
+	// earlier answers and tools' results, whose length an arm can change.
+	PromptBytes int
 
 	api    *api
 	body   []byte
@@ -30,6 +33,8 @@ type Request struct {
 	// system lists the system prompt, then any further system messages.
 	system   []systemText
 	lastUser rawjson.Span
+	said     []byte // the literal of the last text in lastUser
+	rounds   toolRounds
 }
 
 // systemText is a string, or a list of blocks, in a field or a message.
@@ -59,6 +64,9 @@ func Parse(route Route, body []byte) (*Request, error) {
 	if field := r.object.Span(a.system); a.system != "" && !rawjson.IsNull(field.In(body)) {
 		r.system = append([]systemText{{content: field}}, r.system...)
 	}
+	for _, system := range r.system {
+		r.PromptBytes += system.content.Len()
+	}
 	r.Stream = route.stream || !a.pathOnly && string(r.object.Get("stream")) == "true"
 	r.User = cmp.Or(r.text("safety_identifier"), r.text("user"))
 	if a.describe != nil {
@@ -77,39 +85,9 @@ func (r *Request) readPrompts(s *rawjson.Scanner) {
 	const most = 10_000
 	start, count := s.Offset(), 0
 	scanBlocks(s, func(block) { count++ })
-	if r.lastUser = (rawjson.Span{Start: start, End: s.Offset()}); count > most {
+	r.lastUser = rawjson.Span{Start: start, End: s.Offset()}
+	if r.PromptBytes = r.lastUser.Len(); count > most {
 		s.Fail(fmt.Errorf("has more than %d prompts", most))
-	}
-}
-
-func (r *Request) readTurns(s *rawjson.Scanner) {
-	r.system, r.lastUser = nil, rawjson.Span{}
-	if s.Peek() == '"' {
-		r.lastUser = s.Skip()
-		return
-	}
-	for range s.Each {
-		var role []byte
-		var content rawjson.Span
-		start := s.Offset()
-		for name := range s.Members {
-			switch string(name) {
-			case "role":
-				role = s.Text()
-			case "content", "parts":
-				content = s.Skip()
-			}
-		}
-		switch string(role) {
-		case "system", "developer":
-			if content.Exists() {
-				r.system = append(r.system, systemText{content, rawjson.Span{Start: start, End: s.Offset()}})
-			}
-		case "assistant", "model":
-			r.Conversation = true
-		case "user", "":
-			r.lastUser = cmp.Or(content, r.lastUser)
-		}
 	}
 }
 

@@ -66,7 +66,7 @@ func (m *Meter) readResponses() {
 	switch string(kind) {
 	case "response.output_item.added":
 		m.tool = cmp.Or(item.token, m.tool)
-		m.saw(item.token, true)
+		m.sawItem(&item)
 	case "response.output_item.done":
 		m.paused = m.paused || item.token != ToolCall && string(item.kind) != "message"
 		m.saw(Text, item.image)
@@ -109,6 +109,8 @@ func (r responseState) finishReason(event []byte) []byte {
 
 func (m *Meter) readResponseField(name []byte, response *responseState) {
 	switch string(name) {
+	case "id":
+		m.ids.response = hashID(m.scan.Raw())
 	case "status":
 		response.status = m.scan.Text()
 	case "incomplete_details":
@@ -127,7 +129,7 @@ func (m *Meter) readResponseField(name []byte, response *responseState) {
 func (m *Meter) readOutput() {
 	for range m.scan.Elements {
 		item := m.readItem()
-		m.saw(item.token, true)
+		m.sawItem(&item)
 		m.saw(Text, item.image)
 		if string(item.kind) == "message" && item.content != nil {
 			outer := m.scan
@@ -141,12 +143,20 @@ func (m *Meter) readOutput() {
 // outputItem is a message, a stretch of reasoning, or a tool's call or result.
 type outputItem struct {
 	kind, content []byte
-	token         Token // of a call
+	token         Token  // of a call
+	call          uint64 // the hash of its id
 	image         bool
+}
+
+func (m *Meter) sawItem(item *outputItem) {
+	if m.saw(item.token, true); item.token == ToolCall {
+		m.ids.call = item.call
+	}
 }
 
 func (m *Meter) readItem() (item outputItem) {
 	s := &m.scan
+	var id, callID []byte
 	hosted, hasResult := false, false
 	for name := range s.Members {
 		switch string(name) {
@@ -160,8 +170,11 @@ func (m *Meter) readItem() (item outputItem) {
 			hosted = hosted || string(s.Text()) == "server"
 		case "environment":
 			hosted = hosted || bytes.HasPrefix(m.readField("type"), []byte("container"))
+		case "id":
+			id = s.Raw()
 		case "call_id": // xAI reports its own searches as custom tools
-			hosted = hosted || bytes.HasPrefix(s.Text(), []byte("xs_call"))
+			callID = s.Raw()
+			hosted = hosted || bytes.HasPrefix(callID, []byte(`"xs_call`))
 		}
 	}
 	switch string(item.kind) {
@@ -169,6 +182,7 @@ func (m *Meter) readItem() (item outputItem) {
 		if item.token = ToolCall; hosted {
 			item.token = ProviderTool
 		}
+		item.call = hashID(either(callID, id))
 	default:
 		if bytes.HasSuffix(item.kind, []byte("_call")) || string(item.kind) == "program" {
 			item.token = ProviderTool

@@ -7,10 +7,11 @@ import (
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 )
 
-// format writes one dialect's replies: a stream in three parts, or a whole body.
+// format writes one dialect's replies: a stream in its parts, or a whole body.
 type format interface {
 	open(a *answer)
 	chunk(a *answer, c chunk)
+	call(a *answer, c toolCall)
 	end(a *answer)
 	whole(a *answer) string
 }
@@ -46,7 +47,7 @@ func (a *answer) openAIUsage(input, output string) string {
 }
 
 func (a *answer) endCompletion(object, choice string) {
-	a.data(a.completion(object, `{"index":0,`+choice+`,"finish_reason":"stop"}`, ""))
+	a.data(a.completion(object, `{"index":0,`+choice+`,"finish_reason":`+a.finish("stop", "tool_calls")+`}`, ""))
 	if a.withUsage {
 		a.data(a.completion(object, "", a.openAIUsage("prompt", "completion")))
 	}
@@ -69,10 +70,20 @@ func (f chat) chunk(a *answer, c chunk) {
 	}
 }
 
+func (chat) toolCall(c toolCall) string {
+	return fmt.Sprintf(`{"index":%d,"id":%s,"type":"function","function":{"name":%s,"arguments":%s}}`, c.index, c.id, c.name, quote(c.arguments))
+}
+
+func (f chat) call(a *answer, c toolCall) { f.delta(a, `"tool_calls":[`+f.toolCall(c)+`]`) }
+
 func (chat) end(a *answer) { a.endCompletion("chat.completion.chunk", `"delta":{}`) }
 
-func (chat) whole(a *answer) string {
-	choice := `{"index":0,"message":{"role":"assistant","content":"` + a.text() + `"},"finish_reason":"stop"}`
+func (f chat) whole(a *answer) string {
+	message := `"content":"` + a.text() + `"`
+	if len(a.ToolCalls) > 0 {
+		message += `,"tool_calls":[` + a.list("", f.toolCall) + `]`
+	}
+	choice := `{"index":0,"message":{"role":"assistant",` + message + `},"finish_reason":` + a.finish("stop", "tool_calls") + `}`
 	return a.completion("chat.completion", choice, a.openAIUsage("prompt", "completion"))
 }
 
@@ -85,6 +96,8 @@ func (completions) chunk(a *answer, c chunk) {
 		a.data(a.completion("text_completion", `{"index":0,"text":"`+c.text+`","finish_reason":null}`, ""))
 	}
 }
+
+func (completions) call(*answer, toolCall) {}
 
 func (completions) end(a *answer) { a.endCompletion("text_completion", `"text":""`) }
 
@@ -101,8 +114,8 @@ const (
 )
 
 func (responses) response(a *answer, status, output, usage string) string {
-	return fmt.Sprintf(`{"id":"resp_scripted","object":"response","created_at":%d,"status":%q,"error":null,"model":%s,"output":[%s]%s}`,
-		a.start.Unix(), status, a.model, output, usage)
+	return fmt.Sprintf(`{"id":"resp_%d_%016x","object":"response","created_at":%d,"status":%q,"error":null,"model":%s,"output":[%s]%s}`,
+		a.results, a.nonce, a.start.Unix(), status, a.model, output, usage)
 }
 
 func (f responses) open(a *answer) {
@@ -123,12 +136,29 @@ func (responses) chunk(a *answer, c chunk) {
 		a.event("response.content_part.added", place+part+`,"part":`+fmt.Sprintf(outputText, ""))
 	}
 	a.event(kind, place+part+`,"delta":"`+c.text+`"`)
+	if c.last && !c.reasoning {
+		item = fmt.Sprintf(messageItem, "completed", fmt.Sprintf(outputText, a.text()))
+	}
+	if c.last {
+		a.event("response.output_item.done", place+`,"item":`+item)
+	}
+}
+
+func (responses) toolCall(c toolCall) string {
+	return fmt.Sprintf(`{"id":"fc_%s,"type":"function_call","status":"completed","call_id":%s,"name":%s,"arguments":%s}`, c.id[1:], c.id, c.name, quote(c.arguments))
+}
+
+func (f responses) call(a *answer, c toolCall) {
+	place := fmt.Sprintf(`,"output_index":%d`, c.block)
+	a.event("response.output_item.added", place+`,"item":`+f.toolCall(toolCall{id: c.id, name: c.name}))
+	a.event("response.function_call_arguments.delta", place+`,"item_id":"fc_`+c.id[1:]+`,"delta":`+quote(c.arguments))
+	a.event("response.output_item.done", place+`,"item":`+f.toolCall(c))
 }
 
 func (f responses) end(a *answer) { a.event("response.completed", `,"response":`+f.whole(a)) }
 
 func (f responses) whole(a *answer) string {
-	output := fmt.Sprintf(messageItem, "completed", fmt.Sprintf(outputText, a.text()))
+	output := a.list(fmt.Sprintf(messageItem, "completed", fmt.Sprintf(outputText, a.text())), f.toolCall)
 	if a.ReasoningTokens > 0 {
 		output = reasoningItem + "," + output
 	}
@@ -165,29 +195,54 @@ func (anthropic) chunk(a *answer, c chunk) {
 	}
 }
 
+func (anthropic) toolCall(c toolCall) string {
+	return fmt.Sprintf(`{"type":"tool_use","id":%s,"name":%s,"input":%s}`, c.id, c.name, c.arguments)
+}
+
+func (f anthropic) call(a *answer, c toolCall) {
+	index := fmt.Sprintf(`,"index":%d`, c.block)
+	a.event("content_block_start", index+`,"content_block":`+f.toolCall(toolCall{id: c.id, name: c.name, arguments: "{}"}))
+	a.event("content_block_delta", index+`,"delta":{"type":"input_json_delta","partial_json":`+quote(c.arguments)+`}`)
+	a.event("content_block_stop", index)
+}
+
 func (f anthropic) end(a *answer) {
-	a.event("message_delta", `,"delta":{"stop_reason":"end_turn"},`+f.usage(a, a.OutputTokens, a.ReasoningTokens))
+	a.event("message_delta", `,"delta":{"stop_reason":`+a.finish("end_turn", "tool_use")+`},`+f.usage(a, a.OutputTokens, a.ReasoningTokens))
 	a.event("message_stop", "")
 }
 
 func (f anthropic) whole(a *answer) string {
-	return f.message(a, `{"type":"text","text":"`+a.text()+`"}`, `"end_turn"`, f.usage(a, a.OutputTokens, a.ReasoningTokens))
+	content := a.list(`{"type":"text","text":"`+a.text()+`"}`, f.toolCall)
+	return f.message(a, content, a.finish("end_turn", "tool_use"), f.usage(a, a.OutputTokens, a.ReasoningTokens))
 }
 
 type gemini struct{}
 
 func (gemini) open(*answer) {}
 
-func (gemini) chunk(a *answer, c chunk) {
-	a.data(fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":%q,"thought":%t}]}}],"modelVersion":%s}`, c.text, c.reasoning, a.model))
+func (gemini) part(a *answer, part string) {
+	a.data(fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[%s]}}],"modelVersion":%s}`, part, a.model))
 }
 
-func (gemini) last(a *answer, text string) string {
-	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[{"text":%q}]},"finishReason":"STOP"}],"modelVersion":%s,`+
+func (f gemini) chunk(a *answer, c chunk) {
+	f.part(a, fmt.Sprintf(`{"text":%q,"thought":%t}`, c.text, c.reasoning))
+}
+
+// toolCall has no id, which is how most of Gemini's models send one.
+func (gemini) toolCall(c toolCall) string {
+	return fmt.Sprintf(`{"functionCall":{"name":%s,"args":%s}}`, c.name, c.arguments)
+}
+
+func (f gemini) call(a *answer, c toolCall) { f.part(a, f.toolCall(c)) }
+
+func (gemini) last(a *answer, parts string) string {
+	return fmt.Sprintf(`{"candidates":[{"content":{"role":"model","parts":[%s]},"finishReason":"STOP"}],"modelVersion":%s,`+
 		`"usageMetadata":{"promptTokenCount":%d,"cachedContentTokenCount":%d,"candidatesTokenCount":%d,"thoughtsTokenCount":%d,"totalTokenCount":%d}}`,
-		text, a.model, a.InputTokens, a.CachedTokens, a.OutputTokens-a.ReasoningTokens, a.ReasoningTokens, a.InputTokens+a.OutputTokens)
+		parts, a.model, a.InputTokens, a.CachedTokens, a.OutputTokens-a.ReasoningTokens, a.ReasoningTokens, a.InputTokens+a.OutputTokens)
 }
 
-func (f gemini) end(a *answer) { a.data(f.last(a, "")) }
+func (f gemini) end(a *answer) { a.data(f.last(a, `{"text":""}`)) }
 
-func (f gemini) whole(a *answer) string { return f.last(a, a.text()) }
+func (f gemini) whole(a *answer) string {
+	return f.last(a, a.list(`{"text":"`+a.text()+`"}`, f.toolCall))
+}

@@ -4,8 +4,10 @@ package scripted
 
 import (
 	"cmp"
+	"fmt"
 	"io"
 	"maps"
+	"math/rand/v2"
 	"net/http"
 	"strings"
 	"time"
@@ -25,6 +27,8 @@ type Request struct {
 	Model   string
 	System  string
 	Prompt  string // the last user message
+	// Results counts the tools' results since that message, also through previous_response_id.
+	Results int
 	Stream  bool
 	Path    string // with the query
 	Header  http.Header
@@ -49,11 +53,18 @@ type Reply struct {
 	ReasoningTokens int // of the output; they come first
 	TokensPerChunk  int
 
+	// ToolCalls come last, each as one chunk and one token more. With any,
+	// OutputTokens is 0 by default. The Completions API has none.
+	ToolCalls []ToolCall
+
 	// After that many chunks a reply may go silent until the caller leaves
 	// (Hang), lose its connection (Cut), or end with an error event (Fail).
 	After           int
 	Hang, Cut, Fail bool
 }
+
+// ToolCall asks the app to run a tool. Arguments is a JSON object, by default an empty one.
+type ToolCall struct{ Name, Arguments string }
 
 // New returns a provider. The script is called concurrently.
 func New(script func(Request) Reply) http.Handler {
@@ -71,13 +82,16 @@ func New(script func(Request) Reply) http.Handler {
 			a.refuse(http.StatusBadRequest, err.Error())
 			return
 		}
+		prompt := request.UserPrompt()
+		if a.dialect == dialect.Responses && prompt == "" { // the id carries the count, so that the provider keeps no state
+			_, _ = fmt.Sscanf(gjson.GetBytes(body, "previous_response_id").Str, "resp_%d_", &a.results)
+		}
+		a.results += request.ToolResults()
 		a.Reply = script(Request{
-			Dialect: string(route.Dialect), Model: request.Model, System: request.SystemPrompt(), Prompt: request.UserPrompt(),
+			Dialect: string(route.Dialect), Model: request.Model, System: request.SystemPrompt(), Prompt: prompt, Results: a.results,
 			Stream: request.Stream, Path: r.URL.RequestURI(), Header: r.Header, Body: body,
 		})
-		a.InputTokens, a.OutputTokens = cmp.Or(a.InputTokens, len(body)/4), cmp.Or(a.OutputTokens, 20)
-		a.TokensPerChunk, a.ReasoningTokens = max(1, a.TokensPerChunk), min(a.ReasoningTokens, a.OutputTokens)
-		a.Message = cmp.Or(a.Message, "the script says to fail")
+		a.setDefaults(len(body))
 		a.model, a.stream = quote(request.Model), request.Stream
 		a.withUsage = !a.stream || gjson.GetBytes(body, "stream_options.include_usage").Bool()
 		a.serve()
@@ -95,6 +109,22 @@ type answer struct {
 	stream    bool
 	withUsage bool
 	events    int
+	results   int
+	nonce     uint64 // makes the reply's ids its own
+	words     int    // the tokens of text
+}
+
+func (a *answer) setDefaults(bodyBytes int) {
+	if a.dialect == dialect.Completions {
+		a.ToolCalls = nil
+	}
+	if len(a.ToolCalls) == 0 {
+		a.OutputTokens = cmp.Or(a.OutputTokens, 20)
+	}
+	a.TokensPerChunk, a.ReasoningTokens = max(1, a.TokensPerChunk), min(a.ReasoningTokens, a.OutputTokens)
+	a.words, a.nonce = a.OutputTokens-a.ReasoningTokens, rand.Uint64()
+	a.InputTokens, a.OutputTokens = cmp.Or(a.InputTokens, bodyBytes/4), a.OutputTokens+len(a.ToolCalls)
+	a.Message = cmp.Or(a.Message, "the script says to fail")
 }
 
 func (a *answer) serveOther(r *http.Request) {
@@ -123,7 +153,9 @@ func (a *answer) serve() {
 		if i == a.After && a.breaks() || !a.waitUntil(a.TTFT+time.Duration(i)*a.Gap) {
 			return
 		}
-		if a.stream {
+		if a.stream && c.call != nil {
+			format.call(a, *c.call)
+		} else if a.stream {
 			format.chunk(a, c)
 		}
 	}
@@ -140,19 +172,57 @@ func (a *answer) serve() {
 type chunk struct {
 	text        string
 	reasoning   bool
-	first, last bool // of its kind
+	first, last bool      // of its kind
+	call        *toolCall // in place of text
+}
+
+// toolCall is a ToolCall as JSON values, with its place among the calls and among all of the reply's blocks.
+type toolCall struct {
+	id, name, arguments string
+	index, block        int
+}
+
+func (a *answer) toolCalls() (calls []toolCall) {
+	for i, c := range a.ToolCalls {
+		id := fmt.Sprintf(`"call_%dn%016x"`, i, a.nonce)
+		calls = append(calls, toolCall{id, quote(c.Name), cmp.Or(c.Arguments, "{}"), i, min(1, a.ReasoningTokens) + min(1, a.words) + i})
+	}
+	return calls
+}
+
+// list returns the elements of a JSON array: the text, unless there are only tool calls, and then those.
+func (a *answer) list(text string, write func(toolCall) string) string {
+	var elements []string
+	if text != "" && (a.words > 0 || len(a.ToolCalls) == 0) {
+		elements = append(elements, text)
+	}
+	for _, c := range a.toolCalls() {
+		elements = append(elements, write(c))
+	}
+	return strings.Join(elements, ",")
+}
+
+// finish returns the finish reason that fits, as JSON.
+func (a *answer) finish(answered, askedTool string) string {
+	if len(a.ToolCalls) > 0 {
+		return quote(askedTool)
+	}
+	return quote(answered)
 }
 
 func (a *answer) chunks() (all []chunk) {
-	for kind, tokens := range []int{a.ReasoningTokens, a.OutputTokens - a.ReasoningTokens} {
+	for kind, tokens := range []int{a.ReasoningTokens, a.words} {
 		for left := tokens; left > 0; left -= a.TokensPerChunk {
-			all = append(all, chunk{strings.Repeat(Word, min(left, a.TokensPerChunk)), kind == 0, left == tokens, left <= a.TokensPerChunk})
+			all = append(all, chunk{strings.Repeat(Word, min(left, a.TokensPerChunk)), kind == 0, left == tokens, left <= a.TokensPerChunk, nil})
 		}
+	}
+	for _, c := range a.toolCalls() {
+		all = append(all, chunk{call: &c})
 	}
 	return all
 }
 
-func (a *answer) text() string { return strings.Repeat(Word, a.OutputTokens-a.ReasoningTokens) }
+func (a *answer) text() string { return strings.Repeat(Word, a.words) }
 
 // breaks carries out the script's fault, and reports whether there was one.
 func (a *answer) breaks() bool {

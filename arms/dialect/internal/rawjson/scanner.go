@@ -14,6 +14,9 @@ type Span struct{ Start, End int }
 // Exists reports whether the span holds a value.
 func (s Span) Exists() bool { return s.End > s.Start }
 
+// Len returns the number of bytes.
+func (s Span) Len() int { return s.End - s.Start }
+
 // In returns the span's bytes.
 func (s Span) In(data []byte) []byte { return data[s.Start:s.End] }
 
