@@ -19,100 +19,135 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/table"
 )
 
-// A Field is one part of the record, bound to one call.
+// A Field is one part of the record, bound to one call. One of its pointers is set,
+// unless it is an integer that is always known.
 type Field struct {
-	Name string
-	Value
+	Name   string
+	Text   *string
+	Moment *time.Time
+	Amount *arms.Maybe[float64]
+	Count  *arms.Maybe[int64]
+	flag   *bool
+	stages *map[string]float64
+	tags   *map[string]string
+
+	place    reflect.Value
+	empty    string                        // the JSON of its zero value
+	seenTags table.Memo[map[string]string] // calls with the same tags share a map, as most do
 }
 
-// A Value is where a field is kept, and knows how it is written.
-type Value interface {
-	Set(text string) error // text is not empty
-	appendJSON(b []byte) []byte
-	isZero() bool
-}
-
-// Fields lists the record's fields in the order of an export. It follows the
-// struct, so that a new field needs no entry here.
+// Fields lists the fields of an empty call in the order of an export. It follows
+// the struct, so that a new field needs no entry here.
 func Fields(c *arms.Call) (fields []Field) {
 	for field, place := range reflect.ValueOf(c).Elem().Fields() {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "-" {
-			fields = append(fields, Field{name, valueAt(place)})
+		f := Field{
+			place: place, Text: pointer[string](place), Moment: pointer[time.Time](place), flag: pointer[bool](place),
+			Amount: pointer[arms.Maybe[float64]](place), Count: pointer[arms.Maybe[int64]](place),
+			stages: pointer[map[string]float64](place), tags: pointer[map[string]string](place),
 		}
+		f.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
+		f.empty = string(f.appendJSON(nil))
+		fields = append(fields, f)
 	}
 	return fields
 }
 
-func valueAt(place reflect.Value) Value {
-	switch p := place.Addr().Interface().(type) {
-	case *time.Time:
-		return (*Moment)(p)
-	case *bool:
-		return (*flag)(p)
-	case *arms.Maybe[float64]:
-		return (*Amount)(p)
-	case *arms.Maybe[int64]:
-		return (*Count)(p)
-	case *int:
-		return whole[int]{p}
-	case *int64:
-		return whole[int64]{p}
-	case *arms.Flags:
-		return whole[arms.Flags]{p}
-	case *map[string]string:
-		return &tagSet{tags: p}
-	case *map[string]float64:
-		return (*stageSet)(p)
+var fieldNames = func() (names []string) {
+	for _, f := range Fields(new(arms.Call)) {
+		names = append(names, f.Name)
 	}
-	label, _ := reflect.TypeAssert[*Label](place.Addr().Convert(reflect.TypeFor[*Label]())) // any other type panics at start
-	return label
+	return names
+}()
+
+// pointer returns nil unless the place holds a T.
+func pointer[T any](place reflect.Value) (p *T) {
+	if to := reflect.TypeFor[*T](); place.Addr().CanConvert(to) {
+		p, _ = reflect.TypeAssert[*T](place.Addr().Convert(to))
+	}
+	return p
 }
 
-const null = "null"
-
-// A Label is text.
-type Label string
-
-// Set takes the text as it is.
-func (l *Label) Set(text string) error      { *l = Label(text); return nil }
-func (l *Label) isZero() bool               { return *l == "" }
-func (l *Label) appendJSON(b []byte) []byte { return gjson.AppendJSONString(b, string(*l)) }
-
-// A Moment is a date and time.
-type Moment time.Time
-
-// Set reads RFC 3339.
-func (m *Moment) Set(text string) error {
-	t, err := time.Parse(time.RFC3339Nano, text)
-	if err != nil {
-		return fmt.Errorf("%.40q is not a time like 2027-01-31T09:00:00Z", text)
+// Set reads the field from text that is not empty.
+func (f *Field) Set(text string) (err error) {
+	var ok bool
+	switch {
+	case f.Text != nil:
+		*f.Text = text
+	case f.tags != nil:
+		*f.tags, err = f.seenTags.Get(text, ParseTags)
+	case f.stages != nil:
+		*f.stages, err = parseObject(text, func(v gjson.Result) (float64, error) { return parseNumber(v.Raw) })
+	case f.flag != nil:
+		if *f.flag, ok = ParseTruth(text); !ok {
+			return fmt.Errorf("%.40q is neither true nor false", text)
+		}
+	case f.Moment != nil:
+		t, err := time.Parse(time.RFC3339Nano, text)
+		if *f.Moment = t.UTC(); err != nil {
+			return fmt.Errorf("%.40q is not a time like 2027-01-31T09:00:00Z", text)
+		}
+	default:
+		n, err := parseNumber(text)
+		if err != nil {
+			return err
+		}
+		return f.SetNumber(n)
 	}
-	*m = Moment(t.UTC())
+	return err
+}
+
+func parseNumber(text string) (float64, error) {
+	n, err := strconv.ParseFloat(text, 64)
+	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
+		return 0, fmt.Errorf("%.40q is not a number", text)
+	}
+	return n, nil
+}
+
+// SetNumber sets a field that is one. Data frames write the count 76 as 76.0.
+func (f *Field) SetNumber(n float64) error {
+	switch {
+	case f.Amount != nil:
+		*f.Amount = arms.Some(n)
+	case n != math.Trunc(n) || math.Abs(n) > 1e15:
+		return fmt.Errorf(`"%g" is not a whole number`, n)
+	case f.Count != nil:
+		*f.Count = arms.Some(int64(n))
+	case f.place.CanInt():
+		f.place.SetInt(int64(n))
+	case n < 0 || f.place.OverflowUint(uint64(n)):
+		return fmt.Errorf("%g is out of range", n)
+	default:
+		f.place.SetUint(uint64(n))
+	}
 	return nil
 }
 
-func (m *Moment) isZero() bool { return time.Time(*m).IsZero() }
-
-func (m *Moment) appendJSON(b []byte) []byte {
-	if m.isZero() {
-		return append(b, null...)
+func (f *Field) appendJSON(b []byte) []byte {
+	switch {
+	case f.Text != nil:
+		return gjson.AppendJSONString(b, *f.Text)
+	case f.Amount != nil && f.Amount.Known:
+		return appendNumber(b, f.Amount.Value)
+	case f.Count != nil && f.Count.Known:
+		return strconv.AppendInt(b, f.Count.Value, 10)
+	case f.Moment != nil && !f.Moment.IsZero():
+		return append(f.Moment.UTC().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+	case f.flag != nil:
+		return strconv.AppendBool(b, *f.flag)
+	case f.tags != nil:
+		return appendObject(b, *f.tags, gjson.AppendJSONString)
+	case f.stages != nil:
+		return appendObject(b, *f.stages, appendNumber)
+	case f.place.CanInt():
+		return strconv.AppendInt(b, f.place.Int(), 10)
+	case f.place.CanUint():
+		return strconv.AppendUint(b, f.place.Uint(), 10)
 	}
-	return append(time.Time(*m).UTC().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+	return append(b, "null"...)
 }
 
-type flag bool
-
-func (f *flag) Set(text string) error {
-	truth, ok := ParseTruth(text)
-	if !ok {
-		return fmt.Errorf("%.40q is neither true nor false", text)
-	}
-	*f = flag(truth)
-	return nil
-}
-
-func (f *flag) isZero() bool               { return !bool(*f) }
-func (f *flag) appendJSON(b []byte) []byte { return strconv.AppendBool(b, bool(*f)) }
+func appendNumber(b []byte, n float64) []byte { return strconv.AppendFloat(b, n, 'f', -1, 64) }
 
 // ParseTruth also knows the words that spreadsheets write in some other languages.
 func ParseTruth(text string) (truth, ok bool) {
@@ -123,87 +158,6 @@ func ParseTruth(text string) (truth, ok bool) {
 		return false, true
 	}
 	return false, false
-}
-
-// An Amount is a number that may be unknown.
-type Amount arms.Maybe[float64]
-
-// Set reads a finite number.
-func (a *Amount) Set(text string) error {
-	n, err := strconv.ParseFloat(text, 64)
-	if err != nil || math.IsNaN(n) || math.IsInf(n, 0) {
-		return fmt.Errorf("%.40q is not a number", text)
-	}
-	*a = Amount(arms.Some(n))
-	return nil
-}
-
-func (a *Amount) isZero() bool { return !a.Known }
-
-func (a *Amount) appendJSON(b []byte) []byte {
-	if !a.Known {
-		return append(b, null...)
-	}
-	return strconv.AppendFloat(b, a.Value, 'f', -1, 64)
-}
-
-// A Count is a whole number that may be unknown.
-type Count arms.Maybe[int64]
-
-// Set reads a whole number.
-func (c *Count) Set(text string) error {
-	n, err := strconv.Atoi(text)
-	if err != nil {
-		// Data frames write 76 as 76.0.
-		exact, err := strconv.ParseFloat(text, 64)
-		if n = int(exact); err != nil || float64(n) != exact {
-			return fmt.Errorf("%.40q is not a whole number", text)
-		}
-	}
-	*c = Count(arms.Some(int64(n)))
-	return nil
-}
-
-func (c *Count) isZero() bool { return !c.Known }
-
-func (c *Count) appendJSON(b []byte) []byte {
-	if !c.Known {
-		return append(b, null...)
-	}
-	return strconv.AppendInt(b, c.Value, 10)
-}
-
-type whole[T ~int | ~int64 | ~uint16] struct{ n *T }
-
-func (w whole[T]) Set(text string) error {
-	var c Count
-	if err := c.Set(text); err != nil {
-		return err
-	}
-	if *w.n = T(c.Value); int64(*w.n) != c.Value {
-		return fmt.Errorf("%d is out of range", c.Value)
-	}
-	return nil
-}
-
-func (w whole[T]) isZero() bool               { return *w.n == 0 }
-func (w whole[T]) appendJSON(b []byte) []byte { return strconv.AppendInt(b, int64(*w.n), 10) }
-
-// A tagSet gives calls with the same tags the same map, as most calls have.
-type tagSet struct {
-	tags *map[string]string
-	seen table.Memo[map[string]string]
-}
-
-func (t *tagSet) Set(text string) (err error) {
-	*t.tags, err = t.seen.Get(text, ParseTags)
-	return err
-}
-
-func (t *tagSet) isZero() bool { return len(*t.tags) == 0 }
-
-func (t *tagSet) appendJSON(b []byte) []byte {
-	return appendObject(b, *t.tags, gjson.AppendJSONString)
 }
 
 // ParseTags reads a JSON object, or pairs like region=eu,plan=pro.
@@ -217,23 +171,6 @@ func ParseTags(text string) (map[string]string, error) {
 		}
 		return table.TextOf(v), nil
 	})
-}
-
-type stageSet map[string]float64
-
-func (s *stageSet) Set(text string) (err error) {
-	*s, err = parseObject(text, func(v gjson.Result) (float64, error) {
-		var ms Amount
-		err := ms.Set(v.Raw)
-		return ms.Value, err
-	})
-	return err
-}
-
-func (s *stageSet) isZero() bool { return len(*s) == 0 }
-
-func (s *stageSet) appendJSON(b []byte) []byte {
-	return appendObject(b, *s, func(b []byte, ms float64) []byte { return strconv.AppendFloat(b, ms, 'f', -1, 64) })
 }
 
 func parseObject[T any](text string, parse func(gjson.Result) (T, error)) (members map[string]T, err error) {

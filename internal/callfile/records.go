@@ -42,7 +42,7 @@ func Records(r io.Reader, format string) iter.Seq2[*Record, error] {
 		case "csv":
 			err = d.readTable(table.Decode(r))
 		}
-		if err != nil {
+		if err != nil && !errors.Is(err, io.EOF) {
 			yield(nil, err)
 		}
 	}
@@ -94,24 +94,21 @@ func unknownField(name string) error {
 }
 
 func (f *Field) setJSON(member *gjson.Result) error {
-	if member.Type == gjson.Null {
-		return nil
-	}
 	want, fits := "a number", member.Type == gjson.Number
-	switch f.Value.(type) {
-	case *Label, *Moment:
+	switch {
+	case member.Type == gjson.Null:
+		return nil
+	case f.Text != nil || f.Moment != nil:
 		want, fits = "a string", member.Type == gjson.String || fits && f.Name == "unit"
-	case *flag:
+	case f.flag != nil:
 		want, fits = "true or false", member.IsBool()
-	case *tagSet, *stageSet:
+	case f.tags != nil || f.stages != nil:
 		want, fits = "an object", member.IsObject()
+	case fits && !math.IsInf(member.Num, 0): // it is parsed already
+		return f.named(f.SetNumber(member.Num))
 	}
 	if !fits {
 		return fmt.Errorf("%s must be %s, not %.40s", f.Name, want, member.Raw)
-	}
-	if ms, ok := f.Value.(*Amount); ok && !math.IsInf(member.Num, 0) { // it is parsed already
-		*ms = Amount(arms.Some(member.Num))
-		return nil
 	}
 	return f.setText(table.TextOf(*member))
 }
@@ -120,47 +117,41 @@ func (f *Field) setText(text string) error {
 	if text == "" {
 		return nil
 	}
-	if err := f.Set(text); err != nil {
+	return f.named(f.Set(text))
+}
+
+func (f *Field) named(err error) error {
+	if err != nil {
 		return fmt.Errorf("%s: %w", f.Name, err)
 	}
 	return nil
 }
 
-func (d *recordDecoder) readTable(r io.Reader) error {
-	rows := table.NewSplitter(r, ',', maxRecordBytes)
-	var columns []*Field
-	for row := new(table.Row); ; {
-		switch err := rows.Read(row); {
-		case errors.Is(err, io.EOF):
-			return nil
-		case err != nil:
-			return err
-		case columns == nil:
-			if columns, err = d.bindHeader(row.Cells); err != nil {
-				return table.AtLine(row.Line, err)
-			}
-			continue
-		}
-		d.Record = Record{Line: row.Line}
-		if d.Err = decodeCells(columns, row.Cells); !d.yield(&d.Record, nil) {
-			return nil
-		}
-	}
-}
-
-func (d *recordDecoder) bindHeader(names []string) ([]*Field, error) {
+func (d *recordDecoder) readTable(r *bufio.Reader) error {
+	rows, row := &table.Splitter{Source: r, Separator: ',', Limit: maxRecordBytes}, new(table.Row)
+	err := rows.Read(row)
 	columns := make([]*Field, 0, len(d.fields))
-	for _, name := range names {
+	for _, name := range row.Cells {
 		at := slices.Index(fieldNames, strings.ToLower(name))
-		if at < 0 {
-			return nil, unknownField(name)
+		switch {
+		case err != nil:
+		case at < 0:
+			err = table.AtLine(row.Line, unknownField(name))
+		case slices.Contains(columns, &d.fields[at]):
+			err = table.AtLine(row.Line, fmt.Errorf("the header has %s twice", name))
+		default:
+			columns = append(columns, &d.fields[at])
 		}
-		if slices.Contains(columns, &d.fields[at]) {
-			return nil, fmt.Errorf("the header has %s twice", name)
-		}
-		columns = append(columns, &d.fields[at])
 	}
-	return columns, nil
+	for err == nil {
+		if err = rows.Read(row); err == nil {
+			d.Record = Record{Line: row.Line}
+			if d.Err = decodeCells(columns, row.Cells); !d.yield(&d.Record, nil) {
+				return nil
+			}
+		}
+	}
+	return err
 }
 
 func decodeCells(columns []*Field, cells []string) error {

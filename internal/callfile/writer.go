@@ -13,8 +13,6 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-const bufferBytes = 64 << 10
-
 // Writer writes calls as JSON Lines or CSV, so that every field reads back unchanged.
 type Writer struct {
 	// Sparse leaves empty fields out of JSON Lines, which halves their size.
@@ -33,7 +31,7 @@ func NewWriter(w io.Writer, format string) (*Writer, error) {
 	if err := checkFormat(format); err != nil {
 		return nil, err
 	}
-	writer := &Writer{out: bufio.NewWriterSize(w, bufferBytes), csv: format == "csv"}
+	writer := &Writer{out: bufio.NewWriterSize(w, 64<<10), csv: format == "csv"}
 	writer.fields = Fields(&writer.call)
 	if !writer.csv {
 		return writer, nil
@@ -41,13 +39,6 @@ func NewWriter(w io.Writer, format string) (*Writer, error) {
 	_, err := writer.out.WriteString(strings.Join(fieldNames, ",") + "\n")
 	return writer, err
 }
-
-var fieldNames = func() (names []string) {
-	for _, f := range Fields(new(arms.Call)) {
-		names = append(names, f.Name)
-	}
-	return names
-}()
 
 func checkFormat(format string) error {
 	if format != "jsonl" && format != "csv" {
@@ -73,51 +64,32 @@ func (w *Writer) Flush() error { return w.out.Flush() }
 
 func (w *Writer) appendRecord(b []byte) []byte {
 	b = append(b, '{')
-	for _, f := range w.fields {
-		if w.Sparse && f.isZero() {
-			continue
+	for i := range w.fields {
+		f, start := &w.fields[i], len(b)
+		b = append(append(append(b, '"'), f.Name...), '"', ':')
+		value := len(b)
+		if b = append(f.appendJSON(b), ','); w.Sparse && string(b[value:len(b)-1]) == f.empty {
+			b = b[:start]
 		}
-		if len(b) > 1 {
-			b = append(b, ',')
-		}
-		b = f.appendJSON(append(append(append(b, '"'), f.Name...), '"', ':'))
 	}
-	return append(b, '}', '\n')
+	return append(bytes.TrimSuffix(b, []byte(",")), '}', '\n')
 }
 
 func (w *Writer) appendRow(b []byte) []byte {
-	for _, f := range w.fields {
-		switch v := f.Value.(type) {
-		case *Label:
-			w.cell = append(w.cell[:0], guard(string(*v))...)
-			b = appendCell(b, w.cell)
-		case *tagSet, *stageSet:
-			if !v.isZero() {
-				w.cell = v.appendJSON(w.cell[:0])
-				b = appendCell(b, w.cell)
-			}
-		default:
-			if w.cell = v.appendJSON(w.cell[:0]); string(w.cell) != null {
-				b = append(b, bytes.Trim(w.cell, `"`)...)
-			}
+	for i := range w.fields {
+		if f := &w.fields[i]; f.Text != nil {
+			w.cell = append(w.cell[:0], guard(*f.Text)...)
+		} else if w.cell = bytes.Trim(f.appendJSON(w.cell[:0]), `"`); string(w.cell) == "null" || string(w.cell) == "{}" {
+			w.cell = w.cell[:0]
 		}
-		b = append(b, ',')
+		if bytes.ContainsAny(w.cell, ",;\t\n\"") {
+			b = append(append(append(b, '"'), bytes.ReplaceAll(w.cell, []byte(`"`), []byte(`""`))...), '"', ',')
+		} else {
+			b = append(append(b, w.cell...), ',')
+		}
 	}
 	b[len(b)-1] = '\n'
 	return b
-}
-
-func appendCell(b, cell []byte) []byte {
-	if !bytes.ContainsAny(cell, ",;\t\n\"") {
-		return append(b, cell...)
-	}
-	b = append(b, '"')
-	for _, c := range cell {
-		if b = append(b, c); c == '"' {
-			b = append(b, c)
-		}
-	}
-	return append(b, '"')
 }
 
 // formulaStarts are the characters that make a spreadsheet run a cell.

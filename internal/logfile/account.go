@@ -74,9 +74,6 @@ func (f *file) writeAccount(out *strings.Builder) {
 	say("warning", when(n.backwards > 0, "the first token comes after the end in "+phrase.Counted(n.backwards, "call")+": check the columns and their units"))
 	say("warning", when(n.endless > 0 && !f.source.export, fmt.Sprintf("%s is missing in %s counted as ok: if such calls timed out, add --ending 'timeout:%[1]s='",
 		f.mapping.timeColumn(), phrase.Counted(n.endless, "call"))))
-	for _, caution := range f.mapping.cautions {
-		say("warning", caution)
-	}
 }
 
 func (m *mapping) describe(say func(label, text string)) {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -27,75 +26,54 @@ type decoder struct {
 	endedAt, firstTokenAt time.Time
 }
 
-// A step sets one field of the decoder's call from a cell that is not empty.
+// A step is a field of the decoder's call, and its columns.
 type step struct {
-	column column // the first that it reads
-	set    func(cell string, cells []string) error
+	field  callfile.Field
+	terms  []term
+	isTime bool
 }
 
 func (d *decoder) fields() []callfile.Field {
-	return append(callfile.Fields(&d.call),
-		callfile.Field{Name: "ended_at", Value: (*callfile.Moment)(&d.endedAt)}, callfile.Field{Name: "first_token_at", Value: (*callfile.Moment)(&d.firstTokenAt)})
+	return append(callfile.Fields(&d.call), callfile.Field{Name: "ended_at", Moment: &d.endedAt}, callfile.Field{Name: "first_token_at", Moment: &d.firstTokenAt})
 }
 
 func newDecoder(m *mapping) *decoder {
 	d := &decoder{mapping: m, hasTotal: m.terms["total"] != nil}
 	for _, f := range d.fields() {
-		if terms := m.terms[strings.TrimSuffix(f.Name, "_ms")]; terms != nil && f.Name != "tags" {
-			d.steps = append(d.steps, step{terms[0].column, setter(f, terms, m.source, m.style)})
+		name, isTime := strings.CutSuffix(f.Name, "_ms")
+		if terms := m.terms[name]; terms != nil && name != "tags" {
+			d.steps = append(d.steps, step{f, terms, isTime})
 		}
 	}
 	return d
 }
 
-func setter(f callfile.Field, terms []term, s *source, st *style) func(cell string, cells []string) error {
-	switch v := f.Value.(type) {
-	case *callfile.Amount:
-		isTime := strings.HasSuffix(f.Name, "_ms")
-		return func(_ string, cells []string) error {
-			sum, err := st.numbers.sum(terms, isTime, cells)
-			*v = callfile.Amount(sum)
-			return err
+// set reads one field from its first cell, which is not empty.
+func (d *decoder) set(s *step, cell string, cells []string) (err error) {
+	f, source, style := &s.field, d.mapping.source, d.mapping.style
+	switch {
+	case f.Text != nil && source.export:
+		*f.Text = source.clean(cell)
+	case isNull(cell) && f.Name != "arm": // "none" is a fine name for an arm
+	case f.Text != nil:
+		if digits, ok := strings.CutSuffix(cell, ".0"); ok && (f.Name == "unit" || f.Name == "id") && strings.Trim(digits, "0123456789") == "" {
+			cell = digits // a data frame writes the id 76 as 76.0
 		}
-	case *callfile.Count:
-		lenient := f.Name == "status" && !s.export // it may also hold words, which the ending deals with
-		return func(_ string, cells []string) error {
-			sum, err := st.numbers.sum(terms, false, cells)
-			switch {
-			case lenient && sum.Value <= 0:
-				return nil
-			case sum.Value != math.Trunc(sum.Value) || math.Abs(sum.Value) > 1e15:
-				return fmt.Errorf("%g is not a count", sum.Value)
-			}
-			*v = callfile.Count{Value: int64(sum.Value), Known: sum.Known}
-			return err
-		}
-	case *callfile.Moment:
-		return func(cell string, _ []string) (err error) {
-			if !isNull(cell) {
-				*(*time.Time)(v), err = st.moments.parse(cell, terms[0].scale)
-			}
-			return err
-		}
-	case *callfile.Label:
-		mayBeNull := !s.export && f.Name != "arm" // "none" is a fine name for an arm
-		isID := !s.export && (f.Name == "unit" || f.Name == "id")
-		return func(cell string, _ []string) error {
-			if digits, ok := strings.CutSuffix(cell, ".0"); isID && ok && strings.Trim(digits, "0123456789") == "" {
-				cell = digits // a data frame writes the id 76 as 76.0
-			}
-			if !mayBeNull || !isNull(cell) {
-				*v = callfile.Label(s.clean(cell))
-			}
-			return nil
-		}
-	}
-	return func(cell string, _ []string) error {
-		if isNull(cell) {
-			return nil
-		}
+		*f.Text = source.clean(cell)
+	case f.Moment != nil:
+		*f.Moment, err = style.moments.parse(cell, s.terms[0].scale)
+	case f.Amount == nil && f.Count == nil:
 		return f.Set(cell)
+	default:
+		sum, err := style.numbers.sum(s.terms, s.isTime, cells)
+		if f.Name == "status" && sum.Value <= 0 && !source.export { // it may also hold words, which the ending deals with
+			return nil
+		} else if !sum.Known {
+			return err
+		}
+		return f.SetNumber(sum.Value)
 	}
+	return err
 }
 
 // clean returns a cell's text as it was meant.
@@ -114,9 +92,9 @@ func (d *decoder) fill(cells []string) error {
 	d.call, d.endedAt, d.firstTokenAt = arms.Call{}, time.Time{}, time.Time{}
 	for i := range d.steps {
 		s := &d.steps[i]
-		if cell := s.column.of(cells); cell != "" {
-			if err := s.set(cell, cells); err != nil {
-				return fmt.Errorf("%s: %w", s.column.name, err)
+		if cell := s.terms[0].of(cells); cell != "" {
+			if err := d.set(s, cell, cells); err != nil {
+				return fmt.Errorf("%s: %w", s.terms[0].name, err)
 			}
 		}
 	}

@@ -59,7 +59,7 @@ func (f *file) read(ctx context.Context) error {
 		}
 		h.sample = append(h.sample, *r)
 		h.sample[len(h.sample)-1].Cells = slices.Clone(r.Cells)
-		if size += r.Bytes; len(h.sample) < sampleRows && size < sampleBytes {
+		if size += r.size(); len(h.sample) < sampleRows && size < sampleBytes {
 			return nil
 		}
 		return f.start(s.separator == 0)

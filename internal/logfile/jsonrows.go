@@ -14,13 +14,13 @@ import (
 // A flattener turns JSON objects into rows. Each key is a column, as is each key of
 // the usual containers, and any key at any depth that may report an error.
 type flattener struct {
-	source   *source
-	keys     map[string]jsonKey // by path
-	errorKey table.Memo[bool]
-	unpack   unpacker // nil when each object is one record
-	records  int
-	row      row
-	take     func(*row) error
+	source           *source
+	keys             map[string]jsonKey // by path
+	errorKey         table.Memo[bool]
+	unpack           unpacker // nil when each object is one record
+	objects, records int
+	row              row
+	take             func(*row) error
 }
 
 type jsonKey struct {
@@ -48,17 +48,21 @@ func (f *flattener) read(p table.Passage) error {
 	if err != nil {
 		return f.take(&row{Row: table.Row{Line: p.Line, Err: err}})
 	}
-	if f.records == 0 {
-		f.unpack, f.source.tool.name = unpackerOf(object)
+	if f.objects++; f.objects == 1 {
+		f.unpack, f.source.tool.name, err = unpackerOf(object)
 	}
-	if f.unpack == nil {
+	if err == nil && f.unpack == nil {
 		return f.emit(record{json: object}, p.Line)
 	}
+	var records []record
+	if err == nil {
+		records, err = f.unpack(object, f.objects)
+	}
+	if err != nil {
+		return table.AtLine(p.Line, err)
+	}
 	line, counted := p.Line, 0
-	for r, err := range f.unpack(object) {
-		if err != nil {
-			return table.AtLine(p.Line, err)
-		}
+	for _, r := range records {
 		if r.json.Index < counted {
 			line, counted = p.Line, 0
 		}
@@ -79,7 +83,7 @@ func (f *flattener) emit(r record, line int) error {
 	if f.flatten(r.json, "", true); len(f.keys) > table.MaxColumns {
 		return table.AtLine(line, fmt.Errorf("the records have more different keys than the limit of %d", table.MaxColumns))
 	}
-	f.row.Bytes = len(r.json.Raw) + len(f.keys)*table.CellBytes
+	f.row.Bytes = len(r.json.Raw)
 	return f.take(&f.row)
 }
 

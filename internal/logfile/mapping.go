@@ -19,12 +19,11 @@ type mapping struct {
 	flags  *flags
 	style  *style
 
-	terms    map[string][]term // by field
-	signals  []signal
-	filters  []filter
-	tags     tagger
-	missing  []string // what flags name and the file lacks
-	cautions []string
+	terms   map[string][]term // by field
+	signals []signal
+	filters []filter
+	tags    tagger
+	missing []string // what flags name and the file lacks
 }
 
 // A term is a column, or one of several that add up to a time.
@@ -161,13 +160,8 @@ func (m *mapping) suits(field string, c column) bool {
 		return false
 	case first == "":
 		return true
-	case isMoment(field) && isNumber && number < earliestUnixSeconds:
-		if field == "started_at" && number > 40_000 && number < 60_000 { // the years 2009 to 2064
-			m.cautions = append(m.cautions, fmt.Sprintf("%s is not a Unix time; if it counts a spreadsheet's days, add --column 'started_at=%[1]s:days'", c.name))
-		}
-		return false
 	case isMoment(field):
-		return isNumber || len(first) >= len("1/2/06") && strings.ContainsAny(first, "-/. T") && first[2] != ':'
+		return number >= earliestUnixSeconds || !isNumber && len(first) >= len("1/2/06") && strings.ContainsAny(first, "-/. T") && first[2] != ':'
 	case field == "tags":
 		return strings.HasPrefix(first, "{") || m.source.own
 	case field == "streamed":

@@ -30,6 +30,9 @@ type row struct {
 	record int // its number, where the line does not say enough
 }
 
+// size is about the memory that the row holds on to.
+func (r *row) size() int { return r.Bytes + 16*len(r.Cells) }
+
 func (r *row) wrap(err error) error {
 	if r.record > 0 {
 		return fmt.Errorf("line %d (record %d): %w", r.Line, r.record, err)
@@ -106,7 +109,7 @@ func splitRows(t *table.Table, out *relay[row]) error {
 				totals = r.wrap(totals)
 			}
 		}
-		if err := out.send(r.Bytes); err != nil {
+		if err := out.send(r.size()); err != nil {
 			return err
 		}
 	}

@@ -1,162 +1,102 @@
 package table
 
 import (
+	"bufio"
 	"errors"
 	"io"
-	"slices"
 	"strings"
-	"unicode/utf8"
 )
 
-const (
-	// MaxColumns bounds the width of a table.
-	MaxColumns = 4096
-	// CellBytes is the memory that a cell takes besides its text.
-	CellBytes = 16
-)
+// MaxColumns bounds the width of a table.
+const MaxColumns = 4096
 
 // A Row is the cells of one row.
 type Row struct {
 	Line  int
 	Cells []string
-	Bytes int   // of the memory that its cells hold on to
+	Bytes int   // of the text that they are cut from
 	Err   error // the row is malformed, but the next one can be read
 }
 
-// A Splitter splits CSV. It cuts cells out of large pieces of the text, since
-// encoding/csv, which copies every row, took a quarter of the time of a comparison.
-//
-// A quote inside a bare cell is text. A quoted cell must end properly, or a stray
-// quote would take the rows after it for one cell, and so lose them without a word.
+// A Splitter splits CSV, since encoding/csv is slower and has no mode in which a quote
+// inside a bare cell is text while a quoted cell must end properly. Without that, a
+// stray quote takes the rows after it for one cell, and so loses them without a word.
 type Splitter struct {
-	source    io.Reader
-	separator byte
-	limit     int // of one row's bytes
-	line      int // where the unread text starts
-
-	text     string // read from the source, and not yet split
-	ended    bool   // the source has no more
-	buffer   []byte
-	unquoted Memo[string]
+	Source    *bufio.Reader
+	Separator byte
+	Limit     int // of one row's bytes
+	line      int
 }
 
-// NewSplitter returns a Splitter of rows of at most limit bytes.
-func NewSplitter(r io.Reader, separator byte, limit int) *Splitter {
-	return &Splitter{source: r, separator: separator, limit: limit, line: 1}
-}
+var errQuote = errors.New("a quoted cell does not end where the cell does: double the quotes inside it")
 
-var (
-	errQuote   = errors.New("a quoted cell does not end where the cell does: double the quotes inside it")
-	errPartRow = errors.New("the text ends within a row")
-)
-
-// Read fills r with the trimmed cells of the next row that has any.
-func (c *Splitter) Read(r *Row) error {
+// Read fills r with the trimmed cells of the next row that has any. It returns io.EOF after the last.
+func (s *Splitter) Read(r *Row) error {
 	for {
-		if c.text == "" && c.ended {
-			return io.EOF
-		}
-		*r = Row{Line: c.line, Cells: r.Cells[:0]}
-		breaks, err := c.split(r)
-		if errors.Is(err, errPartRow) {
-			if err = c.refill(); err == nil {
-				continue
-			}
-		}
-		if err != nil {
-			return AtLine(c.line, err)
-		}
-		c.text, c.line = c.text[r.Bytes:], c.line+breaks+1
-		if r.Bytes += len(r.Cells) * CellBytes; len(Filled(r.Cells)) > 0 {
+		*r = Row{Line: s.line + 1, Cells: r.Cells[:0]}
+		switch err := s.split(r); {
+		case errors.Is(err, io.EOF):
+			return err
+		case err != nil:
+			return AtLine(r.Line, err)
+		case len(Filled(r.Cells)) > 0:
 			return nil
 		}
 	}
 }
 
-// refill at least doubles the unread text, so that a long row is not split over and over.
-func (c *Splitter) refill() error {
-	switch {
-	case c.ended:
-		return errQuote
-	case len(c.text) > c.limit:
-		return tooLong(c.limit)
+func (s *Splitter) nextLine(r *Row) (string, error) {
+	if r.Bytes > s.Limit {
+		return "", tooLong(s.Limit)
 	}
-	more := min(max(len(c.text), bufferBytes), c.limit+1-len(c.text))
-	c.buffer = slices.Grow(append(c.buffer[:0], c.text...), more+1)
-	for want := len(c.text) + more; len(c.buffer) < want && !c.ended; {
-		n, err := c.source.Read(c.buffer[len(c.buffer):want])
-		if c.buffer, c.ended = c.buffer[:len(c.buffer)+n], errors.Is(err, io.EOF); c.ended {
-			c.buffer = append(c.buffer, '\n')
-		} else if err != nil {
-			return err
-		}
-	}
-	c.text = string(c.buffer)
-	return nil
+	text, err := readLine(s.Source, s.Limit)
+	s.line, r.Bytes = s.line+1, r.Bytes+len(text)
+	return text, err
 }
 
-// split cuts the first row of the text, and counts the line breaks inside its cells.
-func (c *Splitter) split(r *Row) (breaks int, err error) {
-	text, separator, cells := c.text, c.separator, r.Cells
-	for start := 0; ; {
-		end := start
-		for end < len(text) && text[end] != separator && text[end] != '\n' {
+func (s *Splitter) split(r *Row) error {
+	text, err := s.nextLine(r)
+	for more := true; more && err == nil; {
+		end := 0
+		for end < len(text) && text[end] != s.Separator {
 			end++
 		}
-		cell := trim(text[start:end])
+		cell := strings.TrimSpace(text[:end])
 		if cell != "" && cell[0] == '"' {
-			if cell, end, err = c.cutQuoted(start + strings.IndexByte(text[start:], '"') + 1); err != nil {
-				return 0, err
+			cell, text, err = s.cutQuoted(r, text[strings.IndexByte(text, '"')+1:])
+			if end = strings.IndexByte(text, s.Separator); end < 0 {
+				end = len(text)
 			}
-			breaks += strings.Count(cell, "\n")
-			cell = trim(cell)
+			if cell = strings.TrimSpace(cell); strings.TrimSpace(text[:end]) != "" {
+				err = errQuote
+			}
 		}
-		if end == len(text) {
-			return 0, errPartRow
-		}
-		if len(cells) <= MaxColumns { // one more than any header has shows that there are too many
-			cells = append(cells, cell)
+		if len(r.Cells) <= MaxColumns { // one more than any header has shows that there are too many
+			r.Cells = append(r.Cells, cell)
 		} else if cell != "" {
-			cells[MaxColumns] = cell
+			r.Cells[MaxColumns] = cell
 		}
-		if start = end + 1; text[end] == '\n' {
-			r.Cells, r.Bytes = cells, start
-			return breaks, nil
-		}
+		more, text = end < len(text), text[min(end+1, len(text)):]
 	}
+	return err
 }
 
-// cutQuoted returns the cell that starts after an opening quote, and where its separator is.
-func (c *Splitter) cutQuoted(start int) (cell string, end int, err error) {
-	doubled := false
-	for end = start; ; end, doubled = end+1, true {
-		quote := strings.IndexByte(c.text[end:], '"')
-		if end += quote + 1; quote < 0 || end == len(c.text) {
-			return "", 0, errPartRow
+// cutQuoted returns the cell that starts after an opening quote, and the rest of its last line.
+func (s *Splitter) cutQuoted(r *Row, text string) (cell, rest string, err error) {
+	var pieces strings.Builder
+	for err == nil {
+		piece, rest, closed := strings.Cut(text, `"`)
+		if closed && !strings.HasPrefix(rest, `"`) {
+			return pieces.String() + piece, rest, nil
 		}
-		if c.text[end] != '"' {
-			break
-		}
-	}
-	if cell = c.text[start : end-1]; doubled {
-		cell, _ = c.unquoted.Get(cell, func(cell string) (string, error) { return strings.ReplaceAll(cell, `""`, `"`), nil })
-	}
-	for ; end < len(c.text) && c.text[end] != c.separator && c.text[end] != '\n'; end++ {
-		if c.text[end] > ' ' {
-			return "", 0, errQuote
+		if pieces.WriteString(text[:len(text)-len(rest)]); closed {
+			text = rest[1:]
+		} else if text, err = s.nextLine(r); errors.Is(err, io.EOF) {
+			err = errQuote
 		}
 	}
-	return cell, end, nil
+	return "", "", err
 }
-
-func trim(cell string) string {
-	if cell == "" || isPlain(cell[0]) && isPlain(cell[len(cell)-1]) {
-		return cell
-	}
-	return strings.TrimSpace(cell)
-}
-
-func isPlain(b byte) bool { return b > ' ' && b < utf8.RuneSelf }
 
 // Filled returns the cells up to the last that is not empty.
 func Filled(cells []string) []string {

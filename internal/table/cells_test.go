@@ -26,7 +26,7 @@ func TestCellsAreThoseThatTheStandardLibraryWrote(t *testing.T) {
 		}
 		text.Truncate(text.Len() - rapid.IntRange(0, 1).Draw(t, "last line end"))
 
-		reader := NewSplitter(&text, byte(writer.Comma), 1<<20)
+		reader := &Splitter{Source: Decode(&text), Separator: byte(writer.Comma), Limit: 1 << 20}
 		var got Row
 		line := 1
 		for _, want := range rows {

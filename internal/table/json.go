@@ -139,11 +139,11 @@ func readItem(r *bufio.Reader) (string, error) {
 		return string(first), err
 	}
 	if _ = r.UnreadByte(); first != '{' {
-		line, _ := r.ReadSlice('\n') // a failed read fails again on the next item
-		if text := strings.TrimSpace(string(line)); !IsRemark(text) {
+		line, err := readLine(r, MaxRowBytes)
+		if text := strings.TrimSpace(line); err == nil && !IsRemark(text) {
 			return "", fmt.Errorf("%.40q is not a JSON object", text)
 		}
-		return string(line), nil
+		return line, err
 	}
 	var n nesting
 	text, err := readUntil(r, maxDocumentBytes, n.end)

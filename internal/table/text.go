@@ -80,19 +80,25 @@ type Passage struct {
 func Lines(r *bufio.Reader, limit int) iter.Seq2[Passage, error] {
 	return func(yield func(Passage, error) bool) {
 		for number := 1; ; number++ {
-			text, err := readUntil(r, limit, lineEnd)
+			text, err := readLine(r, limit)
 			if err != nil && !errors.Is(err, io.EOF) {
 				yield(Passage{}, AtLine(number, err))
-				return
 			}
-			if text = strings.TrimSpace(text); text != "" && !yield(Passage{number, text}, nil) || err != nil {
+			if text = strings.TrimSpace(text); err != nil || text != "" && !yield(Passage{number, text}, nil) {
 				return
 			}
 		}
 	}
 }
 
-func lineEnd(piece []byte) int { return bytes.IndexByte(piece, '\n') + 1 }
+// readLine returns io.EOF only when there is no text left.
+func readLine(r *bufio.Reader, limit int) (string, error) {
+	text, err := readUntil(r, limit, func(piece []byte) int { return bytes.IndexByte(piece, '\n') + 1 })
+	if text != "" && errors.Is(err, io.EOF) {
+		return text, nil
+	}
+	return text, err
+}
 
 // readUntil shows the text to end, piece by piece, until that returns how much of a piece completes it.
 func readUntil(r *bufio.Reader, limit int, end func(piece []byte) int) (string, error) {
