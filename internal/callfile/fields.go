@@ -23,6 +23,7 @@ import (
 // unless it is an integer that is always known.
 type Field struct {
 	Name   string
+	Empty  string // the JSON of its zero value
 	Text   *string
 	Moment *time.Time
 	Amount *arms.Maybe[float64]
@@ -32,7 +33,6 @@ type Field struct {
 	tags   *map[string]string
 
 	place    reflect.Value
-	empty    string                        // the JSON of its zero value
 	seenTags table.Memo[map[string]string] // calls with the same tags share a map, as most do
 }
 
@@ -46,7 +46,7 @@ func Fields(c *arms.Call) (fields []Field) {
 			stages: pointer[map[string]float64](place), tags: pointer[map[string]string](place),
 		}
 		f.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
-		f.empty = string(f.appendJSON(nil))
+		f.Empty = string(f.appendJSON(nil))
 		fields = append(fields, f)
 	}
 	return fields

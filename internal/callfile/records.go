@@ -35,7 +35,7 @@ func Records(r io.Reader, format string) iter.Seq2[*Record, error] {
 	return func(yield func(*Record, error) bool) {
 		d := &recordDecoder{yield: yield}
 		d.fields = Fields(&d.Call)
-		err := checkFormat(format)
+		err := badFormat(format)
 		switch format {
 		case "jsonl":
 			err = d.readLines(table.Decode(r))

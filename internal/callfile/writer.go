@@ -28,8 +28,8 @@ type Writer struct {
 
 // NewWriter returns a Writer of the format "jsonl" or "csv".
 func NewWriter(w io.Writer, format string) (*Writer, error) {
-	if err := checkFormat(format); err != nil {
-		return nil, err
+	if format != "jsonl" && format != "csv" {
+		return nil, badFormat(format)
 	}
 	writer := &Writer{out: bufio.NewWriterSize(w, 64<<10), csv: format == "csv"}
 	writer.fields = Fields(&writer.call)
@@ -40,11 +40,8 @@ func NewWriter(w io.Writer, format string) (*Writer, error) {
 	return writer, err
 }
 
-func checkFormat(format string) error {
-	if format != "jsonl" && format != "csv" {
-		return fmt.Errorf("the format %.20q is neither jsonl nor csv", format)
-	}
-	return nil
+func badFormat(format string) error {
+	return fmt.Errorf("the format %.20q is neither jsonl nor csv", format)
 }
 
 // Write adds one call.
@@ -68,7 +65,7 @@ func (w *Writer) appendRecord(b []byte) []byte {
 		f, start := &w.fields[i], len(b)
 		b = append(append(append(b, '"'), f.Name...), '"', ':')
 		value := len(b)
-		if b = append(f.appendJSON(b), ','); w.Sparse && string(b[value:len(b)-1]) == f.empty {
+		if b = append(f.appendJSON(b), ','); w.Sparse && string(b[value:len(b)-1]) == f.Empty {
 			b = b[:start]
 		}
 	}

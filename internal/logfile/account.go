@@ -13,17 +13,18 @@ import (
 
 // counts are what a file's account reports.
 type counts struct {
-	rows      int64
-	endings   [5]int64         // in the order of arms.Endings
-	leftOut   map[string]int64 // rows that are not calls to compare, by reason
-	uncounted int64            // previews, and retries without a unit
-	backwards int64            // calls whose first token comes after their end
-	endless   int64            // finished calls that lack the total time which others have
-	runs      bool             // the file has several, which are the arms
-	firstBad  error
+	rows, calls int64
+	endings     [5]int64         // in the order of arms.Endings
+	leftOut     map[string]int64 // rows that are not calls to compare, by reason
+	uncounted   int64            // previews, and retries without a unit
+	backwards   int64            // calls whose first token comes after their end
+	endless     int64            // finished calls that lack the total time which others have
+	runs        bool             // the file has several, which are the arms
+	firstBad    error
 }
 
 func (n *counts) add(c *arms.Call, haveTotals bool) {
+	n.calls++
 	n.endings[slices.Index(arms.Endings, c.Ending)]++
 	switch {
 	case !c.Counted():
@@ -35,13 +36,6 @@ func (n *counts) add(c *arms.Call, haveTotals bool) {
 	}
 }
 
-func (n *counts) calls() (calls int64) {
-	for _, ended := range n.endings {
-		calls += ended
-	}
-	return calls
-}
-
 // writeAccount tells how the file was read, so that a wrong reading can be seen.
 func (f *file) writeAccount(out *strings.Builder) {
 	var endings []string
@@ -51,9 +45,9 @@ func (f *file) writeAccount(out *strings.Builder) {
 		}
 	}
 	order := map[string]string{"dmy": "day", "mdy": "month"}[f.style.moments.order]
-	fmt.Fprintln(out, phrase.Plain(f.input.title()+": "+when(f.source.export, "Tailgate's ")+cmp.Or(f.source.tool.name, f.source.format)+
+	fmt.Fprintln(out, phrase.Plain(f.input.title+": "+when(f.source.export, "Tailgate's ")+cmp.Or(f.source.tool.name, f.source.format)+
 		when(f.style.numbers.mark == ',', ", decimal commas")+when(order != "", ", "+order+" first in dates")+
-		", "+phrase.Counted(f.counts.calls(), "call")+when(endings != nil, " ("+strings.Join(endings, ", ")+")")))
+		", "+phrase.Counted(f.counts.calls, "call")+when(endings != nil, " ("+strings.Join(endings, ", ")+")")))
 	say := func(label, text string) {
 		if text != "" {
 			fmt.Fprintf(out, "  %-18s %s\n", label, phrase.Plain(text))

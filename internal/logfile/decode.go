@@ -28,6 +28,8 @@ type decoder struct {
 
 // A step is a field of the decoder's call, and its columns.
 type step struct {
+	index  int    // of its first column, or -1 if that is derived
+	zero   string // a cell that leaves the field as it is
 	field  callfile.Field
 	terms  []term
 	isTime bool
@@ -42,7 +44,7 @@ func newDecoder(m *mapping) *decoder {
 	for _, f := range d.fields() {
 		name, isTime := strings.CutSuffix(f.Name, "_ms")
 		if terms := m.terms[name]; terms != nil && name != "tags" {
-			d.steps = append(d.steps, step{f, terms, isTime})
+			d.steps = append(d.steps, step{terms[0].index, when(f.Empty == "0" || f.Empty == "false", f.Empty), f, terms, isTime})
 		}
 	}
 	return d
@@ -92,6 +94,9 @@ func (d *decoder) fill(cells []string) error {
 	d.call, d.endedAt, d.firstTokenAt = arms.Call{}, time.Time{}, time.Time{}
 	for i := range d.steps {
 		s := &d.steps[i]
+		if s.index >= 0 && s.index < len(cells) && (cells[s.index] == "" || cells[s.index] == s.zero) {
+			continue
+		}
 		if cell := s.terms[0].of(cells); cell != "" {
 			if err := d.set(s, cell, cells); err != nil {
 				return fmt.Errorf("%s: %w", s.terms[0].name, err)

@@ -47,11 +47,13 @@ func (f *file) read(ctx context.Context) error {
 		}
 		if r.Err != nil {
 			r.Cells = r.Cells[:min(len(r.Cells), 1)] // the first may show a row of totals
-		} else if reason := cmp.Or(r.leftOut, s.tool.leavesOut(h, r.Cells)); reason != "" {
-			f.counts.leftOut[reason]++
-			return nil
+		} else if s.tool.skip != nil {
+			r.leftOut = s.tool.skip(h.lookup(r.Cells))
 		}
 		switch {
+		case r.Err == nil && r.leftOut != "":
+			f.counts.leftOut[r.leftOut]++
+			return nil
 		case f.mapping != nil:
 			return f.take(r)
 		case r.Err != nil && h.columns == nil && !f.batch.options.SkipBad:

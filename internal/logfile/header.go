@@ -44,7 +44,7 @@ func (c *column) inside(name, path string) column {
 type header struct {
 	columns []column // JSON adds to them as it meets new keys
 	sample  []row
-	located map[string]*column
+	located table.Memo[*column]
 }
 
 func (h *header) add(name string) {
@@ -92,14 +92,7 @@ type lookup func(name string) string
 
 func (h *header) lookup(cells []string) lookup {
 	return func(name string) string {
-		c, ok := h.located[name]
-		if h.located == nil {
-			h.located = map[string]*column{}
-		}
-		if !ok {
-			c = h.locate(name)
-			h.located[name] = c
-		}
+		c, _ := h.located.Get(name, func(name string) (*column, error) { return h.locate(name), nil })
 		if c == nil || isNull(c.of(cells)) {
 			return ""
 		}

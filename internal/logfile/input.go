@@ -1,6 +1,7 @@
 package logfile
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -12,16 +13,9 @@ const stdinPath = "-"
 
 // An input is one of a command's files.
 type input struct {
-	path  string
-	arm   string // of the rows that name none
-	named bool   // given as ARM=FILE, so that all its rows are in that arm
-}
-
-func (in *input) title() string {
-	if in.path == stdinPath {
-		return "standard input"
-	}
-	return in.path
+	path, title string
+	arm         string // of the rows that name none
+	named       bool   // given as ARM=FILE, so that all its rows are in that arm
 }
 
 func parseInputs(args []string) ([]input, error) {
@@ -33,10 +27,11 @@ func parseInputs(args []string) ([]input, error) {
 				in = input{path: path, arm: arm, named: true}
 			}
 		}
+		in.title = cmp.Or(when(in.path == stdinPath, "standard input"), in.path)
 		if slices.ContainsFunc(inputs[:i], func(other input) bool {
 			return filepath.Clean(other.path) == filepath.Clean(in.path) && (other.arm == in.arm || in.path == stdinPath)
 		}) {
-			return nil, fmt.Errorf("%s is given twice", in.title())
+			return nil, fmt.Errorf("%s is given twice", in.title)
 		}
 		inputs[i] = in
 	}
@@ -61,10 +56,7 @@ func armName(in *input, all []input) string {
 }
 
 func fileStem(path string) string {
-	if path == stdinPath {
-		return "stdin"
-	}
-	name := filepath.Base(path)
+	name := cmp.Or(when(path == stdinPath, "stdin"), filepath.Base(path))
 	if strings.EqualFold(filepath.Ext(name), ".gz") {
 		name = name[:len(name)-len(".gz")]
 	}

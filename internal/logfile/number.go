@@ -30,6 +30,10 @@ var (
 		'.': regexp.MustCompile(`^[-+]?([1-9]\d{0,2}([, '’_]\d{3})+|\d*)(\.\d*)?([eE][-+]?\d+)?$`),
 		',': regexp.MustCompile(`^[-+]?([1-9]\d{0,2}([. '’_]\d{3})+|\d*)(,\d*)?([eE][-+]?\d+)?$`),
 	}
+	ungrouped = map[byte]*strings.Replacer{
+		'.': strings.NewReplacer(",", "", " ", "", "'", "", "’", "", "_", ""),
+		',': strings.NewReplacer(",", ".", ".", "", " ", "", "'", "", "’", "", "_", ""),
+	}
 	markNames = map[byte]string{'.': "point", ',': "comma"}
 )
 
@@ -69,14 +73,14 @@ func (n *numbers) parse(cell string) (number float64, unit string, err error) {
 		return 0, "", unsettled(fmt.Sprintf("%q could have a decimal mark or a thousands separator: add --decimal point or --decimal comma", cell))
 	}
 	mark := cmp.Or(n.mark, '.')
-	number, err = strconv.ParseFloat(ungroup(digits, mark), 64)
+	number, err = strconv.ParseFloat(ungrouped[mark].Replace(digits), 64)
 	if err == nil && wellFormed[mark].MatchString(digits) {
 		return number, unit, nil
 	}
 	if length, err := time.ParseDuration(cell); err == nil {
 		return float64(length), "ns", nil
 	}
-	if err == nil && n.mark != 0 && wellFormed['.'+','-mark].MatchString(digits) {
+	if n.mark != 0 && digits != "" && wellFormed['.'+','-mark].MatchString(digits) {
 		return 0, "", fmt.Errorf("%.40q is not written with a decimal %s, as the other numbers are", cell, markNames[mark])
 	}
 	return 0, "", fmt.Errorf("%.40q is not a number", cell)
@@ -125,18 +129,6 @@ func splitQuantity(cell string) (digits, unit string) {
 	cell = norm.NFKC.String(cell)
 	digits = strings.TrimRightFunc(cell, unicode.IsLetter)
 	return strings.TrimSpace(digits), strings.ToLower(cell[len(digits):])
-}
-
-func ungroup(digits string, mark byte) string {
-	return strings.Map(func(r rune) rune {
-		switch {
-		case r == rune(mark):
-			return '.'
-		case strings.ContainsRune(".,'’_ ", r):
-			return -1
-		}
-		return r
-	}, digits)
 }
 
 // sum adds up a row's terms, in milliseconds if they are times. It is unknown when any term is.

@@ -72,7 +72,7 @@ func (b *batch) read(out *relay[arms.Call]) error {
 			if errors.Is(err, io.ErrUnexpectedEOF) {
 				err = fmt.Errorf("%w: the file was cut short", err)
 			}
-			return errors.New(phrase.Plain(in.title() + ": " + err.Error())) // it quotes the file
+			return errors.New(phrase.Plain(in.title + ": " + err.Error())) // it quotes the file
 		}
 	}
 	if b.options.TimeUnit != "" && !b.inTimeUnit && b.otherUnit != "" {
@@ -107,7 +107,7 @@ func (b *batch) readFile(in input, out *relay[arms.Call]) error {
 			}
 		}
 	}
-	if f.counts.calls() == 0 && f.mapping.terms["arm"] == nil && len(b.inputs) > 1 {
+	if f.counts.calls == 0 && f.mapping.terms["arm"] == nil && len(b.inputs) > 1 {
 		return b.arms.add(&arms.Call{Arm: in.arm}) // an arm with no calls must not drop out of a gate
 	}
 	return nil

@@ -153,13 +153,6 @@ func toolOf(name string, h *header, cells []string) tool {
 	return tool{}
 }
 
-func (t *tool) leavesOut(h *header, cells []string) string {
-	if t.skip == nil {
-		return ""
-	}
-	return t.skip(h.lookup(cells))
-}
-
 func when(holds bool, text string) string {
 	if holds {
 		return text

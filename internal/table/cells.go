@@ -26,6 +26,7 @@ type Splitter struct {
 	Separator byte
 	Limit     int // of one row's bytes
 	line      int
+	cell      []byte
 }
 
 var errQuote = errors.New("a quoted cell does not end where the cell does: double the quotes inside it")
@@ -56,43 +57,49 @@ func (s *Splitter) nextLine(r *Row) (string, error) {
 
 func (s *Splitter) split(r *Row) error {
 	text, err := s.nextLine(r)
-	for more := true; more && err == nil; {
-		end := 0
-		for end < len(text) && text[end] != s.Separator {
+	cells, separator := r.Cells, s.Separator
+	for start, end := 0, 0; start <= len(text) && err == nil; start = end + 1 {
+		for end = start; end < len(text) && text[end] != separator; {
 			end++
 		}
-		cell := strings.TrimSpace(text[:end])
-		if cell != "" && cell[0] == '"' {
-			cell, text, err = s.cutQuoted(r, text[strings.IndexByte(text, '"')+1:])
-			if end = strings.IndexByte(text, s.Separator); end < 0 {
-				end = len(text)
-			}
-			if cell = strings.TrimSpace(cell); strings.TrimSpace(text[:end]) != "" {
-				err = errQuote
+		cell := text[start:end]
+		if cell != "" && (cell[0] <= '"' || cell[0] > '~' || cell[len(cell)-1] <= ' ' || cell[len(cell)-1] > '~') { // most need no closer look
+			if cell = strings.TrimSpace(cell); strings.HasPrefix(cell, `"`) {
+				cell, text, err = s.cutQuoted(r, text[start+strings.IndexByte(text[start:], '"')+1:])
+				end = 0
 			}
 		}
-		if len(r.Cells) <= MaxColumns { // one more than any header has shows that there are too many
-			r.Cells = append(r.Cells, cell)
+		if len(cells) <= MaxColumns { // one more than any header has shows that there are too many
+			cells = append(cells, cell)
 		} else if cell != "" {
-			r.Cells[MaxColumns] = cell
+			cells[MaxColumns] = cell
 		}
-		more, text = end < len(text), text[min(end+1, len(text)):]
 	}
+	r.Cells = cells
 	return err
 }
 
-// cutQuoted returns the cell that starts after an opening quote, and the rest of its last line.
+// cutQuoted returns the cell that starts after an opening quote, and its last line from the separator on.
 func (s *Splitter) cutQuoted(r *Row, text string) (cell, rest string, err error) {
-	var pieces strings.Builder
-	for err == nil {
-		piece, rest, closed := strings.Cut(text, `"`)
-		if closed && !strings.HasPrefix(rest, `"`) {
-			return pieces.String() + piece, rest, nil
-		}
-		if pieces.WriteString(text[:len(text)-len(rest)]); closed {
-			text = rest[1:]
-		} else if text, err = s.nextLine(r); errors.Is(err, io.EOF) {
-			err = errQuote
+	for s.cell = s.cell[:0]; err == nil; {
+		switch quote := strings.IndexByte(text, '"'); {
+		case quote < 0:
+			s.cell = append(s.cell, text...)
+			if text, err = s.nextLine(r); errors.Is(err, io.EOF) {
+				err = errQuote
+			}
+		case strings.HasPrefix(text[quote+1:], `"`):
+			s.cell, text = append(s.cell, text[:quote+1]...), text[quote+2:]
+		default:
+			if cell, rest = text[:quote], text[quote+1:]; len(s.cell) > 0 {
+				cell = string(s.cell) + cell
+			}
+			for ; rest != "" && rest[0] != s.Separator; rest = rest[1:] {
+				if rest[0] > ' ' {
+					err = errQuote
+				}
+			}
+			return strings.TrimSpace(cell), rest, err
 		}
 	}
 	return "", "", err

@@ -18,15 +18,13 @@ import (
 // as a benchmark tool's whole file. It is held in memory.
 const maxDocumentBytes = 1 << 30
 
-var errTooDeep = fmt.Errorf("the JSON is nested deeper than the limit of %d levels", arms.MaxNesting)
-
 // ParseObject returns the JSON object that text holds.
 func ParseObject(text string) (gjson.Result, error) {
 	if !strings.HasPrefix(text, "{") {
 		return gjson.Result{}, fmt.Errorf("%.40q is not a JSON object", text)
 	}
 	if strings.Count(text, "{")+strings.Count(text, "[") > arms.MaxNesting && Depth(text) > arms.MaxNesting {
-		return gjson.Result{}, errTooDeep
+		return gjson.Result{}, fmt.Errorf("the JSON is nested deeper than the limit of %d levels", arms.MaxNesting)
 	}
 	if !gjson.Valid(text) {
 		if text = withoutPythonNumbers(text); !gjson.Valid(text) {
@@ -77,12 +75,12 @@ type nesting struct {
 // Depth returns how deep a JSON text is nested at its end, or just past the limit.
 func Depth(text string) int {
 	var n nesting
-	n.end([]byte(text))
+	n.scan([]byte(text))
 	return n.depth
 }
 
-// end returns how much of the piece completes the object or passes the limit of nesting, or 0.
-func (n *nesting) end(piece []byte) int {
+// scan returns how much of the piece it used. It stops at the object's end, and past the limit of nesting.
+func (n *nesting) scan(piece []byte) int {
 	for i, c := range piece {
 		switch {
 		case n.escaped:
@@ -101,7 +99,7 @@ func (n *nesting) end(piece []byte) int {
 			}
 		}
 	}
-	return 0
+	return len(piece)
 }
 
 // Objects yields, one at a time, the objects of a JSON array, or objects that
@@ -145,13 +143,19 @@ func readItem(r *bufio.Reader) (string, error) {
 		}
 		return line, err
 	}
-	var n nesting
-	text, err := readUntil(r, maxDocumentBytes, n.end)
-	switch {
-	case errors.Is(err, io.EOF):
-		return "", errors.New("the JSON object that starts here never ends")
-	case n.depth > arms.MaxNesting:
-		return "", errTooDeep
+	var pieces []string // joined once, since a growing buffer would need several times the memory
+	for n, size := new(nesting), 0; size <= maxDocumentBytes; {
+		if _, err := r.Peek(1); errors.Is(err, io.EOF) {
+			return "", errors.New("the JSON object that starts here never ends")
+		} else if err != nil {
+			return "", err
+		}
+		piece, _ := r.Peek(r.Buffered())
+		used := n.scan(piece)
+		pieces, size = append(pieces, string(piece[:used])), size+used
+		if _, _ = r.Discard(used); n.depth == 0 || n.depth > arms.MaxNesting { // which ParseObject refuses
+			return strings.Join(pieces, ""), nil
+		}
 	}
-	return text, err
+	return "", fmt.Errorf("the JSON object is larger than the limit of %d MiB: save one record a line", maxDocumentBytes>>20)
 }

@@ -36,7 +36,7 @@ var separatorNames = map[byte]string{',': "commas", ';': "semicolons", '\t': "ta
 func Find(text *bufio.Reader, head string, names Names) (*Table, error) {
 	offset, separator := names.findHeader(head)
 	_, _ = text.Discard(offset) // it is buffered
-	rows := &Splitter{text, separator, MaxRowBytes, strings.Count(head[:offset], "\n")}
+	rows := &Splitter{Source: text, Separator: separator, Limit: MaxRowBytes, line: strings.Count(head[:offset], "\n")}
 	var first Row
 	switch err := rows.Read(&first); {
 	case errors.Is(err, io.EOF):

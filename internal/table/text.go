@@ -6,7 +6,6 @@ package table
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -93,29 +92,18 @@ func Lines(r *bufio.Reader, limit int) iter.Seq2[Passage, error] {
 
 // readLine returns io.EOF only when there is no text left.
 func readLine(r *bufio.Reader, limit int) (string, error) {
-	text, err := readUntil(r, limit, func(piece []byte) int { return bytes.IndexByte(piece, '\n') + 1 })
-	if text != "" && errors.Is(err, io.EOF) {
-		return text, nil
+	var long []byte
+	piece, err := r.ReadSlice('\n')
+	for ; err == bufio.ErrBufferFull && len(long) <= limit; piece, err = r.ReadSlice('\n') { //nolint:errorlint // it is never wrapped, and this runs for every row
+		long = append(long, piece...)
 	}
-	return text, err
-}
-
-// readUntil shows the text to end, piece by piece, until that returns how much of a piece completes it.
-func readUntil(r *bufio.Reader, limit int, end func(piece []byte) int) (string, error) {
-	pieces := make([]string, 0, 2) // joined once, since a growing buffer would need several times the memory
-	for size := 0; size <= limit; {
-		if _, err := r.Peek(1); err != nil {
-			return strings.Join(pieces, ""), err
-		}
-		piece, _ := r.Peek(r.Buffered())
-		last := end(piece)
-		used := cmp.Or(last, len(piece))
-		pieces, size = append(pieces, string(piece[:used])), size+used
-		if _, _ = r.Discard(used); last > 0 && size <= limit {
-			return strings.Join(pieces, ""), nil
-		}
+	switch {
+	case len(long)+len(piece) > limit:
+		return "", tooLong(limit)
+	case err != nil && (len(long)+len(piece) == 0 || !errors.Is(err, io.EOF)):
+		return "", err
 	}
-	return "", tooLong(limit)
+	return string(long) + string(piece), nil
 }
 
 var fence = regexp.MustCompile("^```\\w*$")
