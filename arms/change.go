@@ -29,7 +29,7 @@ func (e *Experiment) Changes(next *Experiment) []Change {
 	before, after := e.settings(), next.settings()
 	all := maps.Clone(before)
 	maps.Copy(all, after)
-	reweighted := !slices.Equal(e.Shares(), next.Shares())
+	reweighted := !slices.Equal(e.Shares(), next.Shares()) || e.Coverage() != next.Coverage()
 	var changes []Change
 	for _, field := range slices.Sorted(maps.Keys(all)) {
 		if from, to := before[field].value, after[field].value; from != to {
@@ -43,6 +43,18 @@ func (e *Experiment) Changes(next *Experiment) []Change {
 // StartsPhase reports whether going from e to next starts a new phase.
 func (e *Experiment) StartsPhase(next *Experiment) bool {
 	return slices.ContainsFunc(e.Changes(next), func(c Change) bool { return c.NewPhase })
+}
+
+// PoolsWith reports whether the two differ at most in weights or traffic, apart
+// from how results are read, so that their phases measure the same arms.
+func (e *Experiment) PoolsWith(other *Experiment) bool {
+	theirs := other.settings()
+	for field, mine := range e.settings() {
+		if mine.effect == splits && mine.value != theirs[field].value {
+			return false
+		}
+	}
+	return true
 }
 
 type effect int
@@ -66,6 +78,11 @@ func (e *Experiment) settings() map[string]setting {
 		"margin":              {canonical(e.Margin), describes},
 		"observational":       {canonical(e.Observational), describes},
 		"guardrails":          {canonical(e.Guardrails), describes},
+		"shadow_limit":        {canonical(e.MaxCopies()), describes},
+		"traffic":             {canonical(Share(e.Coverage())), weighs},
+		"app":                 {canonical(e.AppName()), splits},
+		"shadow":              {canonical(e.Shadow), splits},
+		"turn_gap":            {canonical(Duration(e.MaxTurnGap())), splits},
 		"provider":            {canonical(e.Provider), splits},
 		"match":               {canonical(e.Match), splits},
 		"timeout":             {canonical(e.Timeout), splits},

@@ -11,13 +11,18 @@ import (
 type Experiment struct {
 	Name              string     `json:"name,omitempty"`
 	Description       string     `json:"description,omitempty"`
+	App               string     `json:"app,omitempty" doc:"Its calls arrive at /x/APP. By default, the experiment's own name."`
 	Provider          string     `json:"provider,omitempty" doc:"A provider from the server's configuration. Without one, calls can be reported but not proxied."`
 	Match             Match      `json:"match,omitzero"`
+	Traffic           *Share     `json:"traffic,omitempty" doc:"The share of matching units that take part, like 10%. The others get the control and are not counted."`
+	Shadow            bool       `json:"shadow,omitempty" doc:"Every user gets the control, and each other arm is sent a copy whose reply is thrown away."`
+	ShadowLimit       int        `json:"shadow_limit,omitempty" doc:"The most copies that a phase sends; 10,000 by default."`
 	Interface         Interface  `json:"interface,omitempty" enum:"streaming,blocking"`
 	Primary           Measure    `json:"primary,omitzero"`
 	Timeout           Duration   `json:"timeout,omitzero"`
 	FirstTokenTimeout Duration   `json:"first_token_timeout,omitzero"`
 	IdleTimeout       Duration   `json:"idle_timeout,omitzero"`
+	TurnGap           Duration   `json:"turn_gap,omitzero" doc:"Calls further apart than this are separate turns; 60s by default."`
 	Margin            Percent    `json:"margin,omitzero"`
 	Assignment        Assignment `json:"assignment,omitempty" enum:"hash,external"`
 	Seed              string     `json:"seed,omitempty"`
@@ -40,9 +45,11 @@ type Status struct {
 	StateSince time.Time `json:"state_since,omitzero" readOnly:"true"`
 }
 
-// Match limits an experiment to some of a client's calls.
+// Match limits an experiment to some of an app's calls. All of it must hold.
 type Match struct {
-	Model string `json:"model,omitempty"`
+	Model  string            `json:"model,omitempty"`
+	Tags   map[string]string `json:"tags,omitempty"`
+	Prompt Text              `json:"prompt,omitempty" doc:"A passage of the system prompt."`
 }
 
 // Arm is one variant. What it does not set stays as the app sent it.
@@ -119,8 +126,10 @@ const (
 
 // Defaults for what an experiment leaves out. The timeout is the official SDKs'.
 const (
-	DefaultTimeout = Duration(10 * time.Minute)
-	DefaultMargin  = Percent(0.1)
+	DefaultTimeout     = Duration(10 * time.Minute)
+	DefaultMargin      = Percent(0.1)
+	DefaultTurnGap     = Duration(time.Minute)
+	DefaultShadowLimit = 10_000
 )
 
 // SetDefaults fills in what the experiment leaves out, except its status.
@@ -131,6 +140,25 @@ func (e *Experiment) SetDefaults() {
 	e.Assignment = cmp.Or(e.Assignment, Hashed)
 	e.Seed = cmp.Or(e.Seed, e.Name)
 }
+
+// AppName returns the app whose calls the experiment is on.
+func (e *Experiment) AppName() string { return cmp.Or(e.App, e.Name) }
+
+// Coverage returns the share of matching units that take part, from 0 to 1.
+func (e *Experiment) Coverage() float64 {
+	if e.Traffic == nil {
+		return 1
+	}
+	return float64(*e.Traffic)
+}
+
+// MaxTurnGap returns the longest pause between two calls of one turn.
+func (e *Experiment) MaxTurnGap() time.Duration {
+	return time.Duration(cmp.Or(e.TurnGap, DefaultTurnGap))
+}
+
+// MaxCopies returns how many copies a shadow may send in a phase.
+func (e *Experiment) MaxCopies() int { return cmp.Or(e.ShadowLimit, DefaultShadowLimit) }
 
 // PrimaryMeasure returns the measure that decides an arm's verdict.
 func (e *Experiment) PrimaryMeasure() Measure {

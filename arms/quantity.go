@@ -2,6 +2,7 @@ package arms
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 	"time"
@@ -48,15 +49,41 @@ func (p Percent) String() string { return trimFloat(float64(p)*100) + "%" }
 // MarshalText implements encoding.TextMarshaler.
 func (p Percent) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
-// UnmarshalText insists on the sign, since a bare 0.5 could be 0.5% or 50%.
+// UnmarshalText implements encoding.TextUnmarshaler.
 func (p *Percent) UnmarshalText(data []byte) error {
-	number, ok := strings.CutSuffix(strings.TrimSpace(string(data)), "%")
-	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
-	if !ok || err != nil || !(n > 0 && n <= 1000) {
+	n, ok := parsePercent(data)
+	if !ok || !(n > 0 && n <= 1000) {
 		return fmt.Errorf("%q is not a percentage above 0%% and up to 1000%%: write it like 10%%", data)
 	}
 	*p = Percent(n / 100)
 	return nil
+}
+
+// Share is a part of a whole, written like "10%", from 0% to 100%.
+type Share float64
+
+func (s Share) String() string { return Percent(s).String() }
+
+// MarshalText implements encoding.TextMarshaler.
+func (s Share) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler.
+func (s *Share) UnmarshalText(data []byte) error {
+	n, ok := parsePercent(data)
+	if !ok || !(n >= 0 && n <= 100) {
+		return fmt.Errorf("%q is not a percentage from 0%% to 100%%: write it like 10%%", data)
+	}
+	// Dividing by 100 could leave 0.7% one bit away from GrowthBook's 0.007.
+	share, _ := strconv.ParseFloat(trimFloat(math.Abs(n)/100), 64)
+	*s = Share(share)
+	return nil
+}
+
+// parsePercent insists on the sign, since a bare 0.5 could be 0.5% or 50%.
+func parsePercent(data []byte) (float64, bool) {
+	number, ok := strings.CutSuffix(strings.TrimSpace(string(data)), "%")
+	n, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+	return n, ok && err == nil
 }
 
 // trimFloat prints n without the noise that scaling by 100 leaves.
