@@ -101,4 +101,9 @@ func (m *mapping) describe(say func(label, text string)) {
 		return m.reads(c) || isTag || c.key == "" || containers[c.key] && strings.HasPrefix(m.header.firstValue(c), "{")
 	})
 	say("not read", when(tool == "", list(unread)))
+	for _, c := range unread {
+		days, _ := bareNumber(m.header.firstValue(c))
+		say("warning", when(c.usual.field == "started_at" && days > 40_000 && days < 60_000, // the years 2009 to 2064
+			fmt.Sprintf("%s is not a Unix time; if it counts a spreadsheet's days, add --column 'started_at=%[1]s:days'", c.name)))
+	}
 }

@@ -99,6 +99,10 @@ func TestAnErrorIsFoundWhereverItIs(t *testing.T) {
 	for _, text := range []string{
 		"latency_ms,llm_response\n5,\"{\"\"text\"\":1}\"\n5,\"{\"\"error\"\":\"\"boom\"\"}\"\n",
 		"latency_ms,apiErrorMessage\n5,\n5,boom\n",
+		"latency_ms,level\n5,INFO\n5,ERROR\n",
+		`{"arm":"a","total_ms":5,"ending":"ok"}` + "\n" + `{"arm":"a","total_ms":5,"error":"boom"}`,
+		`{"latency_ms":5,"api_result":{"status_code":200}}` + "\n" + `{"latency_ms":5,"api_result":{"status_code":500}}`,
+		`{"latency_ms":5}` + "\n" + `{"latency_ms":5,"response":{"choices":[{"finish_reason":"abort"}]}}`,
 		`{"latency_ms":5}` + "\n" + `{"latency_ms":5,"provider":{"result":{"exception":{"type":"boom"}}}}`,
 	} {
 		calls, _ = readText(t, Options{}, text)

@@ -28,6 +28,7 @@ var meanings = []struct {
 }{
 	{regexp.MustCompile(aboutTheCall + `(ending|status|outcome|(status|http|response)code)$`), byStatus, false},
 	{regexp.MustCompile(aboutTheCall + `(errors?|err|exception|fail|failure)(type|code|message|msg|class|kind|reason|details?|text)?$`), byMessage, false},
+	{regexp.MustCompile(`^((log)?level(name)?|severity)$`), byLevel, false},
 	{regexp.MustCompile(aboutTheCall + `timed?out$`), byFlag(true, arms.Timeout), true},
 	{regexp.MustCompile(aboutTheCall + `(cancell?ed|aborted|abandoned)$`), byFlag(true, arms.Abandoned), true},
 	{regexp.MustCompile(aboutTheCall + `(failed|errored)$`), byFlag(true, arms.Error), true},
@@ -84,6 +85,10 @@ func byFinishReason(cell string) arms.Ending {
 	}
 	ending, _ := arms.Evidence{FinishReason: cell}.Ending()
 	return ending
+}
+
+func byLevel(cell string) arms.Ending {
+	return arms.Ending(when(strings.EqualFold(cell, "error") || strings.EqualFold(cell, "fatal"), string(arms.Error)))
 }
 
 func isBlank(cell string) bool {

@@ -12,11 +12,11 @@ import (
 )
 
 // A flattener turns JSON objects into rows. Each key is a column, as is each key of
-// the usual containers, and any key at any depth that may report an error.
+// the usual containers, and any key at any depth that may say how the call ended.
 type flattener struct {
 	source           *source
 	keys             map[string]jsonKey // by path
-	errorKey         table.Memo[bool]
+	signals          table.Memo[bool]
 	unpack           unpacker // nil when each object is one record
 	objects, records int
 	row              row
@@ -90,20 +90,20 @@ func (f *flattener) emit(r record, line int) error {
 func (f *flattener) flatten(object gjson.Result, prefix string, everyKey bool) {
 	object.ForEach(func(name, member gjson.Result) bool {
 		var key jsonKey
-		if everyKey || f.mayReportError(name.Str) {
+		if everyKey || f.isSignal(prefix+name.Str) {
 			key = f.key(prefix, name.Str)
 			f.row.Cells[key.index] = table.TextOf(member)
 		}
-		if member.Type == gjson.JSON && member.IsObject() && !f.mayReportError(name.Str) {
+		if member.IsObject() && !f.isSignal(prefix+name.Str) {
 			f.flatten(member, prefix+name.Str+".", key.container)
 		}
 		return len(f.keys) <= table.MaxColumns
 	})
 }
 
-func (f *flattener) mayReportError(name string) bool {
-	may, _ := f.errorKey.Get(name, func(name string) (bool, error) { return mentionsError(name), nil })
-	return may
+func (f *flattener) isSignal(path string) bool {
+	is, _ := f.signals.Get(path, func(path string) (bool, error) { read, _ := meaningOf(path); return read != nil, nil })
+	return is
 }
 
 func (f *flattener) key(prefix, name string) jsonKey {

@@ -42,7 +42,10 @@ var usualNames = map[string]string{
 }
 
 // usualPaths lead into objects whose other keys, such as id, would be misread.
-var usualPaths = map[string]string{"arm": "experiment.arm experiment.variant", "unit": "user.id"}
+var usualPaths = map[string]string{
+	"arm": "experiment.arm experiment.variant", "unit": "user.id",
+	"finish_reason": "choices.0.finish_reason response.choices.0.finish_reason llm_response.finish_reason",
+}
 
 // usualTags become tags without being asked for. Any other column might hold a
 // prompt, an answer, a key or an address.

@@ -64,13 +64,13 @@ func (m *mapping) findSignals() {
 		for name := range strings.FieldsSeq(m.source.tool.columns["ending"]) {
 			add(m.find(name))
 		}
-	case m.source.own && m.header.has("ending"): // its status may be missing, or be 200 on a stream that broke
+	case m.source.export:
 		add(m.find("ending"))
 	default:
 		for _, c := range m.header.columns {
 			if m.isSignal(c) {
 				add(c, true)
-			} else if m.source.separator != 0 && !m.reads(c) && strings.HasPrefix(m.header.firstValue(c), "{") {
+			} else if m.source.separator != 0 && !m.reads(c) && c.key != "stages" && strings.HasPrefix(m.header.firstValue(c), "{") {
 				add(c.inside(c.name+".error", "error"), true)
 			}
 		}
@@ -81,6 +81,8 @@ var vagueStatusWords = wordSet("status result state outcome code")
 
 func (m *mapping) isSignal(c column) bool {
 	switch read, isFlag := meaningOf(c.name); {
+	case c.key == "status" && m.source.own && m.header.has("ending"): // it may be missing, or be 200 on a stream that broke
+		return false
 	case isFlag: // a timeout column may hold the limit, and a finished column a moment
 		return m.header.mostly(c, func(cell string) bool {
 			_, ok := callfile.ParseTruth(cell)

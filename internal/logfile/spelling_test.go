@@ -151,7 +151,7 @@ func TestAnAmbiguityNamesTheFlagThatSettlesIt(t *testing.T) {
 func TestSpreadsheetDaysAreReadOnlyOnRequest(t *testing.T) {
 	const text = "timestamp,arm,total_ms\n46389.5,a,1\n"
 	calls, contents := readText(t, Options{}, text)
-	if wantParts(t, strings.Join(strings.Fields(contents.Account), " "), "not read timestamp"); !calls[0].StartedAt.IsZero() {
+	if wantParts(t, contents.Account, "started_at=timestamp:days"); !calls[0].StartedAt.IsZero() {
 		t.Errorf("the time was guessed: %v", calls[0].StartedAt)
 	}
 	calls, _ = readText(t, Options{Columns: []string{"started_at=timestamp:days"}}, text)
