@@ -45,9 +45,10 @@ func Fields(c *arms.Call) (fields []Field) {
 			Amount: pointer[arms.Maybe[float64]](place), Count: pointer[arms.Maybe[int64]](place),
 			stages: pointer[map[string]float64](place), tags: pointer[map[string]string](place),
 		}
-		f.Name, _, _ = strings.Cut(field.Tag.Get("json"), ",")
 		f.Empty = string(f.appendJSON(nil))
-		fields = append(fields, f)
+		if f.Name, _, _ = strings.Cut(field.Tag.Get("json"), ","); f.Name != "-" {
+			fields = append(fields, f)
+		}
 	}
 	return fields
 }
