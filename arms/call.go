@@ -1,6 +1,7 @@
 package arms
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -53,6 +54,24 @@ type Call struct {
 	// not have gone missing.
 	Noted bool  `json:"noted"`
 	Flags Flags `json:"flags"`
+
+	// Turn is the id that the calls of one turn share, if the app names it.
+	Turn string `json:"turn"`
+	// RequestBytes is the size of the system and user content as the app sent it,
+	// without earlier answers and tool results.
+	RequestBytes Maybe[int64] `json:"request_bytes"`
+	Links        Links        `json:"-"`
+}
+
+// Links tie a call to the others of its turn. They are keyed hashes, 0 for none,
+// and are never exported.
+type Links struct {
+	// Follows stands for the reply whose tool results the request brings.
+	Follows uint64
+	// Asks holds what a later request may follow the reply on: its last tool call, and its own id.
+	Asks [2]uint64
+	// Repeats stands for the unit and the request, so a retry has the same.
+	Repeats uint64
 }
 
 // NewCallID returns a unique id. Ids sort by time, which keeps inserts at the
@@ -66,13 +85,8 @@ func (c *Call) Clone() Call {
 	return clone
 }
 
-// Randomised returns what the call was assigned by: its unit, or else its id.
-func (c *Call) Randomised() string {
-	if c.Unit != "" {
-		return c.Unit
-	}
-	return c.ID
-}
+// Randomised returns what the call was assigned by: its unit, or else its turn, or else its id.
+func (c *Call) Randomised() string { return cmp.Or(c.Unit, c.Turn, c.ID) }
 
 // Counted reports whether a tally takes note of the call. A preview was not
 // randomised, and a retry without a unit may have landed in another arm than
@@ -145,6 +159,15 @@ const (
 	// Unchangeable: the request could not take the change that some arm makes, so
 	// it went unchanged, and is left out whichever arm it fell in.
 	Unchangeable
+	// AskedTool: the reply ended by asking for one of the app's tools.
+	AskedTool
+	// NoText: the reply had no text that a person could read.
+	NoText
+	// Unmatched: the experiment did not match the request, which went unchanged. It
+	// counts only as part of a turn that has a matching call.
+	Unmatched
+	// Copy: the call is a shadow's copy of a user's call.
+	Copy
 )
 
 // Outcome holds facts that an app learns after a call has ended.

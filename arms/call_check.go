@@ -32,11 +32,11 @@ func (c *Call) Check() error {
 	}
 	return cmp.Or(
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),
-		CheckUnit(c.Unit), checkText("model", c.Model, MaxValueBytes),
+		CheckUnit(c.Unit), CheckTurn(c.Turn), checkText("model", c.Model, MaxValueBytes),
 		checkText("finish_reason", c.FinishReason, MaxValueBytes), checkText("source", string(c.Source), MaxNameBytes),
 		c.checkMetrics(), checkTime("timeout_ms", c.Timeout),
 		checkCount("cached_tokens", c.CachedTokens), checkCount("cache_write_tokens", c.CacheWriteTokens),
-		checkCount("reasoning_tokens", c.ReasoningTokens),
+		checkCount("reasoning_tokens", c.ReasoningTokens), checkCount("request_bytes", c.RequestBytes),
 		checkCount("status", c.Status), checkCount("in_flight", c.InFlight),
 		CheckTags(c.Tags), checkLaterFacts(c.E2E, c.Stages, c.Score),
 	)
@@ -68,6 +68,9 @@ func (c *Call) checkMetrics() error {
 
 // CheckUnit reports a unit that cannot be stored.
 func CheckUnit(unit string) error { return checkText("unit", unit, MaxValueBytes) }
+
+// CheckTurn reports a turn's id that cannot be stored.
+func CheckTurn(turn string) error { return checkText("turn", turn, MaxValueBytes) }
 
 // CheckTags reports tags that cannot be stored.
 func CheckTags(tags map[string]string) error {

@@ -1,2 +1,3 @@
-ALTER TABLE open_calls DROP COLUMN cache_write_tokens;
-ALTER TABLE calls DROP COLUMN cache_write_tokens;
+ALTER TABLE open_calls DROP cache_write_tokens, DROP request_bytes, DROP links, DROP turn;
+ALTER TABLE calls DROP cache_write_tokens, DROP request_bytes, DROP links, DROP turn;
+DROP TABLE link_key;

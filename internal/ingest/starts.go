@@ -42,6 +42,7 @@ func (s knownStart) copyTo(call *arms.Call) {
 type Start struct {
 	ID      string            `json:"id,omitempty" doc:"The call's id, if the app has one. Sending a start again then changes nothing."`
 	Unit    string            `json:"unit,omitempty" doc:"Who is randomised. Without one, the call is its own unit."`
+	Turn    string            `json:"turn,omitempty" doc:"An id that the calls of one turn share."`
 	Arm     string            `json:"arm,omitempty" doc:"The arm, when the app assigns it."`
 	Preview string            `json:"preview,omitempty" doc:"An arm to try; the call stays out of reports."`
 	Attempt int               `json:"attempt,omitempty" minimum:"0" maximum:"1000"`
@@ -52,7 +53,7 @@ type Start struct {
 func (s *Service) Start(experiment *arms.Experiment, start *Start) (string, *arms.Arm, error) {
 	call := arms.Call{
 		ID: start.ID, StartedAt: time.Now(), Phase: experiment.Phase,
-		Unit: start.Unit, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
+		Unit: start.Unit, Turn: start.Turn, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
 		Timeout: arms.Milliseconds(time.Duration(experiment.Timeout)),
 		Preview: start.Preview != "" || experiment.State != arms.StateRunning,
 		Ending:  arms.Lost, // what it would be stored as, and so checked as

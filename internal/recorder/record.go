@@ -60,6 +60,10 @@ func (r *record) fields(c *codec) (whole bool) {
 	call.Tags, call.Stages = codeMap(c, call.Tags, c.text), codeMap(c, call.Stages, c.real)
 	whole = !c.pastEnd() // every record has the fields up to here
 
-	c.counts(&call.CacheWriteTokens)
+	c.counts(&call.CacheWriteTokens, &call.RequestBytes)
+	c.texts(&call.Turn)
+	for _, link := range [...]*uint64{&call.Links.Follows, &call.Links.Asks[0], &call.Links.Asks[1], &call.Links.Repeats} {
+		*link = uint64(c.int(int64(*link)))
+	}
 	return whole
 }

@@ -1,6 +1,8 @@
 package store
 
 import (
+	"bytes"
+	"encoding/binary"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -65,6 +67,33 @@ func (t *text) TextValue() (pgtype.Text, error) {
 func (t *text) ScanBytes(b []byte) error {
 	if *t != text(b) { // most columns repeat from row to row, and comparing allocates nothing
 		*t = text(b)
+	}
+	return nil
+}
+
+// links is a bytea of the four hashes, without the zeros at its end.
+type links arms.Links
+
+func (l *links) hashes() [4]*uint64 {
+	return [...]*uint64{&l.Repeats, &l.Follows, &l.Asks[0], &l.Asks[1]}
+}
+
+func (l *links) Encode(_ any, b []byte) ([]byte, error) {
+	if *l == (links{}) {
+		return nil, nil
+	}
+	start := len(b)
+	for _, hash := range l.hashes() {
+		b = binary.LittleEndian.AppendUint64(b, *hash)
+	}
+	return b[:start+len(bytes.TrimRight(b[start:], "\x00"))], nil
+}
+
+func (l *links) ScanBytes(b []byte) error {
+	var whole [4 * 8]byte
+	copy(whole[:], b)
+	for i, hash := range l.hashes() {
+		*hash = binary.LittleEndian.Uint64(whole[8*i:])
 	}
 	return nil
 }

@@ -24,7 +24,7 @@ func TestEveryFieldOfACallComesBack(t *testing.T) {
 		FinishReason: "stop", Attempt: 1000, Source: "otlp:x", Preview: true, Model: "m", Status: arms.Some[int64](504),
 		Tags: map[string]string{awkward: awkward, "empty": ""}, Stages: map[string]float64{awkward: 1e-9, "b": 1.0 / 3, "c": 2.5e9},
 		Score: arms.Some(-0.5), Timeout: arms.Some(11.0), InFlight: arms.Some[int64](12), Noted: true, Flags: 1<<15 | arms.PromptVaried,
-		CacheWriteTokens: arms.Some[int64](13),
+		CacheWriteTokens: arms.Some[int64](13), Turn: awkward, RequestBytes: arms.Some[int64](14), Links: arms.Links{Follows: 1 << 63, Asks: [2]uint64{15, 16}, Repeats: 17},
 	}
 	for field, value := range reflect.ValueOf(full).Fields() {
 		if value.IsZero() {
