@@ -74,6 +74,7 @@ func TestARequestFollowsTheReplyWhoseResultsAreItsNewestContent(t *testing.T) {
 
 		{"items", Responses, question, response, strings.Join([]string{question, callA, callB, outputB, outputA}, ","), true},
 		{"each result after its call", Responses, question, responseStream, strings.Join([]string{question, callA, outputA, callB, outputB}, ","), true},
+		{"an id that changes", Responses, question, responseStream + "\n" + `{"type":"response.output_item.done","item":` + callA + `}`, callA + "," + outputA, true},
 		{"a stored conversation", Responses, question, response, outputA + "," + outputB, true},
 		{"a previous response", Responses, question, response, outputB + "," + outputA + `],"previous_response_id":"resp_aaaa","x":[`, true},
 		{"a previous stream", Responses, question, responseStream, outputB + "," + outputA + `],"previous_response_id":"resp_aaaa","x":[`, true},
@@ -152,5 +153,18 @@ func TestPromptBytesLeaveOutAnswersAndResults(t *testing.T) {
 				t.Errorf("%s: %d bytes, want %d", d, got, len(c.counted))
 			}
 		}
+	}
+}
+
+func BenchmarkLinking200KBOfHistory(b *testing.B) {
+	result := `"` + strings.Repeat(`A \"line\" of a tool's result.\n`, 25) + `"`
+	round := `,{"role":"assistant","content":[{"type":"tool_use","id":"toolu_aaaa","name":"search","input":{"for":"x"}}]},` +
+		`{"role":"user","content":[{"type":"tool_result","tool_use_id":"toolu_aaaa","content":` + result + `}]}`
+	body := []byte(`{"model":"m","messages":[{"role":"user","content":"Q"}` + strings.Repeat(round, 200_000/len(round)) + `]}`)
+	b.SetBytes(int64(len(body)))
+	b.ReportAllocs()
+	for b.Loop() {
+		request, _ := Parse(Route{Dialect: Anthropic}, body)
+		request.Link(linkKey, "ann")
 	}
 }

@@ -70,6 +70,9 @@ func (m *Meter) readResponses() {
 	case "response.output_item.done":
 		m.paused = m.paused || item.token != ToolCall && string(item.kind) != "message"
 		m.saw(Text, item.image)
+		if item.token == ToolCall { // a tool search has been seen to change its id on the way
+			m.ids.call = item.call
+		}
 	case "response.image_generation_call.partial_image":
 		m.paused = true
 		m.saw(Text, true)
