@@ -91,7 +91,7 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 	tb.Cleanup(func() { _ = s.recorder.Close(context.Background()) })
 	s.proxy = New(Config{
 		Experiment: func(name string) *arms.Experiment { return map[string]*arms.Experiment{"e": s.experiment}[name] },
-		Client:     client, Recorder: s.recorder, Log: log,
+		Client:     client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
 		ObserveCall: func(_ *arms.Experiment, c *arms.Call) { s.ended <- *c },
 	})
 	for _, change := range changes {

@@ -14,6 +14,7 @@ import (
 
 const (
 	unitHeader    = "Tailgate-Unit"
+	turnHeader    = "Tailgate-Turn"
 	tagsHeader    = "Tailgate-Tags"
 	armHeader     = "Tailgate-Arm"
 	previewHeader = "Tailgate-Preview"
@@ -26,17 +27,21 @@ const (
 
 // callLabels is what a request's headers say about its call.
 type callLabels struct {
-	id, unit     string
-	arm, preview string
-	tags         map[string]string
-	attempt      int
-	elapsed      arms.Maybe[float64]
+	id, unit, turn string
+	arm, preview   string
+	tags           map[string]string
+	attempt        int
+	elapsed        arms.Maybe[float64]
 }
 
 func readHeaders(header http.Header) (l callLabels, err error) {
 	l.unit, l.arm, l.preview = header.Get(unitHeader), header.Get(armHeader), header.Get(previewHeader)
 	if err := arms.CheckUnit(l.unit); err != nil {
 		return l, fmt.Errorf("%s: %w", unitHeader, err)
+	}
+	l.turn = header.Get(turnHeader)
+	if err := arms.CheckTurn(l.turn); err != nil {
+		return l, fmt.Errorf("%s: %w", turnHeader, err)
 	}
 	if lines := header[tagsHeader]; lines != nil {
 		if l.tags, err = arms.ParseTags(strings.Split(strings.Join(lines, ","), ","), "="); err != nil {
@@ -57,8 +62,8 @@ func readHeaders(header http.Header) (l callLabels, err error) {
 	return l, nil
 }
 
-func (l *callLabels) choose(e *arms.Experiment) (*arms.Arm, error) {
-	arm, err := e.Choose((&arms.Call{ID: l.id, Unit: l.unit}).Randomised(), l.arm, l.preview)
+func (l *callLabels) choose(e *arms.Experiment, by string) (*arms.Arm, error) {
+	arm, err := e.Choose(by, l.arm, l.preview)
 	if fault, ok := errors.AsType[*arms.FieldError](err); ok {
 		header := armHeader
 		if l.preview != "" {

@@ -25,9 +25,11 @@ import (
 type Config struct {
 	// Experiment returns nil for an unknown name. It must not block.
 	Experiment func(name string) *arms.Experiment
-	Client     *upstream.Client
-	Recorder   *recorder.Recorder
-	Log        *slog.Logger
+	// LinkKey returns the secret under which the calls of a turn are linked. It must not block.
+	LinkKey  func() [32]byte
+	Client   *upstream.Client
+	Recorder *recorder.Recorder
+	Log      *slog.Logger
 	// ObserveDelay is given the time from having a request's body to sending it on.
 	ObserveDelay func(time.Duration)
 	// ObserveCall is given each recorded call as it ends, and must not keep it.
@@ -46,16 +48,17 @@ var defaultLimits = limits{calls: 10_000, bodyBytes: arms.MaxBodyBytes, upload: 
 
 // Proxy is safe for concurrent use.
 type Proxy struct {
-	config   Config
-	limits   limits
-	active   atomic.Int64
-	warnings rate.Sometimes // a provider that is down fails every call
+	config    Config
+	limits    limits
+	openTurns *openTurns
+	active    atomic.Int64
+	warnings  rate.Sometimes // a provider that is down fails every call
 }
 
 // New returns a proxy.
 func New(config Config) *Proxy {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	return &Proxy{config: config, limits: defaultLimits, warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
+	return &Proxy{config: config, limits: defaultLimits, openTurns: newOpenTurns(), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
 }
 
 // Handle serves /x/:experiment/*. It sets the connection's deadlines itself, and

@@ -25,6 +25,7 @@ type proxyRequest struct {
 	id      string                // empty for a call that is not recorded
 	running *recorder.RunningCall // nil likewise
 	elapsed arms.Maybe[float64]
+	turn    callTurn
 }
 
 // prepare reads the request and returns the call that is to leave.
@@ -80,7 +81,8 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 		return nil, err
 	}
 	labels.unit, labels.id = cmp.Or(labels.unit, request.User), arms.NewCallID()
-	arm, err := labels.choose(e)
+	r.turn = r.proxy.findTurn(request, &labels)
+	arm, err := labels.choose(e, r.turn.assignBy)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +92,7 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 	switch {
 	case e.FixedArm() != nil && labels.preview == "", request.Queued:
 	case err == nil:
+		call.Linker = &r.turn.linker
 		r.start(&call.Record, request, &labels)
 	default:
 		r.recordUnsent(arm, request, &labels)
@@ -108,6 +111,7 @@ func (r *proxyRequest) recordUnsent(arm *arms.Arm, request *dialect.Request, lab
 func (r *proxyRequest) start(c *arms.Call, request *dialect.Request, labels *callLabels) {
 	c.ID, c.Unit, c.Tags, c.Attempt = labels.id, labels.unit, labels.tags, labels.attempt
 	c.Source, c.Preview = arms.FromProxy, labels.preview != ""
+	r.turn.label(c)
 	if request.Conversation && c.Unit == "" {
 		c.Flags |= arms.ConversationWithoutUnit
 	}
@@ -130,6 +134,7 @@ func (r *proxyRequest) End(c *arms.Call) {
 	if r.elapsed.Known {
 		c.E2E = arms.Some(min(r.elapsed.Value+c.Total.Value, arms.MaxCallMs))
 	}
+	r.turn.ended(c)
 	r.running.End(c)
 	if observe := r.proxy.config.ObserveCall; observe != nil {
 		observe(r.experiment, c)

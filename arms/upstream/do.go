@@ -113,11 +113,25 @@ func (x *exchange) end(reason error) {
 	x.provider.inFlight.Add(-1)
 	x.meter.Fill(c)
 	x.pace.fill(c)
+	x.fillTurn(c)
 	c.Ending, c.Deadline, x.result.Problem = x.ending(reason)
 	if c.Ending == arms.OK {
 		c.ITL = x.pace.itl(x.meter.Streamed(c))
 	}
 	x.listener.End(c)
+}
+
+// fillTurn notes what the reply leaves for a later call to do.
+func (x *exchange) fillTurn(c *arms.Call) {
+	if x.meter.AsksForTool() {
+		c.Flags |= arms.AskedTool
+	}
+	if !x.meter.HasText() {
+		c.Flags |= arms.NoText
+	}
+	if x.Linker != nil {
+		c.Links.Asks = x.Linker.Asks(&x.meter)
+	}
 }
 
 func retryAfter(header http.Header) time.Duration {

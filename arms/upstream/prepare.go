@@ -20,6 +20,8 @@ type Call struct {
 	// Record is Running until Do returns. Its id, unit, source, attempt and tags
 	// are for the caller to set.
 	Record arms.Call
+	// Linker, if the caller sets it, gives the record its Links.Asks as the call ends.
+	Linker *dialect.Linker
 
 	request
 	client   *Client
@@ -38,6 +40,7 @@ func NewRecord(e *arms.Experiment, arm *arms.Arm, request *dialect.Request) arms
 	return arms.Call{
 		StartedAt: time.Now().UTC(), Phase: e.Phase, Arm: arm.Name, Ending: arms.Running, Streamed: request.Stream,
 		Model: request.Model, Timeout: arms.Milliseconds(time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout))),
+		RequestBytes: arms.Some(int64(request.PromptBytes)),
 	}
 }
 

@@ -30,6 +30,7 @@ type Catalog struct {
 type snapshot struct {
 	revision string // empty after a change here, which forces the next refresh
 	byName   map[string]*arms.Experiment
+	linkKey  [32]byte
 }
 
 // OpenCatalog reads the experiments.
@@ -64,6 +65,9 @@ func (c *Catalog) All() []*arms.Experiment {
 	})
 }
 
+// LinkKey returns the secret behind arms.Links, which all servers of the database share.
+func (c *Catalog) LinkKey() [32]byte { return c.current.Load().linkKey }
+
 // Providers returns the server's providers.
 func (c *Catalog) Providers() arms.Providers { return c.providers }
 
@@ -79,6 +83,9 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 		return err
 	}
 	next := &snapshot{revision: revision, byName: make(map[string]*arms.Experiment, len(experiments))}
+	if next.linkKey, err = c.store.LinkKey(ctx); err != nil {
+		return err
+	}
 	for i := range experiments {
 		next.byName[experiments[i].Name] = &experiments[i]
 		// Ingest needs the earlier phases, also while the database is down.
@@ -97,7 +104,7 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 func (c *Catalog) publish(name string, experiment *arms.Experiment) {
 	for {
 		before := c.current.Load()
-		next := &snapshot{byName: maps.Clone(before.byName)}
+		next := &snapshot{byName: maps.Clone(before.byName), linkKey: before.linkKey}
 		next.byName[name] = experiment
 		if experiment == nil {
 			delete(next.byName, name)

@@ -30,7 +30,7 @@ func (s *Server) routes() *echo.Echo {
 	e.Use(s.guard.RefuseOtherSites, withDeadlines, wholeQuery)
 
 	calls := proxy.New(proxy.Config{
-		Experiment: s.catalog.Get, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
+		Experiment: s.catalog.Get, LinkKey: s.catalog.LinkKey, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
 		ObserveDelay: metrics.observeDelay, ObserveCall: metrics.observeCall,
 	})
 	e.Any("/x/:experiment/*", calls.Handle, s.guard.Require(access.Call))
