@@ -24,7 +24,7 @@ const anyPort = "127.0.0.1:0"
 func newDemoCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "demo",
-		Short: "See two simulated experiments, with no keys and no set-up",
+		Short: "See three simulated experiments, with no keys and no set-up",
 		Long: `Send simulated users' calls through a real server to a simulated provider, print the
 reports, and leave the UI up. Nothing leaves this machine, and nothing is kept.`,
 		Example: "  tailgate demo\n  tailgate demo --exit",
@@ -76,7 +76,7 @@ func (env *environment) runDemo(ctx context.Context, listen string, exit bool) e
 
 func (env *environment) showDemo(ctx context.Context, file *config.Config, serverURL string) error {
 	token := env.getenv(access.Admin.Variable())
-	bar := env.progress(demo.Calls, "Sending calls")
+	bar := env.progress(demo.Turns, "Sending calls")
 	if err := demo.Send(ctx, file, serverURL, token, func() { _ = bar.Add(1) }); err != nil {
 		return fmt.Errorf("the demo stopped: %w", err)
 	}

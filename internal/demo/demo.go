@@ -1,5 +1,6 @@
-// Package demo holds two simulated experiments: one with an honest winner, and
-// one in which finished calls alone would crown the arm that times out. Only the
+// Package demo holds three simulated experiments: one with an honest winner, one
+// in which finished calls alone would crown the arm that times out, and one in
+// which single calls would crown the arm that needs more of them. Only the
 // provider and the users are simulated; their calls go through a real server.
 package demo
 
@@ -17,6 +18,7 @@ var experiments []byte
 var Headings = map[string]string{
 	"support-bot": "An honest winner (simulated)",
 	"code-review": "The trap: an arm that times out (simulated)",
+	"order-agent": "Its twin: quicker calls, but more of them (simulated)",
 }
 
 // Config returns the experiments, served by a Provider at that address.

@@ -31,3 +31,15 @@ experiments:
       - name: small-model
         model: simulated-small
         price: {input: 0.25, output: 2}
+
+  - name: order-agent
+    description: Simulated. A quicker model looks things up one at a time, so it makes more calls.
+    provider: simulated
+    primary: total.p95
+    timeout: 10s
+    arms:
+      - name: control
+        price: {input: 1.25, output: 10}
+      - name: quick-model
+        model: simulated-quick
+        price: {input: 0.8, output: 6}

@@ -4,6 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -24,9 +25,12 @@ const (
 func Provider() http.Handler { return scripted.New(answer) }
 
 func answer(request scripted.Request) scripted.Reply {
-	noise := rand.New(rand.NewPCG(xxhash.Sum64String(request.Prompt), 0))
+	noise := rand.New(rand.NewPCG(xxhash.Sum64String(request.Prompt), uint64(request.Results)))
 	jitter := func(spread float64) float64 { return math.Exp(spread * noise.NormFloat64()) }
 
+	if request.System == agentPrompt {
+		return agentStep(request, jitter)
+	}
 	input := (len(request.System) + len(request.Prompt)) / bytesPerToken
 	firstTokenMs := (40 + 1.5*float64(input)) * jitter(0.1)
 	output := 140 * float64(len(request.Prompt)) / medianPromptBytes * jitter(0.1)
@@ -44,6 +48,23 @@ func answer(request scripted.Request) scripted.Reply {
 		TTFT: milliseconds(firstTokenMs), Gap: milliseconds(tokenMs * tokensPerChunk),
 		InputTokens: input, OutputTokens: max(2, int(output)), TokensPerChunk: tokensPerChunk,
 	}
+}
+
+// agentStep needs two to four lookups before it answers. The large model asks
+// for them all at once, and the quick one for one at a time.
+func agentStep(request scripted.Request, jitter func(spread float64) float64) scripted.Reply {
+	lookups, pace := 2+len(request.Prompt)/4%3-request.Results, jitter(0.15)
+	if request.Model == "simulated-quick" {
+		lookups, pace = min(lookups, 1), 0.6*pace
+	}
+	reply := scripted.Reply{
+		TTFT: milliseconds(350 * pace), Gap: milliseconds(40 * pace), TokensPerChunk: tokensPerChunk,
+		ToolCalls: slices.Repeat([]scripted.ToolCall{{Name: "look_up"}}, lookups),
+	}
+	if lookups == 0 {
+		reply.OutputTokens = 48
+	}
+	return reply
 }
 
 func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
