@@ -38,6 +38,10 @@ type Input struct {
 	Phases     []arms.Phase
 	Look       Look
 	Budget     int64 // a replay's most calls for one arm
+	Per        arms.Per
+	Freshness  Freshness
+	// Guardrail is true for a report that guardrails read, which must react to one bad spell.
+	Guardrail bool
 
 	By       string // the tag of a breakdown
 	Segments map[string]*tally.Tally
@@ -110,6 +114,7 @@ func analyse(in Input, alpha float64) *analysis {
 		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
 		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
 		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil,
+		Per: cmp.Or(in.Per, arms.PerTurn), DataAsOf: in.Freshness.AsOf, Stale: in.Freshness.Stale,
 		Arms: []ArmSummary{}, Comparisons: []Comparison{}, Notes: []Note{},
 	}}
 	if in.Look == Replay {

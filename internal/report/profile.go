@@ -16,6 +16,8 @@ type Profile struct {
 	CachedShare      *float64 `json:"cached_share"`      // of input tokens
 	ReasoningShare   *float64 `json:"reasoning_share"`   // of output tokens
 	CutOffShare      *float64 `json:"cut_off_share"`     // of answers, by the token cap
+	UnansweredShare  *float64 `json:"unanswered_share"`  // of finished turns: they ended by asking for a tool
+	CallsPerTurn     *float64 `json:"calls_per_turn"`
 	// SlowerThanReading is the share of answers that stream more slowly than a person reads.
 	SlowerThanReading *float64 `json:"slower_than_reading"`
 	Cost              *float64 `json:"cost"` // of one call, at the arm's price

@@ -24,7 +24,20 @@ type Report struct {
 	Paired     bool      `json:"paired"`
 	FirstCall  time.Time `json:"first_call,omitzero"`
 	LastCall   time.Time `json:"last_call,omitzero"`
+	// DataAsOf is the moment up to which a server has stored every call. Stale is true when later ones are held up.
+	DataAsOf time.Time `json:"data_as_of,omitzero"`
+	Stale    bool      `json:"stale,omitempty"`
 
+	Per      arms.Per `json:"per"`
+	Shadow   bool     `json:"shadow,omitempty"`   // every user got the control, and the other arms were sent copies
+	Phases   []int    `json:"phases,omitempty"`   // those that are pooled
+	Adjusted bool     `json:"adjusted,omitempty"` // gaps compare requests of like size
+
+	// Decision is that of the first arm in Ranking, which lists the compared arms from best to worst.
+	Decision Decision `json:"decision"`
+	Ranking  []string `json:"ranking"`
+	// Headline says what to do, and is the first sentence of Summary.
+	Headline    string       `json:"headline"`
 	Summary     string       `json:"summary"`
 	Arms        []ArmSummary `json:"arms"` // control first
 	Comparisons []Comparison `json:"comparisons"`
@@ -40,6 +53,7 @@ type Report struct {
 type ArmSummary struct {
 	Name       string                       `json:"name"`
 	Units      int64                        `json:"units"`
+	Turns      int64                        `json:"turns"`
 	Calls      int64                        `json:"calls"` // running ones included
 	Running    int64                        `json:"running"`
 	Endings    Endings                      `json:"endings"`
@@ -112,7 +126,9 @@ type CurvePoint struct {
 // Comparison sets one arm against control.
 type Comparison struct {
 	Arm        string                                 `json:"arm"`
-	Verdict    Verdict                                `json:"verdict"`
+	Decision   Decision                               `json:"decision"`
+	Harms      []Harm                                 `json:"harms"`
+	Verdict    Verdict                                `json:"verdict"` // on the primary measure
 	Metrics    map[arms.Metric]map[arms.Statistic]Gap `json:"metrics"`
 	Unfinished Interval                               `json:"unfinished"` // the arm's share less control's
 	Why        Why                                    `json:"why"`
