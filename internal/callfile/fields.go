@@ -134,6 +134,7 @@ func (f *Field) appendJSON(b []byte) []byte {
 		return strconv.AppendInt(b, f.Count.Value, 10)
 	case f.Moment != nil && !f.Moment.IsZero():
 		return append(f.Moment.UTC().AppendFormat(append(b, '"'), time.RFC3339Nano), '"')
+	case f.Amount != nil || f.Count != nil:
 	case f.flag != nil:
 		return strconv.AppendBool(b, *f.flag)
 	case f.tags != nil:

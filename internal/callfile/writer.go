@@ -23,7 +23,6 @@ type Writer struct {
 	call   arms.Call
 	fields []Field
 	line   []byte
-	cell   []byte
 }
 
 // NewWriter returns a Writer of the format "jsonl" or "csv".
@@ -63,6 +62,9 @@ func (w *Writer) appendRecord(b []byte) []byte {
 	b = append(b, '{')
 	for i := range w.fields {
 		f, start := &w.fields[i], len(b)
+		if w.Sparse && (f.Amount != nil && !f.Amount.Known || f.Count != nil && !f.Count.Known || f.Text != nil && *f.Text == "") {
+			continue
+		}
 		b = append(append(append(b, '"'), f.Name...), '"', ':')
 		value := len(b)
 		if b = append(f.appendJSON(b), ','); w.Sparse && string(b[value:len(b)-1]) == f.Empty {
@@ -74,16 +76,19 @@ func (w *Writer) appendRecord(b []byte) []byte {
 
 func (w *Writer) appendRow(b []byte) []byte {
 	for i := range w.fields {
-		if f := &w.fields[i]; f.Text != nil {
-			w.cell = append(w.cell[:0], guard(*f.Text)...)
-		} else if w.cell = bytes.Trim(f.appendJSON(w.cell[:0]), `"`); string(w.cell) == "null" || string(w.cell) == "{}" {
-			w.cell = w.cell[:0]
+		f, start := &w.fields[i], len(b)
+		if f.Text != nil {
+			b = append(b, guard(*f.Text)...)
+		} else if b = f.appendJSON(b); string(b[start:]) == "null" || string(b[start:]) == "{}" {
+			b = b[:start]
+		} else if f.Moment != nil {
+			b = append(b[:start], b[start+1:len(b)-1]...) // without its quotes
 		}
-		if bytes.ContainsAny(w.cell, ",;\t\n\"") {
-			b = append(append(append(b, '"'), bytes.ReplaceAll(w.cell, []byte(`"`), []byte(`""`))...), '"', ',')
-		} else {
-			b = append(append(b, w.cell...), ',')
+		if cell := b[start:]; len(cell) > 0 && (f.Text != nil || cell[0] == '{') && bytes.ContainsAny(cell, ",;\t\n\"") {
+			cell = bytes.ReplaceAll(cell, []byte(`"`), []byte(`""`))
+			b = append(append(append(b[:start], '"'), cell...), '"')
 		}
+		b = append(b, ',')
 	}
 	b[len(b)-1] = '\n'
 	return b

@@ -42,7 +42,7 @@ func TestTimesThatContradictEachOtherAreRefused(t *testing.T) {
 		hint    []string
 		want    string
 	}{
-		{sample(t, "langfuse-ms.jsonl")[:strings.Index(sample(t, "langfuse-ms.jsonl"), "\n")], Options{TimeUnit: "s"}, "shows that it is in ms", []string{"total=latency:ms"}, "m1 ok null 700"},
+		{strings.Split(sample(t, "langfuse-ms.jsonl"), "\n")[0], Options{TimeUnit: "s"}, "shows that it is in ms", []string{"total=latency:ms"}, "m1 ok null 700"},
 		{respell(witnessed, "duration", "duration_s"), Options{}, "shows that it is in ms", []string{"total=duration_s:ms"}, "stdin ok 300 2500; stdin ok 200 1000"},
 		{respell(witnessed, "duration", "latency_ms", "2500\n", "310\n", "1000\n", "210\n"), Options{}, "different total times", []string{"total="}, "stdin ok 300 2500; stdin ok 200 1000"},
 		{"latency_ms,elapsed_ms\n300,2000\n", Options{}, "could both be the total", []string{"total=elapsed_ms"}, "stdin ok null 2000"},
@@ -142,6 +142,8 @@ func TestARowIsOKOnlyOnEvidence(t *testing.T) {
 
 	// An empty error does not show that a call without a total time finished.
 	wantRefusal(t, Options{}, "ttft_ms,latency_ms,error\n1,5,\n1,,\n", "line 3", "--ending 'timeout:latency_ms='")
+	calls, _ = readText(t, Options{Endings: []string{"timeout:latency_ms="}}, "ttft_ms,latency_ms,error\n1,5,\n1,,\n,,refused\n")
+	wantEndings(t, calls, "ok timeout error")
 	wantRefusal(t, Options{}, "start_time,end_time,ttft_ms\n1800000000,1800000002,5\n1800000000,,5\n", "line 3", "--ending 'timeout:end_time='")
 }
 

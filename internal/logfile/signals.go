@@ -121,7 +121,11 @@ func (m *mapping) endingOf(r *row) (arms.Ending, error) {
 	var from *signal
 	for i := range m.signals {
 		s := &m.signals[i]
-		ending := s.read(s.column.of(r.Cells), &m.style.numbers)
+		cell := s.column.of(r.Cells)
+		if s.meaning == nil && isNull(cell) && slices.Index(bySeverity, worst) > slices.Index(bySeverity, unclear) {
+			continue // a reported failure explains an empty time better than a rule about empty times does
+		}
+		ending := s.read(cell, &m.style.numbers)
 		if ending != "" && (worst == "" || slices.Index(bySeverity, ending) > slices.Index(bySeverity, worst)) {
 			worst, from = ending, s
 		}

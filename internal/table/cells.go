@@ -58,7 +58,8 @@ func (s *Splitter) nextLine(r *Row) (string, error) {
 func (s *Splitter) split(r *Row) error {
 	text, err := s.nextLine(r)
 	cells, separator := r.Cells, s.Separator
-	for start, end := 0, 0; start <= len(text) && err == nil; start = end + 1 {
+	for end := -1; end < len(text) && err == nil; {
+		start := end + 1
 		for end = start; end < len(text) && text[end] != separator; {
 			end++
 		}
