@@ -89,6 +89,12 @@ func CutOff(reason string) bool {
 	return slices.Contains(cutOffReasons, string(appendReasonKey(key[:0], reason)))
 }
 
+// AsksForTool reports whether a finish reason means that the model asked for one of the app's tools.
+func AsksForTool(reason string) bool {
+	var key [32]byte
+	return slices.Contains([]string{"toolcalls", "toolcall", "functioncall", "tooluse"}, string(appendReasonKey(key[:0], reason)))
+}
+
 // appendReasonKey makes alike the spellings that SDKs give one
 // reason: tool_calls, tool-calls, ToolCalls and FinishReason.TOOL_CALLS.
 func appendReasonKey(key []byte, reason string) []byte {

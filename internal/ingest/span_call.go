@@ -22,6 +22,7 @@ func callOf(span *spanNode, found *labels) arms.Call {
 	call := arms.Call{
 		ID:     has.custom("tailgate.call.id"),
 		Unit:   cmp.Or(found.unit, has.text("gen_ai.conversation.id", "session.id")),
+		Turn:   has.custom("tailgate.turn"),
 		Tags:   found.tags,
 		Source: emitterOf(span),
 		Model: cmp.Or(has.text("gen_ai.request.model", "ai.model.id", "llm.request.model_name"), request.Get("model").Str,
@@ -44,6 +45,9 @@ func callOf(span *spanNode, found *labels) arms.Call {
 	// The conventions let error.type be the provider's HTTP status.
 	if status := has.count("error.type"); http.StatusText(int(status.Value)) != "" {
 		call.Status = status
+	}
+	if arms.AsksForTool(call.FinishReason) {
+		call.Flags = arms.AskedTool
 	}
 	if call.ID == "" && !span.SpanID().IsEmpty() {
 		call.ID = span.TraceID().String() + "-" + span.SpanID().String()

@@ -91,6 +91,9 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 		b.rows++
 		record := callfile.Record{Line: b.rows, Call: call}
 		record.Call.Arm, record.Call.Unit = flag.variant, cmp.Or(flag.unit, call.Unit)
+		if record.Call.Unit != "" { // without a unit, a trace may be a batch of many people's calls
+			record.Call.Turn = cmp.Or(call.Turn, span.TraceID().String())
+		}
 		evidence.OKReasons = okReasons(b.providers, experiment, flag.variant)
 		record.Call.Ending, record.Call.Deadline = evidence.Ending()
 		switch {

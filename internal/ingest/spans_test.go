@@ -86,12 +86,30 @@ func TestAConventionalSpanBecomesACall(t *testing.T) {
 		"gen_ai.conversation.id", "c1", "user.id", "u1", "tailgate.tag.region", "eu", "gen_ai.input.messages", "a private question",
 	), `"events":[{"name":"feature_flag.evaluation",`+attrs("feature_flag.key", "bot", "feature_flag.result.variant", "concise")+`}]`))
 	want := []arms.Call{{
-		Arm: "concise", ID: "5b8efff798038103d269b633813fc60c-0000000000000001", StartedAt: time.Unix(1800000000, 0), Unit: "u1", Model: "m", Ending: arms.OK,
+		Arm: "concise", ID: "5b8efff798038103d269b633813fc60c-0000000000000001", StartedAt: time.Unix(1800000000, 0), Unit: "u1", Turn: "5b8efff798038103d269b633813fc60c", Model: "m", Ending: arms.OK,
 		Streamed: true, TTFT: arms.Some(250.0), Total: arms.Some(2000.0), InputTokens: arms.Some[int64](90), OutputTokens: arms.Some[int64](40),
 		FinishReason: "stop", Source: "otlp", Tags: map[string]string{"region": "eu"},
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
+	}
+}
+
+func TestASpansTurnIsItsTraceOnlyWithAUnit(t *testing.T) {
+	for _, test := range []struct {
+		attributes []string
+		turn       string
+		flags      arms.Flags
+	}{
+		{[]string{"user.id", "ann", "ai.response.finishReason", "tool-calls"}, "5b8efff798038103d269b633813fc60c", arms.AskedTool},
+		{[]string{"feature_flag.context.id", "ann", "ai.response.finishReason", "stop"}, "5b8efff798038103d269b633813fc60c", 0},
+		{[]string{"user.id", "ann", "tailgate.turn", "own", "gen_ai.response.finish_reasons", `["tool_use"]`}, "own", arms.AskedTool},
+		{[]string{"gen_ai.response.finish_reasons", "tool_call"}, "", arms.AskedTool},
+	} {
+		got := read(t, "app", span(1, 0, flagged(append(test.attributes, "gen_ai.operation.name", "chat")...)))[0]
+		if got.Turn != test.turn || got.Flags != test.flags {
+			t.Errorf("%q gives turn %q and flags %b", test.attributes, got.Turn, got.Flags)
+		}
 	}
 }
 
@@ -189,7 +207,7 @@ func TestAnOpenInferenceSpanBecomesACallOfTheModelThatWasAskedFor(t *testing.T) 
 		"llm.token_count.prompt", "90", "llm.token_count.completion", "40")),
 		span(2, 0, flagged("openinference.span.kind", "EMBEDDING", "embedding.model_name", "e")))
 	want := []arms.Call{{
-		ID: "5b8efff798038103d269b633813fc60c-0000000000000001", StartedAt: time.Unix(1800000000, 0), Arm: "b", Unit: "s1", Model: "m", Ending: arms.OK,
+		ID: "5b8efff798038103d269b633813fc60c-0000000000000001", StartedAt: time.Unix(1800000000, 0), Arm: "b", Unit: "s1", Turn: "5b8efff798038103d269b633813fc60c", Model: "m", Ending: arms.OK,
 		Streamed: true, Total: arms.Some(2000.0), InputTokens: arms.Some[int64](90), OutputTokens: arms.Some[int64](40), Source: openInference,
 	}}
 	if diff := cmp.Diff(want, got); diff != "" {
