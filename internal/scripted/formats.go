@@ -38,7 +38,7 @@ func (a *answer) event(kind, fields string) {
 }
 
 func (a *answer) completion(object, choices, usage string) string {
-	return fmt.Sprintf(`{"id":"scripted","object":%q,"created":%d,"model":%s,"choices":[%s]%s}`, object, a.start.Unix(), a.model, choices, usage)
+	return fmt.Sprintf(`{"id":"scripted-%016x","object":%q,"created":%d,"model":%s,"choices":[%s]%s}`, a.nonce, object, a.start.Unix(), a.model, choices, usage)
 }
 
 func (a *answer) openAIUsage(input, output string) string {
@@ -173,7 +173,7 @@ func (anthropic) usage(a *answer, output, thinking int) string {
 }
 
 func (anthropic) message(a *answer, content, reason, usage string) string {
-	return fmt.Sprintf(`{"id":"msg_scripted","type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,%s}`, a.model, content, reason, usage)
+	return fmt.Sprintf(`{"id":"msg_%016x","type":"message","role":"assistant","model":%s,"content":[%s],"stop_reason":%s,%s}`, a.nonce, a.model, content, reason, usage)
 }
 
 func (f anthropic) open(a *answer) {
