@@ -1,26 +1,44 @@
 package arms
 
 import (
+	"cmp"
 	"strconv"
 	"unicode/utf16"
 )
 
-// Shares returns the arms' planned shares of the units, which add up to 1.
+// buckets is the number of values that Hash takes.
+const buckets = 10_000
+
+// Shares returns the arms' planned shares of the counted calls, which add up to 1.
 func (e *Experiment) Shares() []float64 {
 	shares, total := make([]float64, len(e.Arms)), e.totalWeight()
 	for i := range e.Arms {
-		shares[i] = e.Arms[i].weight() / total
+		if shares[i] = e.Arms[i].weight() / total; e.Shadow {
+			shares[i] = 1 / float64(len(e.Arms))
+		}
 	}
 	return shares
 }
 
 // Assign returns the arm that a unit is served: its own while the experiment
-// runs, control while it is paused, and the winner once it has finished.
+// runs, and the winner once it has finished. It is the control during a pause,
+// in a shadow, and for a unit outside the traffic.
 func (e *Experiment) Assign(unit string) *Arm {
 	if fixed := e.FixedArm(); fixed != nil {
 		return fixed
 	}
-	return e.armAt(Hash(e.Seed, unit))
+	if e.Shadow {
+		return e.Control()
+	}
+	return cmp.Or(e.armAt(Hash(e.Seed, unit)), e.Control())
+}
+
+// Counts reports whether a unit's calls count: the experiment runs, and the unit is in its traffic.
+func (e *Experiment) Counts(unit string) bool { return e.FixedArm() == nil && e.Covers(unit) }
+
+// Covers reports whether a unit is in the traffic.
+func (e *Experiment) Covers(unit string) bool {
+	return e.Coverage() == 1 || e.armAt(Hash(e.Seed, unit)) != nil
 }
 
 // Choose returns the arm for a call: the one to preview if any, else the one
@@ -60,16 +78,19 @@ func (e *Experiment) FixedArm() *Arm {
 	}
 }
 
-// armAt adds up shares in the order that GrowthBook builds its bucket ranges,
-// so that both round alike at a boundary.
+// armAt returns nil for a point outside the traffic. Each arm's range starts where
+// it would at full traffic, so raising traffic moves nobody between arms. The sums
+// are GrowthBook's, in its order, so that both round alike at a boundary.
 func (e *Experiment) armAt(point float64) *Arm {
-	total, end := e.totalWeight(), 0.0
+	total, coverage, start := e.totalWeight(), e.Coverage(), 0.0
 	for i := range e.Arms {
-		if end += e.Arms[i].weight() / total; point < end {
+		share := e.Arms[i].weight() / total
+		if point >= start && point < start+float64(coverage*share) { // the conversion forbids a fused multiply-add
 			return &e.Arms[i]
 		}
+		start += share
 	}
-	return e.Control() // not reached: a hash is at most 0.9999
+	return nil
 }
 
 func (e *Experiment) totalWeight() (total float64) {
@@ -91,7 +112,7 @@ func (a *Arm) weight() float64 {
 func Hash(seed, unit string) float64 {
 	const offsetBasis = 0x811c9dc5
 	inner := fnv1a(fnv1a(offsetBasis, seed), unit)
-	return float64(fnv1a(offsetBasis, strconv.FormatUint(uint64(inner), 10))%10000) / 10000
+	return float64(fnv1a(offsetBasis, strconv.FormatUint(uint64(inner), 10))%buckets) / buckets
 }
 
 func fnv1a(hash uint32, text string) uint32 {

@@ -168,6 +168,12 @@ const (
 	Unmatched
 	// Copy: the call is a shadow's copy of a user's call.
 	Copy
+	// CopyUnsafe and CopySkipped go with Unchangeable, and say why a shadow did not copy
+	// the call: it could act at the provider, or there was no room for the copies.
+	CopyUnsafe
+	CopySkipped
+	// PartOfTurn: a shadow compared the call alone, though its turn has others.
+	PartOfTurn
 )
 
 // Outcome holds facts that an app learns after a call has ended.

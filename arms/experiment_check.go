@@ -24,15 +24,23 @@ func fieldError(field, format string, args ...any) error {
 	return &FieldError{Field: field, Problem: fmt.Sprintf(format, args...)}
 }
 
-// An experiment's name is one segment of a URL.
-var experimentName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+// The name of an experiment or an app is one segment of a URL.
+var namePattern = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._-]*$`)
+
+func isName(name string) bool { return len(name) <= MaxNameBytes && namePattern.MatchString(name) }
+
+func badName(field, name string) error {
+	return fieldError(field, "%.40q must be 1 to %d letters, digits, dots, dashes or underscores, starting with a letter or digit", name, MaxNameBytes)
+}
 
 // Check returns the first fault, as a *FieldError, of an experiment whose
 // defaults are set.
 func (e *Experiment) Check() error {
 	switch {
-	case !experimentName.MatchString(e.Name) || len(e.Name) > MaxNameBytes:
-		return fieldError("name", "%.40q must be 1 to %d letters, digits, dots, dashes or underscores, starting with a letter or digit", e.Name, MaxNameBytes)
+	case !isName(e.Name):
+		return badName("name", e.Name)
+	case !isName(e.AppName()):
+		return badName("app", e.App)
 	case e.Interface != Streaming && e.Interface != Blocking:
 		return fieldError("interface", "%q must be streaming or blocking", e.Interface)
 	case e.Assignment != Hashed && e.Assignment != External:
@@ -45,14 +53,40 @@ func (e *Experiment) Check() error {
 		return fieldError("timeout", "%s is more than the limit of %s", e.Timeout, Duration(MaxTimeout))
 	case e.FirstTokenTimeout > e.Timeout:
 		return fieldError("first_token_timeout", "%s is longer than the timeout of %s", e.FirstTokenTimeout, e.Timeout)
+	case time.Duration(e.TurnGap) > MaxTimeout:
+		return fieldError("turn_gap", "%s is more than the limit of %s", e.TurnGap, Duration(MaxTimeout))
 	case e.IdleTimeout > e.Timeout:
 		return fieldError("idle_timeout", "%s is longer than the timeout of %s", e.IdleTimeout, e.Timeout)
 	}
 	return cmp.Or(
 		checkField("description", e.Description, MaxTextBytes), checkField("seed", e.Seed, MaxValueBytes),
-		checkField("match.model", e.Match.Model, MaxValueBytes),
-		e.checkGuardrails(), e.checkArms(), e.checkState(),
+		e.Match.check(), e.checkGuardrails(), e.checkArms(), e.checkTraffic(), e.checkState(),
 	)
+}
+
+func (e *Experiment) checkTraffic() error {
+	switch coverage := e.Coverage(); {
+	case !(coverage >= 0 && coverage <= 1):
+		return fieldError("traffic", "%s must be from 0%% to 100%%", Share(coverage))
+	case coverage < 1 && e.Assignment == External:
+		return fieldError("traffic", "cannot be set with assignment: external, where the app chooses who takes part")
+	case e.ShadowLimit < 0:
+		return fieldError("shadow_limit", "%d must be a number of copies above 0", e.ShadowLimit)
+	case e.Shadow && e.Assignment == External:
+		return fieldError("shadow", "cannot be set with assignment: external, since every user gets the control")
+	case e.Shadow && e.Provider == "":
+		return fieldError("shadow", "needs a provider, since only a proxied call can be copied")
+	case e.Shadow && len(e.Arms) < 2:
+		return fieldError("shadow", "needs an arm to send copies to, besides the control")
+	case e.Shadow || coverage == 0 || e.Assignment == External:
+		return nil
+	}
+	for i, share := range e.Shares() {
+		if share > 0 && share*e.Coverage() < 1.0/buckets-1e-12 {
+			return fieldError("traffic", "%s leaves %q under 0.01%% of the units, the smallest share that can be assigned", e.Traffic, e.Arms[i].Name)
+		}
+	}
+	return nil
 }
 
 func (e *Experiment) checkGuardrails() error {

@@ -5,6 +5,7 @@ import "time"
 // Limits on what an experiment and a call may hold.
 const (
 	MaxArms       = 20
+	MaxPerApp     = 100 // experiments
 	MaxPhases     = 1000
 	MaxGuardrails = 20
 	MaxNameBytes  = 100     // an experiment, arm, stage or tag name
