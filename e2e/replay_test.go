@@ -112,7 +112,7 @@ func TestTheExampleWorkflowBlocksASlowerPrompt(t *testing.T) {
 
 	p.commit(t)
 	p.commit(t)
-	if step().expect(t, 0, "did not change"); p.calls.Load() != 0 {
+	if step().expect(t, 0, "did not change", "Nothing was tested"); p.calls.Load() != 0 {
 		t.Errorf("unchanged arms cost %d calls", p.calls.Load())
 	}
 	writeFile(t, p.dir, "prompts/concise.md", "Think hard, and then answer.")
@@ -128,9 +128,9 @@ func TestReplayPassesAnEqualArmAndSavesCallsThatCompareAlike(t *testing.T) {
 	for _, name := range []string{"calls.jsonl", "calls.csv"} {
 		p.calls.Store(0)
 		got := finish(t, p.replay(byTokens, "--margin", "1000%", "--budget", "50", "--save", name))
-		got.expect(t, 0, "at most 110 calls in all", "Gate: PASS")
+		got.expect(t, 0, "at most 130 calls in all", "Gate: PASS")
 		saved := p.read(t, name)
-		if rows := strings.Count(saved, "prompt-"); rows != 100 || p.calls.Load() != 110 {
+		if rows := strings.Count(saved, "prompt-"); rows != 100 || p.calls.Load() < 120 || p.calls.Load() > 130 {
 			t.Errorf("%d rows were saved of %d calls", rows, p.calls.Load())
 		}
 		if all := saved + got.String(); strings.Contains(all, exampleKey) || strings.Contains(all, "helmet") || strings.Contains(got.stdout, "Budget") {

@@ -18,6 +18,11 @@ func Sequential(alpha, size, tuning float64) float64 {
 	return math.Sqrt((1 + 1/k) * 2 * math.Log(math.Sqrt(k+1)/alpha))
 }
 
+// LastLook returns the critical value for the end of a budget, when the looks
+// before it used Sequential tuned to that budget. Those keep most of alpha for
+// looks that will never come, so the last one may spend it (Haybittle and Peto).
+func LastLook(alpha float64) float64 { return Normal(0.7 * alpha) }
+
 // Student returns the value of Student's t with the same tail probability as z.
 func Student(z float64, degrees int) float64 {
 	tail := Tail(z)

@@ -26,8 +26,9 @@ type replayCommand struct {
 	only     []string
 	timeout  arms.Duration
 
-	config, prompts, baseline, save string
-	cache, api, model               string
+	prompts, commands      []string
+	config, baseline, save string
+	cache, api, model      string
 }
 
 func newReplayCommand(env *environment) *cobra.Command {
@@ -44,15 +45,17 @@ no rule, the typical change in the primary metric must be within the margin.
 ` + exitCodeHelp,
 		Example: `  tailgate replay support-bot --prompts prompts.jsonl
   tailgate replay support-bot --prompts prompts.txt --model gpt-5 --rule 'total.typical <= +5%'
-  tailgate replay support-bot --prompts prompts.jsonl --baseline origin/main --format markdown`,
+  tailgate replay support-bot --prompts prompts.jsonl --baseline origin/main --format markdown
+  tailgate replay support-bot --prompts questions.txt --baseline origin/main --exec 'python agent.py'`,
 		Args: takes("EXPERIMENT"),
 		RunE: func(cmd *cobra.Command, args []string) error { return c.run(cmd.Context(), args[0]) },
 	}
 	flags := cmd.Flags()
-	flags.StringVar(&c.prompts, "prompts", "", "a `FILE` with a prompt or a JSON request body on each line, or - for standard input")
+	flags.StringArrayVar(&c.prompts, "prompts", nil, "a `FILE` with a prompt or a JSON request body on each line, - for standard input, or ARM=FILE for an arm's own")
+	flags.StringArrayVar(&c.commands, "exec", nil, "run this shell `COMMAND`, or ARM=COMMAND, with each prompt on standard input, and time its calls as one turn")
 	flags.StringVar(&c.config, "config", config.DefaultPath, "the configuration `FILE`")
 	flags.StringVar(&c.baseline, "baseline", "", "compare each arm with its namesake at this `GIT_REF`, not with control")
-	flags.IntVar(&c.settings.Budget, "budget", replay.DefaultBudget, "the most `calls` to measure in each arm")
+	flags.IntVar(&c.settings.Budget, "budget", replay.DefaultBudget, "the most `calls`, or runs of a command, to measure in each arm")
 	flags.IntVar(&c.settings.Concurrency, "concurrency", replay.DefaultConcurrency, "the most `calls` at once")
 	flags.StringVar(&c.model, "model", "", "the `model` for prompts that name none (default match.model)")
 	flags.StringVar(&c.save, "save", "", "write the measured calls to this `FILE`, as JSON Lines or, by its name, CSV")
@@ -83,11 +86,8 @@ func (c *replayCommand) run(ctx context.Context, name string) (err error) {
 	if err != nil {
 		return err
 	}
-	prompts, err := c.readPrompts(job.Experiment)
-	if err != nil {
-		return err
-	}
-	return c.send(ctx, job, prompts)
+	defer func() { _ = job.Close() }() // what is left of a temporary folder changes no verdict
+	return c.send(ctx, job)
 }
 
 func (c *replayCommand) load(name string) (*replay.Job, error) {
@@ -110,7 +110,8 @@ func (c *replayCommand) load(name string) (*replay.Job, error) {
 	if _, err := chosenArms(c.only, e.ArmNames()); err != nil {
 		return nil, err
 	}
-	job := &replay.Job{Experiment: e, Providers: file.AllProviders(), Only: c.only}
+	job := &replay.Job{Experiment: e, Providers: file.AllProviders(), Only: c.only, Stdin: c.env.stdin}
+	job.Prompts, job.Commands = replay.ParsePerArm(c.prompts, e), replay.ParsePerArm(c.commands, e)
 	if c.baseline != "" {
 		if err := job.UseBaseline(c.config, c.baseline); !errors.Is(err, replay.ErrNoBaseline) {
 			return job, err
@@ -120,17 +121,19 @@ func (c *replayCommand) load(name string) (*replay.Job, error) {
 	return job, nil
 }
 
-func (c *replayCommand) send(ctx context.Context, job *replay.Job, prompts []replay.Prompt) error {
-	app := replay.App{Client: upstream.NewClient(job.Providers, c.env.getenv), Providers: job.Providers, Getenv: c.env.getenv, Model: c.model}
+func (c *replayCommand) send(ctx context.Context, job *replay.Job) error {
+	app := replay.App{Client: upstream.NewClient(job.Providers, c.env.getenv), Providers: job.Providers, Getenv: c.env.getenv, Environ: os.Environ(), Model: c.model}
 	defer app.Client.Close()
 	if c.api != "auto" {
 		app.API = dialect.Dialect(c.api)
 	}
-	plans, err := job.Prepare(app, prompts, c.settings)
+	notice := func(text string) { fmt.Fprintln(c.env.stderr, text) }
+	job.Observer.Notice = notice
+	plans, err := job.Prepare(app, c.settings)
 	if err != nil {
 		return err
 	}
-	saved, err := c.createSaved()
+	saved, err := c.createSaved(job)
 	if err != nil {
 		return fmt.Errorf("--save: %w", err)
 	}
@@ -141,16 +144,17 @@ func (c *replayCommand) send(ctx context.Context, job *replay.Job, prompts []rep
 	}
 	// The bar's errors are ignored: a replay is paid for, and outlives its progress bar.
 	bar := c.env.progress(max(calls, 1), "Replaying")
-	first, result, err := job.Run(ctx, replay.Observer{
-		Record: func(call *arms.Call) error {
+	job.Observer = replay.Observer{
+		Record: func(turn []arms.Call) error {
 			_ = bar.Add(1)
-			return saved.write(call)
+			return saved.write(turn)
 		},
 		Notice: func(text string) {
 			_ = bar.Clear()
-			fmt.Fprintln(c.env.stderr, phrase.Plain(text))
+			notice(text)
 		},
-	})
+	}
+	first, result, err := job.Run(ctx)
 	_ = bar.Clear()
 	if ctx.Err() != nil {
 		err = fmt.Errorf("interrupted after %s, with no verdict", phrase.Counted(saved.count, "measured call"))
@@ -159,22 +163,4 @@ func (c *replayCommand) send(ctx context.Context, job *replay.Job, prompts []rep
 		return err
 	}
 	return c.env.writeVerdict(first, result, c.view.format)
-}
-
-func (c *replayCommand) readPrompts(e *arms.Experiment) ([]replay.Prompt, error) {
-	name, source := "standard input", c.env.stdin
-	if c.prompts != "-" {
-		file, err := os.Open(c.prompts)
-		if err != nil {
-			return nil, fmt.Errorf("--prompts: %w", err)
-		}
-		defer file.Close()
-		name, source = c.prompts, file
-	}
-	all, err := replay.ReadPrompts(name, source)
-	prompts := replay.Select(all, e, c.settings.Where)
-	if left := len(all) - len(prompts); left > 0 {
-		fmt.Fprintf(c.env.stderr, "Left out %d of %s, which --where or the experiment's match.model does not select.\n", left, phrase.Counted(int64(len(all)), "prompt"))
-	}
-	return prompts, err
 }

@@ -1,14 +1,16 @@
 package main
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
+	"github.com/tailgate-ab/tailgate/internal/replay"
 )
 
 // savedCalls counts measured calls, and writes them to the file of --save if there is one.
@@ -18,12 +20,12 @@ type savedCalls struct {
 	writer *callfile.Writer
 }
 
-func (c *replayCommand) createSaved() (saved *savedCalls, err error) {
+func (c *replayCommand) createSaved(job *replay.Job) (saved *savedCalls, err error) {
 	saved = &savedCalls{}
 	if c.save == "" {
 		return saved, nil
 	}
-	if sameFile(c.save, c.prompts) || sameFile(c.save, c.config) {
+	if inputs := slices.AppendSeq([]string{c.config}, maps.Values(job.Prompts)); slices.ContainsFunc(inputs, func(name string) bool { return sameFile(c.save, name) }) {
 		return nil, fmt.Errorf("%s is an input of this replay, and would be overwritten", c.save)
 	}
 	if saved.file, err = os.Create(c.save); err != nil {
@@ -43,13 +45,18 @@ func sameFile(a, b string) bool {
 	return errA == nil && errB == nil && os.SameFile(first, second)
 }
 
-// write flushes each call, so that a job that is killed keeps what it paid for.
-func (s *savedCalls) write(call *arms.Call) error {
-	s.count++
+// write flushes each turn, so that a job that is killed keeps what it paid for.
+func (s *savedCalls) write(calls []arms.Call) error {
+	s.count += int64(len(calls))
 	if s.file == nil {
 		return nil
 	}
-	return errors.Join(s.writer.Write(call), s.writer.Flush())
+	for i := range calls {
+		if err := s.writer.Write(&calls[i]); err != nil {
+			return err
+		}
+	}
+	return s.writer.Flush()
 }
 
 func (s *savedCalls) close() error {

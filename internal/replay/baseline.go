@@ -1,6 +1,7 @@
 package replay
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -13,12 +14,17 @@ import (
 // ErrNoBaseline says that the experiment did not exist at the baseline.
 var ErrNoBaseline = errors.New("does not exist")
 
+var errNoHistory = errors.New("git does not have the file at the baseline")
+
 // baseline is an experiment as it was at a git ref. Its arms and providers carry
 // the ref in their names, as in "control@main", so they can stand beside today's.
 type baseline struct {
 	providers  arms.Providers
 	experiment *arms.Experiment
 	suffix     string
+	commit     *gitCommit
+	checkout   *checkout // nil until a command needs it
+	unseen     string    // a file of request bodies that the commit lacks
 }
 
 // loadBaseline reads the configuration file at path, and the prompt files that it
@@ -34,7 +40,7 @@ func loadBaseline(commit *gitCommit, path, name string) (*baseline, error) {
 	if err != nil {
 		return nil, fmt.Errorf("at %s: %w", commit.label, err)
 	}
-	b := &baseline{providers: arms.Providers{}, suffix: "@" + commit.label}
+	b := &baseline{providers: arms.Providers{}, suffix: "@" + commit.label, commit: commit}
 	if b.experiment, err = old.Experiment(name); err != nil {
 		return nil, fmt.Errorf("%s %w at %s", name, ErrNoBaseline, commit.label)
 	}
@@ -44,21 +50,63 @@ func loadBaseline(commit *gitCommit, path, name string) (*baseline, error) {
 	return b, nil
 }
 
-// against returns a two-arm experiment in which control is the arm as it was, or
-// for a new arm the control as it was. It returns nil if the arm has not changed.
-func (b *baseline) against(e *arms.Experiment, providers arms.Providers, arm *arms.Arm) *arms.Experiment {
-	namesake := b.experiment.Arm(arm.Name)
-	before, after := resolved(b.experiment, cmp.Or(namesake, b.experiment.Control())), resolved(e, arm)
+// namesake returns the arm as it was, or for a new arm the control as it was.
+func (b *baseline) namesake(arm string) *arms.Arm {
+	return cmp.Or(b.experiment.Arm(arm), b.experiment.Control())
+}
+
+// against returns a two-arm experiment in which control is the arm's namesake,
+// and reports whether the configuration makes them differ.
+func (b *baseline) against(e *arms.Experiment, providers arms.Providers, arm *arms.Arm) (pair *arms.Experiment, changed bool) {
+	before, after := resolved(b.experiment, b.namesake(arm.Name)), resolved(e, arm)
+	changed = before.Name != after.Name || !sameRequests(before, after)
 	before.Name, before.Provider = before.Name+b.suffix, before.Provider+b.suffix
 	if b.providers[before.Provider].URL == providers[after.Provider].URL {
-		if namesake != nil && sameRequests(before, after) {
-			return nil
-		}
 		before.Provider = after.Provider // today's key, whatever its variable was called then
+	} else {
+		changed = true
 	}
-	pair := *e
+	pair = new(*e)
 	pair.Arms = []arms.Arm{before, after}
-	return &pair
+	return pair, changed
+}
+
+// promptFile reads a file of request bodies as it was.
+func (b *baseline) promptFile(name string) (*promptFile, error) {
+	if _, inside := b.commit.pathOf(name); !inside {
+		return nil, errNoHistory
+	}
+	data, err := b.commit.readFile(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, errNoHistory
+	} else if err != nil {
+		return nil, err
+	}
+	file := &promptFile{name: name + " at " + b.commit.label}
+	if file.prompts, err = ReadPrompts(name, bytes.NewReader(data)); err != nil {
+		return nil, fmt.Errorf("at %s: %w", b.commit.label, err)
+	}
+	if !file.hasBodies() { // questions then, and whole requests now, are not the same thing changed
+		return nil, errNoHistory
+	}
+	return file, nil
+}
+
+// code returns the commit's files, and checks them out when first asked.
+func (b *baseline) code() (_ *checkout, err error) {
+	if b.checkout == nil {
+		b.checkout, err = b.commit.checkOut()
+	}
+	return b.checkout, err
+}
+
+// whyUntested explains a gate that passed without a call, and what it could not see.
+func (b *baseline) whyUntested() string {
+	text := fmt.Sprintf("Nothing was tested, which is safe because each arm would send the same requests to the same provider as at %s.", b.commit.label)
+	if b.unseen != "" {
+		return text + fmt.Sprintf(" Git has no request bodies in %s there, so a change in them was not seen: commit that file, or use --exec.", b.unseen)
+	}
+	return text + " To test what the app's own code builds or does, use --exec."
 }
 
 // resolved spells out what an arm leaves to its experiment.

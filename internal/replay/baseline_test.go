@@ -55,15 +55,19 @@ func changedArms(t *testing.T, path string, only ...string) (described []string)
 	if err != nil {
 		t.Fatal(err)
 	}
-	job := Job{Experiment: &today.Experiments[0], Providers: today.AllProviders(), Only: only}
+	job := Job{Experiment: &today.Experiments[0], Providers: today.AllProviders(), Only: only, Prompts: PerArm{"": "-"}, Stdin: strings.NewReader("Why?")}
 	if err := job.UseBaseline(path, "main"); err != nil {
 		t.Fatal(err)
 	}
 	describe := func(arm *arms.Arm) string {
 		return fmt.Sprintf("%s %q %s%s", arm.Name, *arm.System, arm.Model, strings.TrimPrefix(job.Providers[arm.Provider].URL, "http://127.0.0.1"))
 	}
-	pairs, _ := job.comparisons()
-	for _, pair := range pairs {
+	comparisons, err := job.comparisons()
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, c := range comparisons {
+		pair := c.experiment
 		described = append(described, describe(&pair.Arms[0])+" -> "+describe(&pair.Arms[1]))
 	}
 	return described

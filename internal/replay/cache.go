@@ -2,12 +2,14 @@ package replay
 
 import (
 	"fmt"
+	"math/rand/v2"
 	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
 	"github.com/tidwall/sjson"
 
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 )
 
@@ -22,6 +24,22 @@ type piece struct {
 	isText  bool
 }
 
+// pieces is a request's system prompt and its conversation.
+type pieces struct{ system, conversation []piece }
+
+// newMarker is never seeded: a job that is run again must not meet its own cache entries.
+func newMarker() string { return fmt.Sprintf("[ref %012d]\n", rand.Int64N(1e12)) }
+
+// replacedPassages returns the passages that the arms look for.
+func replacedPassages(e *arms.Experiment) (passages []string) {
+	for _, arm := range e.Arms {
+		if arm.SystemReplace != nil {
+			passages = append(passages, string(arm.SystemReplace.Find))
+		}
+	}
+	return passages
+}
+
 // spot is where in a piece a marker goes.
 type spot struct {
 	piece
@@ -31,10 +49,10 @@ type spot struct {
 // markerSpots returns the spots of each request. The system prompt and the
 // conversation get one each, because an arm may replace the former whole.
 // No marker splits one of the passages, which arms must still find.
-func markerSpots(requests []*request, passages []string) [][]spot {
+func markerSpots(requests []pieces, passages []string) [][]spot {
 	systems, conversations := make([][]piece, len(requests)), make([][]piece, len(requests))
 	for i, r := range requests {
-		systems[i], conversations[i] = piecesOf(r.dialect, r.body)
+		systems[i], conversations[i] = r.system, r.conversation
 	}
 	spots := make([][]spot, len(requests))
 	if index, offset, differ := divergence(systems); differ {
@@ -116,6 +134,16 @@ func (s spot) outside(passages []string) spot {
 	return s
 }
 
+// marked returns the body with the marker at each of the spots.
+func marked(api dialect.Dialect, body []byte, spots []spot, marker string) (_ []byte, err error) {
+	for _, s := range spots {
+		if body, err = s.mark(api, body, marker); err != nil {
+			return nil, err
+		}
+	}
+	return body, nil
+}
+
 // mark returns the body with the marker at the spot.
 func (s spot) mark(api dialect.Dialect, body []byte, marker string) ([]byte, error) {
 	if s.isText {
@@ -132,14 +160,15 @@ func (s spot) mark(api dialect.Dialect, body []byte, marker string) ([]byte, err
 }
 
 // piecesOf splits a request body into its system prompt and its conversation.
-func piecesOf(api dialect.Dialect, body []byte) (system, conversation []piece) {
+func piecesOf(api dialect.Dialect, body []byte) pieces {
+	var system, conversation []piece
 	systemPaths, root := api.PromptPaths()
 	for _, path := range systemPaths {
 		system = appendPieces(system, path, gjson.GetBytes(body, path))
 	}
 	turns := gjson.GetBytes(body, root)
 	if !turns.IsArray() {
-		return system, appendPieces(nil, root, turns)
+		return pieces{system, appendPieces(nil, root, turns)}
 	}
 	for i, turn := range turns.Array() {
 		path, content := fmt.Sprintf("%s.%d", root, i), turn
@@ -154,7 +183,7 @@ func piecesOf(api dialect.Dialect, body []byte) (system, conversation []piece) {
 			conversation = appendPieces(conversation, path, content)
 		}
 	}
-	return system, conversation
+	return pieces{system, conversation}
 }
 
 func appendPieces(pieces []piece, path string, content gjson.Result) []piece {

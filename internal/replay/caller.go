@@ -1,10 +1,10 @@
 package replay
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math/rand/v2"
 	"net/http"
 	"net/netip"
 	"net/url"
@@ -22,6 +22,7 @@ type App struct {
 	Client    *upstream.Client
 	Providers arms.Providers
 	Getenv    func(string) string
+	Environ   []string        // for commands
 	API       dialect.Dialect // empty: as the body or the provider suggests
 	Model     string          // for prompts that name none
 }
@@ -29,31 +30,44 @@ type App struct {
 // Caller checks all that can be known without a call, and returns the way to make the plan's.
 func (a App) Caller(plan *Plan) (Caller, error) {
 	e := plan.experiment
+	if len(plan.commands) > 0 { // the app may bring its own key
+		return a.commandCaller(plan), a.Client.Check(e)
+	}
 	if err := a.checkKeys(e); err != nil {
 		return nil, err
 	}
+	requests := map[string]map[*Prompt]*request{}
+	for i := range e.Arms {
+		var err error
+		if requests[e.Arms[i].Name], err = a.requests(plan, &e.Arms[i]); err != nil {
+			return nil, err
+		}
+	}
+	return func(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error) {
+		return a.send(ctx, e, arm, requests[arm.Name][prompt])
+	}, nil
+}
+
+// requests returns the arm's request for each of the plan's prompts.
+func (a App) requests(plan *Plan, arm *arms.Arm) (map[*Prompt]*request, error) {
+	e := plan.experiment
 	requests := make(map[*Prompt]*request, len(plan.prompts))
-	inOrder := make([]*request, len(plan.prompts))
+	inOrder, all := make([]*request, len(plan.prompts)), make([]pieces, len(plan.prompts))
 	for i := range plan.prompts {
-		prompt := &plan.prompts[i]
+		prompt := plan.prompts[i].version(arm.Name)
 		r, err := a.request(e, prompt)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", prompt.Place, err)
 		}
 		r.place = prompt.Place
-		requests[prompt], inOrder[i] = &r, &r
-	}
-	for i := range e.Arms {
-		if err := a.checkArm(e, &e.Arms[i], inOrder); err != nil {
-			return nil, err
-		}
+		requests[&plan.prompts[i]], inOrder[i], all[i] = &r, &r, piecesOf(r.dialect, r.body)
 	}
 	if !plan.settings.WarmCache {
-		placeMarkers(inOrder, e)
+		for i, spots := range markerSpots(all, replacedPassages(e)) {
+			inOrder[i].spots = spots
+		}
 	}
-	return func(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error) {
-		return a.send(ctx, e, arm, requests[prompt])
-	}, nil
+	return requests, a.checkArm(e, arm, inOrder)
 }
 
 func (a App) checkKeys(e *arms.Experiment) error {
@@ -97,25 +111,10 @@ func (a App) checkArm(e *arms.Experiment, arm *arms.Arm, requests []*request) er
 	return nil
 }
 
-func placeMarkers(requests []*request, e *arms.Experiment) {
-	var passages []string
-	for _, arm := range e.Arms {
-		if arm.SystemReplace != nil {
-			passages = append(passages, string(arm.SystemReplace.Find))
-		}
-	}
-	for i, spots := range markerSpots(requests, passages) {
-		requests[i].spots = spots
-	}
-}
-
-func (a App) send(ctx context.Context, e *arms.Experiment, arm *arms.Arm, r *request) (_ Reply, err error) {
-	// The marker is never seeded: a job that is run again must not meet its own cache entries.
-	body, marker := r.body, fmt.Sprintf("[ref %012d]\n", rand.Int64N(1e12))
-	for _, spot := range r.spots {
-		if body, err = spot.mark(r.dialect, body, marker); err != nil {
-			return Reply{}, fmt.Errorf("%s: %w", r.place, err)
-		}
+func (a App) send(ctx context.Context, e *arms.Experiment, arm *arms.Arm, r *request) (Reply, error) {
+	body, err := marked(r.dialect, r.body, r.spots, newMarker())
+	if err != nil {
+		return Reply{}, fmt.Errorf("%s: %w", r.place, err)
 	}
 	provider := a.Providers[e.ProviderOf(arm)]
 	parsed, from, err := r.parse(body, arm, provider)
@@ -126,24 +125,32 @@ func (a App) send(ctx context.Context, e *arms.Experiment, arm *arms.Arm, r *req
 	if err != nil {
 		return Reply{}, fmt.Errorf("%s: %w", r.place, err)
 	}
-	result := call.Do(ctx, nil)
-	reply := Reply{Call: call.Record, RetryAfter: result.RetryAfter}
-	if reply.Call.Ending != arms.OK {
-		reply.Problem = phrase.Plain(withoutKey(result.Problem, a.Getenv(provider.APIKeyEnv)))
-	}
-	if status := reply.Call.Status.Value; status >= http.StatusBadRequest {
-		reply.Problem = fmt.Sprintf("HTTP %d: %s%s", status, reply.Problem, r.hint(status, arm, provider))
-	}
+	reply := a.replyOf(e, arm, call, call.Do(ctx, nil))
+	reply.Problem += r.hint(reply.Call.Status.Value, arm, provider)
 	return reply, nil
 }
 
+func (a App) replyOf(e *arms.Experiment, arm *arms.Arm, call *upstream.Call, result upstream.Result) Reply {
+	reply := Reply{Call: call.Record, RetryAfter: result.RetryAfter}
+	if reply.Call.Ending != arms.OK {
+		problem := cmp.Or(result.Problem, "the call ended as "+string(reply.Call.Ending))
+		reply.Problem = phrase.Plain(withoutKey(problem, a.Getenv(a.Providers[e.ProviderOf(arm)].APIKeyEnv)))
+	}
+	if status := reply.Call.Status.Value; status >= http.StatusBadRequest {
+		reply.Problem = fmt.Sprintf("HTTP %d: %s", status, reply.Problem)
+	}
+	return reply
+}
+
+// tellingBytes is how much of a key gives it away.
+const tellingBytes = 8
+
 // withoutKey hides a key that a provider quotes, even if the quotation is cut short.
 func withoutKey(message, key string) string {
-	const telling = 8
-	if key = strings.TrimSpace(key); len(key) < telling {
+	if key = strings.TrimSpace(key); len(key) < tellingBytes {
 		return message
 	}
-	start := strings.ToValidUTF8(key[:telling], "")
+	start := strings.ToValidUTF8(key[:tellingBytes], "")
 	return regexp.MustCompile(regexp.QuoteMeta(start)+`\S*`).ReplaceAllLiteralString(message, "[key]")
 }
 

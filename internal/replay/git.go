@@ -20,6 +20,7 @@ type gitCommit struct {
 	prefix string // dir, from the top of the repository
 	hash   string
 	label  string
+	index  string // a file to use in place of the repository's index
 }
 
 // findCommit resolves a ref in the repository that holds dir.
@@ -44,14 +45,21 @@ func findCommit(dir, ref string) (*gitCommit, error) {
 	return c, nil
 }
 
-// readFile reads a file as it was at the commit. One outside the repository has
-// no history, and is read as it is.
-func (c *gitCommit) readFile(name string) ([]byte, error) {
+// pathOf returns a file's path from the top of the repository, if it is inside.
+func (c *gitCommit) pathOf(name string) (path string, inside bool) {
 	path, err := filepath.Abs(name)
 	if err == nil {
 		path, err = filepath.Rel(c.dir, path)
 	}
-	if path = filepath.Join(c.prefix, path); err != nil || !filepath.IsLocal(path) {
+	path = filepath.Join(c.prefix, path)
+	return path, err == nil && filepath.IsLocal(path)
+}
+
+// readFile reads a file as it was at the commit. One outside the repository has
+// no history, and is read as it is.
+func (c *gitCommit) readFile(name string) ([]byte, error) {
+	path, inside := c.pathOf(name)
+	if !inside {
 		return os.ReadFile(name)
 	}
 	answer, err := c.git(c.hash+":"+filepath.ToSlash(path)+"\n", "cat-file", "--batch=%(objecttype)", "--follow-symlinks")
@@ -68,6 +76,9 @@ func (c *gitCommit) readFile(name string) ([]byte, error) {
 func (c *gitCommit) git(input string, args ...string) ([]byte, error) {
 	command := exec.Command("git", args...)
 	command.Dir, command.Stdin = c.dir, strings.NewReader(input)
+	if c.index != "" {
+		command.Env = append(os.Environ(), "GIT_INDEX_FILE="+c.index)
+	}
 	output, err := command.Output()
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok {
 		return nil, fmt.Errorf("git: %s", bytes.TrimSpace(failed.Stderr))

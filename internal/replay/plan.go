@@ -54,6 +54,7 @@ type Plan struct {
 	prompts    []Prompt // in random order
 	offered    int      // how many prompts there were to choose from
 	rounds     int
+	commands   map[string]command // by arm; empty when Tailgate makes the calls
 }
 
 // NewPlan fits whole rounds into the budget. Where the prompts are too many for
@@ -82,6 +83,14 @@ func (p *Plan) Calls() int64 { return p.callsEach() * int64(len(p.experiment.Arm
 
 func (p *Plan) callsEach() int64 { return int64(p.rounds * len(p.prompts)) }
 
+// noun names what the budget counts.
+func (p *Plan) noun() string {
+	if len(p.commands) > 0 {
+		return "run"
+	}
+	return "call"
+}
+
 // String states what the replay may spend.
 func (p *Plan) String() string {
 	prompts := phrase.Counted(int64(len(p.prompts)), "prompt")
@@ -89,11 +98,11 @@ func (p *Plan) String() string {
 		prompts = fmt.Sprintf("a sample of %s out of %s", prompts, phrase.Count(int64(p.offered)))
 	}
 	count := int64(len(p.experiment.Arms))
-	warmUp := int64(p.warmUpPrompts()) * count
-	text := fmt.Sprintf("Replaying %s through %s, %d at a time, with a timeout of %s.\nBudget: up to %s an arm in %s, after %s to warm up: at most %s in all.",
+	warmUp := int64(p.unmeasured()) * count
+	text := fmt.Sprintf("Replaying %s through %s, %d at a time, with a timeout of %s.\nBudget: up to %s an arm in %s, after up to %s to warm up: at most %s in all.",
 		prompts, phrase.Plain(phrase.List(p.experiment.ArmNames())), p.settings.Concurrency, p.experiment.Timeout,
-		phrase.Counted(p.callsEach(), "call"), phrase.Counted(int64(p.rounds), "round"),
-		phrase.Count(warmUp/count), phrase.Counted(p.Calls()+warmUp, "call"))
+		phrase.Counted(p.callsEach(), p.noun()), phrase.Counted(int64(p.rounds), "round"),
+		phrase.Count(warmUp/count), phrase.Counted(p.Calls()+warmUp, p.noun()))
 	if len(p.prompts) < enoughPrompts {
 		text += fmt.Sprintf("\nWith fewer than %d prompts, even an equal arm may stay undecided.", enoughPrompts)
 	}

@@ -24,11 +24,14 @@ var textFields = []string{"prompt", "question", "query", "input", "text"}
 type Prompt struct {
 	Number int    // from 1, in the file's order
 	Place  string // file and line, for errors
+	ID     string // its "id" or "custom_id", which pairs it with its version in another file
 	Text   string
 	System string // of plain text, if its row has one
 	Body   []byte
 	API    dialect.Dialect // set only by a batch line, which names its own
 	Tags   map[string]string
+
+	versions map[string]*Prompt // by arm, where one sends its own
 }
 
 func (e entry) parse() (Prompt, error) {
@@ -73,6 +76,12 @@ func parseObject(data []byte) (Prompt, error) {
 	if json.Unmarshal(object.Tags, &prompt.Tags) == nil {
 		prompt.Body, _ = sjson.DeleteBytes(data, "tags") // it fails only on a bad path
 	}
+	for _, name := range []string{"custom_id", "id"} {
+		if id := gjson.GetBytes(data, name); id.Exists() {
+			prompt.ID = id.String()
+			prompt.Body, _ = sjson.DeleteBytes(prompt.Body, name)
+		}
+	}
 	if err := arms.CheckTags(prompt.Tags); err != nil {
 		return Prompt{}, err
 	}
@@ -91,7 +100,7 @@ func parseObject(data []byte) (Prompt, error) {
 	}
 	for _, name := range textFields {
 		if text := fields[name]; text.Type == gjson.String {
-			return notEmpty(Prompt{Text: text.Str, System: fields["system"].Str, Tags: prompt.Tags})
+			return notEmpty(Prompt{ID: prompt.ID, Text: text.Str, System: fields["system"].Str, Tags: prompt.Tags})
 		}
 	}
 	return Prompt{}, fmt.Errorf("this is neither a request body nor a prompt: it has none of messages, contents, %s", strings.Join(textFields, ", "))

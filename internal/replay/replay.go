@@ -25,17 +25,21 @@ import (
 // Caller makes one timed call. An error is a fault in the request, and ends the replay.
 type Caller func(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error)
 
-// Reply is how a call went.
+// Reply is how a call, or a run of the app's command, went.
 type Reply struct {
 	Call       arms.Call
 	RetryAfter time.Duration // how long the provider asked to be left alone, if it did
 	Problem    string        // why the call did not finish, for people
+	// Earlier holds the other calls of a command's run, of which Call ended last.
+	Earlier []arms.Call
+
+	commandFailed bool // through no fault of the provider's
 }
 
 // Observer follows a replay. Its functions are called one at a time.
 type Observer struct {
-	// Record gets each measured call. An error ends the replay.
-	Record func(*arms.Call) error
+	// Record gets the calls of each measured turn. An error ends the replay.
+	Record func([]arms.Call) error
 	// Notice gets news for the person waiting.
 	Notice func(text string)
 }
@@ -47,6 +51,9 @@ type run struct {
 	observer Observer
 	throttle *throttle
 
+	concurrency int    // 1 once calls are found to share a queue
+	queueNote   string // says so
+
 	mu         sync.Mutex
 	folder     *tally.Folder
 	segments   map[string]*tally.Folder
@@ -56,24 +63,38 @@ type run struct {
 // Run carries out the plan. It looks only after whole rounds, so that every
 // prompt weighs the same in every arm.
 func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate.Result, error) {
-	r := &run{Plan: p, caller: caller, observer: observer, folder: pairingFolder(),
+	r := &run{Plan: p, caller: caller, observer: observer, concurrency: p.settings.Concurrency, folder: pairingFolder(),
 		throttle: newThrottle(p), segments: map[string]*tally.Folder{}, errorShown: map[string]bool{}}
 	if err := r.warmUp(ctx); err != nil {
 		return nil, err
 	}
 	random := seeded(p.experiment)
-	for round := 1; ; round++ {
-		if err := r.send(ctx, random.Perm(len(p.prompts)), round, r.record); err != nil {
+	for round, forecast := 1, false; ; round++ {
+		if err := r.send(ctx, random.Perm(len(p.prompts)), round, r.concurrency, r.record); err != nil {
 			return nil, err
 		}
 		result := r.look()
-		if round == p.rounds || result.Certain() || unmeasurable(result) {
+		spent, more := int64(round*len(p.prompts)), result.MoreCalls()
+		if round == p.rounds || result.Certain() || unmeasurable(result) || r.futile(spent, more) {
 			judged := result.Reports[0]
 			judged.Notes = slices.Concat(judged.Notes, r.notes(round))
-			r.adviseOnBudget(result)
+			r.adviseOnBudget(result, spent)
 			return result, nil
 		}
+		// Early forecasts swing too much to be worth a line.
+		if left := p.callsEach() - spent; !forecast && round >= fewestRounds && 4*spent >= p.callsEach() && more > left {
+			forecast = true
+			r.observer.Notice(fmt.Sprintf("No verdict after %s an arm. If the gap stays as it is, one would take about %s more, and the budget has %s left.",
+				phrase.Counted(spent, p.noun()), phrase.Roughly(more), phrase.Count(left)))
+		}
 	}
+}
+
+// futile reports whether the estimate lies so near a limit, so late, that the
+// rest of the budget would all but surely buy no verdict.
+func (r *run) futile(spent, needed int64) bool {
+	const worthSaving = 100 // calls an arm
+	return 3*spent >= 2*r.callsEach() && r.callsEach()-spent >= worthSaving && needed > 10*r.callsEach()
 }
 
 func seeded(e *arms.Experiment) *rand.Rand {
@@ -95,9 +116,9 @@ func unmeasurable(result *gate.Result) bool {
 // send takes each of the prompts through all arms, one straight after another, so
 // that a provider's slow minute touches both sides of a pair. The arm that goes
 // first rotates from prompt to prompt and from round to round.
-func (r *run) send(ctx context.Context, order []int, round int, keep func([]Reply) error) error {
+func (r *run) send(ctx context.Context, order []int, round, concurrency int, keep func([]Reply) error) error {
 	workers, stop := errgroup.WithContext(ctx)
-	workers.SetLimit(r.settings.Concurrency)
+	workers.SetLimit(concurrency)
 	for _, index := range order {
 		if stop.Err() != nil {
 			break
@@ -128,9 +149,14 @@ func (r *run) call(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, e
 		if err = cmp.Or(ctx.Err(), err); err != nil {
 			return Reply{}, err
 		}
-		c := &reply.Call
-		c.ID, c.Arm, c.Unit, c.Tags = arms.NewCallID(), arm.Name, "prompt-"+strconv.Itoa(prompt.Number), prompt.Tags
-		c.Source, c.Noted = arms.FromReplay, true
+		label := func(c *arms.Call) {
+			c.ID, c.Arm, c.Unit, c.Tags = arms.NewCallID(), arm.Name, "prompt-"+strconv.Itoa(prompt.Number), prompt.Tags
+			c.Source, c.Noted = arms.FromReplay, true
+		}
+		for i := range reply.Earlier {
+			label(&reply.Earlier[i])
+		}
+		label(&reply.Call)
 		pause, err := r.throttle.note(&reply)
 		if pause > 0 {
 			r.mu.Lock()
@@ -144,24 +170,30 @@ func (r *run) call(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, e
 }
 
 func (r *run) record(replies []Reply) error {
-	for i := range replies {
-		c := &replies[i].Call
-		r.folder.Add(c)
-		if value, ok := c.Tags[r.settings.By]; ok {
-			if r.segments[value] == nil {
-				r.segments[value] = pairingFolder()
-			}
-			r.segments[value].Add(c)
+	for _, reply := range replies {
+		calls := slices.Concat(reply.Earlier, []arms.Call{reply.Call})
+		for i := range calls {
+			r.fold(&calls[i])
 		}
-		if c.Ending == arms.Error && !r.errorShown[c.Arm] {
+		if c := &reply.Call; (c.Ending == arms.Error || reply.commandFailed) && !r.errorShown[c.Arm] {
 			r.errorShown[c.Arm] = true // the message may quote a prompt, so it stays out of the report
-			r.observer.Notice(fmt.Sprintf("A call of %s failed on %s: %s", c.Arm, c.Unit, replies[i].Problem))
+			r.observer.Notice(fmt.Sprintf("A %s of %s failed on %s: %s", r.noun(), phrase.Plain(c.Arm), c.Unit, reply.Problem))
 		}
-		if err := r.observer.Record(c); err != nil {
+		if err := r.observer.Record(calls); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (r *run) fold(c *arms.Call) {
+	r.folder.Add(c)
+	if value, ok := c.Tags[r.settings.By]; ok {
+		if r.segments[value] == nil {
+			r.segments[value] = pairingFolder()
+		}
+		r.segments[value].Add(c)
+	}
 }
 
 func (r *run) look() *gate.Result {
@@ -173,12 +205,17 @@ func (r *run) look() *gate.Result {
 		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: r.callsEach(),
 		Filter: arms.Filter{Tags: r.settings.Where}, By: r.settings.By, Segments: segments,
 	})
+	if r.sharesQueue(judged) {
+		for i := range judged.Comparisons {
+			judged.Comparisons[i].Withheld = "calls waited for each other at the provider, which hides a gap, so replay with --concurrency 1"
+		}
+	}
 	return gate.Evaluate(judged, r.settings.Rules, gate.Options{UndecidedPasses: r.settings.UndecidedPasses, Statistic: arms.Typical})
 }
 
-func (r *run) adviseOnBudget(result *gate.Result) {
+func (r *run) adviseOnBudget(result *gate.Result, spent int64) {
 	if more := result.MoreCalls(); result.Outcome == gate.Undecided && more > 0 {
-		r.observer.Notice(fmt.Sprintf("The budget is spent with no verdict: try --budget %d.", min(r.callsEach()+more+int64(len(r.prompts)), largestBudget)))
+		r.observer.Notice(fmt.Sprintf("This budget buys no verdict: try --budget %d.", min(spent+more+int64(len(r.prompts)), largestBudget)))
 	}
 }
 
@@ -186,6 +223,9 @@ func (r *run) adviseOnBudget(result *gate.Result) {
 func (r *run) notes(rounds int) []report.Note {
 	notes := []report.Note{{Code: "replay", Text: fmt.Sprintf("Replayed %s for %d of at most %s, %s.",
 		phrase.Counted(int64(len(r.prompts)), "prompt"), rounds, phrase.Counted(int64(r.rounds), "round"), r.cacheText())}}
+	if r.queueNote != "" {
+		notes = append(notes, report.Note{Code: "replay_queue", Text: r.queueNote})
+	}
 	for _, arm := range r.experiment.ArmNames() {
 		if n := r.throttle.deferred[arm]; n > 0 {
 			notes = append(notes, report.Note{Code: "replay_rate_limited", Arm: arm,

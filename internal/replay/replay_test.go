@@ -47,7 +47,7 @@ func withDefaults(s Settings) Settings {
 
 func runPlan(ctx context.Context, plan *Plan, caller Caller) (result *gate.Result, recorded []arms.Call, err error) {
 	result, err = plan.Run(ctx, caller, Observer{
-		Record: func(c *arms.Call) error { recorded = append(recorded, *c); return nil },
+		Record: func(turn []arms.Call) error { recorded = append(recorded, turn...); return nil },
 		Notice: func(string) {},
 	})
 	return result, recorded, err
@@ -107,9 +107,10 @@ func TestNoMoreIsSpentThanWasStated(t *testing.T) {
 		stated          string
 		calls           int64
 	}{
-		{20, 110, false, "up to 100 calls an arm in 5 rounds, after 5 to warm up: at most 210 calls", 210},
-		{20, 40, true, "after 20 to warm up: at most 120 calls", 120},
-		{1000, 100, false, "a sample of 50 prompts out of 1,000", 210},
+		// The last pass of a warm-up is made only where the calls seem to queue.
+		{20, 50, false, "up to 40 calls an arm in 2 rounds, after up to 15 to warm up: at most 110 calls", 100},
+		{20, 40, true, "after up to 30 to warm up: at most 140 calls", 130},
+		{1000, 100, false, "a sample of 50 prompts out of 1,000", 220},
 	} {
 		plan, err := NewPlan(experimentOf("control", "b"), questions(c.prompts), withDefaults(Settings{Budget: c.budget, WarmCache: c.warm}))
 		if err != nil {

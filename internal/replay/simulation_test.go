@@ -95,7 +95,7 @@ func TestSimulatedReplaysRejectSlowerArmsWithoutFlaking(t *testing.T) {
 		{"trap after the first token", world{noise: 0.25, usual: 0.9, hardest: 4, steadyStart: true}, bounds{0, 0.01}, bounds{0, 1}, false},
 		{"10% slower", world{noise: 0.25, usual: 1.1, hardest: 1.1}, bounds{0, 0.05}, bounds{0, 0.05}, false},
 		{"equal, 2% errors and 2% spikes", world{noise: 0.25, usual: 1, hardest: 1, mishaps: 0.02}, bounds{0.9, 1}, bounds{0, 0.01}, false},
-		{"equal, twice the noise", world{noise: 0.5, usual: 1, hardest: 1}, bounds{0, 1}, bounds{0, 0.01}, false},
+		{"equal, twice the noise", world{noise: 0.5, usual: 1, hardest: 1}, bounds{0.7, 1}, bounds{0, 0.01}, false},
 	}
 	// A few runs can show only a gross fault, so the quick check allows two strays.
 	runs, slack := *simulatedRuns, 0.0

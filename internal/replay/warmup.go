@@ -6,6 +6,7 @@ import (
 	"net/http"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -18,23 +19,39 @@ func (p *Plan) warmUpPrompts() int {
 	return stats.FewestGroups
 }
 
-// warmUp ends the replay if control finishes no call, or if the provider calls
-// every request of an arm invalid. An arm that fails otherwise is for the gate to judge.
+// warmUp ends the replay if a command fails, if control finishes no call, or if the
+// provider calls every request of an arm invalid. Other failures are for the gate to judge.
 func (r *run) warmUp(ctx context.Context) error {
 	count := r.warmUpPrompts()
 	failures := make([]int, len(r.experiment.Arms))
-	return r.send(ctx, seeded(r.experiment).Perm(count), 0, func(replies []Reply) error {
-		for i := range replies {
-			c := &replies[i].Call
+	seen := timings{}
+	err := r.send(ctx, seeded(r.experiment).Perm(count), 0, r.concurrency, func(replies []Reply) error {
+		for i, reply := range replies {
+			c := &reply.Call
+			if reply.commandFailed {
+				return fmt.Errorf("warming up %s on %s, %s", phrase.Plain(c.Arm), c.Unit, reply.Problem)
+			}
 			if c.Ending != arms.OK && (i == 0 || invalid(c.Status.Value)) {
 				failures[i]++
 			}
 			if failures[i] == count {
-				return fmt.Errorf("all %d warm-up calls of %s failed: %s", count, c.Arm, replies[i].Problem)
+				return fmt.Errorf("all %d warm-up %ss of %s failed: %s", count, r.noun(), c.Arm, reply.Problem)
 			}
 		}
-		return nil
+		return seen.keep(replies)
 	})
+	if err != nil {
+		return err
+	}
+	return r.avoidQueue(ctx, seen)
+}
+
+// unmeasured is the most calls an arm that come before the first round.
+func (p *Plan) unmeasured() int {
+	if p.settings.Concurrency == 1 {
+		return p.warmUpPrompts()
+	}
+	return p.warmUpPrompts() + 2*stats.FewestGroups
 }
 
 func invalid(status int64) bool {

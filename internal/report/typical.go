@@ -41,12 +41,16 @@ func (a *analysis) addTypical() {
 		}
 		comparison.Pairing = pairing
 		z := r.critical(a.alphaEach(reportAlpha), pairing.Pairs)
+		typicalZ := z
+		if a.Look == Replay && r.Budget > 0 && pairing.Pairs >= r.Budget {
+			typicalZ = stats.LastLook(a.alphaEach(reportAlpha))
+		}
 		for metric, gaps := range comparison.Metrics {
 			typical := stats.TypicalOf(matched.Of(metric))
 			if typical.Units == 0 {
 				continue
 			}
-			gaps[arms.Typical] = typicalGap(typical, z, r.Margin)
+			gaps[arms.Typical] = typicalGap(typical, typicalZ, r.Margin)
 			all, finished := stats.CountBlowUps(matched.Of(metric), typical)
 			pairing.BlowUps[metric], pairing.FinishedBlowUps[metric] = judgeBlowUps(all, z), judgeBlowUps(finished, z)
 		}
