@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
+	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
@@ -30,6 +31,9 @@ func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel 
 	}
 	if refusal, ok := errors.AsType[*store.Refusal](err); ok {
 		return newProblem(http.StatusUnprocessableEntity, refusal.Reason)
+	}
+	if conflict, ok := errors.AsType[*live.Conflict](err); ok {
+		return newProblem(http.StatusPreconditionFailed, conflict.Error())
 	}
 	switch {
 	case errors.Is(err, store.ErrNotFound):

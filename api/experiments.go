@@ -13,6 +13,7 @@ import (
 func (r *routes) experiments() {
 	register(r, route{role: access.Read, method: http.MethodGet, summary: "List the experiments"}, r.list)
 	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}", summary: "Read an experiment"}, r.get)
+	register(r, route{role: access.Read, method: http.MethodGet, path: "/{name}/history", summary: "List the changes to an experiment"}, r.history)
 	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}", summary: "Create or update an experiment", maxBody: arms.MaxBodyBytes}, r.put)
 	register(r, route{role: access.Admin, method: http.MethodPut, path: "/{name}/state", summary: "Run, pause or finish an experiment"}, r.setState)
 	register(r, route{role: access.Admin, method: http.MethodDelete, path: "/{name}", summary: "Delete an experiment and its calls"}, r.delete)
@@ -27,36 +28,48 @@ func (r *routes) list(context.Context, *struct{}) (*reply[experimentList], error
 	return &reply[experimentList]{experimentList{append([]*arms.Experiment{}, r.Catalog.All()...)}}, nil
 }
 
-func (r *routes) get(ctx context.Context, in *Target) (*reply[*arms.Experiment], error) {
-	experiment, err := r.Catalog.Find(ctx, in.Name)
-	return &reply[*arms.Experiment]{experiment}, err
+func (r *routes) get(ctx context.Context, in *Target) (*versioned[*arms.Experiment], error) {
+	experiment, err := r.Catalog.Latest(ctx, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	return &versioned[*arms.Experiment]{http.StatusOK, etag(experiment), experiment}, nil
 }
 
 type putRequest struct {
 	Target
+	Precondition
 	DryRun bool `query:"dry_run" doc:"Only say what would change."`
 	Body   arms.Experiment
 }
 
-type putReply struct {
-	Status int
-	Body   *arms.Saved
-}
-
-func (r *routes) put(ctx context.Context, in *putRequest) (*putReply, error) {
+func (r *routes) put(ctx context.Context, in *putRequest) (*versioned[*arms.Saved], error) {
 	if in.Body.Name != "" && in.Body.Name != in.Name {
 		return nil, &arms.FieldError{Field: "name", Problem: fmt.Sprintf("is %.100q, but the path says %.100q", in.Body.Name, in.Name)}
 	}
 	in.Body.Name = in.Name
 	if in.DryRun {
 		saved, err := r.Catalog.Try(&in.Body)
-		return &putReply{http.StatusOK, saved}, err
+		return &versioned[*arms.Saved]{Status: http.StatusOK, Body: saved}, err
 	}
-	saved, err := r.Catalog.Put(ctx, &in.Body)
-	if err == nil && saved.Created {
-		return &putReply{http.StatusCreated, saved}, nil
+	edit, err := in.edit()
+	if err != nil {
+		return nil, err
 	}
-	return &putReply{http.StatusOK, saved}, err
+	return savedReply(r.Catalog.Put(ctx, &in.Body, edit))
+}
+
+func savedReply(saved *arms.Saved, err error) (*versioned[*arms.Saved], error) {
+	if err != nil {
+		return nil, err
+	}
+	status := http.StatusOK
+	if saved.Created {
+		status = http.StatusCreated
+	} else if saved.Unstored {
+		status = http.StatusAccepted
+	}
+	return &versioned[*arms.Saved]{status, etag(&saved.Experiment), saved}, nil
 }
 
 type stateChange struct {
@@ -66,16 +79,29 @@ type stateChange struct {
 
 type stateRequest struct {
 	Target
+	Precondition
 	Body stateChange
 }
 
-func (r *routes) setState(ctx context.Context, in *stateRequest) (*reply[*arms.Saved], error) {
-	saved, err := r.Catalog.SetState(ctx, in.Name, in.Body.State, in.Body.Winner)
-	return &reply[*arms.Saved]{saved}, err
+func (r *routes) setState(ctx context.Context, in *stateRequest) (*versioned[*arms.Saved], error) {
+	edit, err := in.edit()
+	if err != nil {
+		return nil, err
+	}
+	return savedReply(r.Catalog.SetState(ctx, in.Name, in.Body.State, in.Body.Winner, edit))
 }
 
-func (r *routes) delete(ctx context.Context, in *Target) (*struct{}, error) {
-	return nil, r.Catalog.Delete(ctx, in.Name)
+type deleteRequest struct {
+	Target
+	Precondition
+}
+
+func (r *routes) delete(ctx context.Context, in *deleteRequest) (*struct{}, error) {
+	edit, err := in.edit()
+	if err != nil {
+		return nil, err
+	}
+	return nil, r.Catalog.Delete(ctx, in.Name, edit)
 }
 
 func (r *routes) rebuild(ctx context.Context, in *Target) (*struct{}, error) {

@@ -22,6 +22,7 @@ type Saved struct {
 	Experiment
 	Created bool     `json:"created"`
 	Changes []Change `json:"changes"`
+	Unstored bool `json:"unstored,omitempty" doc:"The database could not take this pause. It holds on the server that answered, which stores it when it can."`
 }
 
 // Changes lists how next differs from e, status aside.

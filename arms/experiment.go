@@ -43,6 +43,8 @@ type Status struct {
 	Phase  int    `json:"phase,omitempty" readOnly:"true"`
 	// StateSince is when the experiment last stopped or resumed running.
 	StateSince time.Time `json:"state_since,omitzero" readOnly:"true"`
+	CreatedAt time.Time `json:"created_at,omitzero" readOnly:"true"`
+	Version int `json:"version,omitempty" readOnly:"true" doc:"Rises with each change of settings or state. It is also the ETag."`
 }
 
 // Match limits an experiment to some of an app's calls. All of it must hold.
@@ -143,6 +145,9 @@ func (e *Experiment) SetDefaults() {
 
 // AppName returns the app whose calls the experiment is on.
 func (e *Experiment) AppName() string { return cmp.Or(e.App, e.Name) }
+
+// AppProvider returns the provider of the calls that the experiment leaves alone.
+func (e *Experiment) AppProvider() string { return cmp.Or(e.Provider, e.Control().Provider) }
 
 // Coverage returns the share of matching units that take part, from 0 to 1.
 func (e *Experiment) Coverage() float64 {

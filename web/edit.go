@@ -51,7 +51,7 @@ func (s *site) create(c echo.Context) error {
 	}
 	experiment, err := f.Experiment(&arms.Experiment{})
 	if err == nil {
-		_, err = s.Catalog.Create(c.Request().Context(), experiment)
+		_, err = s.Catalog.Create(c.Request().Context(), experiment, live.Edit{By: arms.ByAdmin})
 	}
 	if errors.Is(err, live.ErrExists) {
 		err = &arms.FieldError{Field: "name", Problem: err.Error()}
@@ -103,7 +103,7 @@ func (s *site) save(c echo.Context, saved *arms.Experiment, f *form.Form, confir
 	if pending.Outdated || pending.NewPhase > 0 && !confirmed {
 		return s.showForm(c, saved, f, &pending)
 	}
-	if _, err := s.Catalog.Put(c.Request().Context(), next); err != nil {
+	if _, err := s.Catalog.Put(c.Request().Context(), next, live.Edit{By: arms.ByAdmin, Version: saved.Version}); err != nil {
 		return s.showFault(c, saved, f, err)
 	}
 	return goTo(c, reportPath(saved.Name))
@@ -118,7 +118,7 @@ func (s *site) setState(c echo.Context) error {
 	if state == "" {
 		return &arms.FieldError{Field: "state", Problem: "is missing"}
 	}
-	saved, err := s.Catalog.SetState(c.Request().Context(), c.Param("name"), state, values.Get("winner"))
+	saved, err := s.Catalog.SetState(c.Request().Context(), c.Param("name"), state, values.Get("winner"), live.Edit{By: arms.ByAdmin})
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,7 @@ func (s *site) delete(c echo.Context) error {
 	if values.Get("name") != saved.Name {
 		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("nothing was deleted: type %s to confirm", saved.Name))
 	}
-	if err := s.Catalog.Delete(c.Request().Context(), saved.Name); err != nil {
+	if err := s.Catalog.Delete(c.Request().Context(), saved.Name, live.Edit{By: arms.ByAdmin}); err != nil {
 		return err
 	}
 	return goTo(c, "/")

@@ -14,10 +14,10 @@ func newDeleteCommand(env *environment) *cobra.Command {
 		Args:    takes("EXPERIMENT"),
 	}
 	connect := addServer(cmd, env)
-	sure := cmd.Flags().Bool("yes", false, "confirm that the calls are to go, and the base URL to stop working")
+	sure := cmd.Flags().Bool("yes", false, "confirm that the calls are to go")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*sure {
-			return fmt.Errorf("this removes every call of %q for good, and its base URL stops working: add --yes to go ahead", args[0])
+			return fmt.Errorf("this removes every call of %q for good: add --yes to go ahead", args[0])
 		}
 		if err := connect().Delete(cmd.Context(), args[0]); err != nil {
 			return err

@@ -50,9 +50,19 @@ func (c *Client) Experiment(ctx context.Context, name string) (*arms.Experiment,
 	return &experiment, c.call(ctx, request{method: http.MethodGet, name: name}, &experiment)
 }
 
+// History returns the latest changes to an experiment, the last one first.
+func (c *Client) History(ctx context.Context, name string, limit int) ([]arms.Event, error) {
+	var history struct {
+		Events []arms.Event `json:"events"`
+	}
+	err := c.call(ctx, request{method: http.MethodGet, name: name, path: "/history", query: url.Values{"limit": {strconv.Itoa(limit)}}}, &history)
+	return history.Events, err
+}
+
 // Put creates or updates an experiment. A dry run only says what would change.
+// An experiment that was read from the server is refused if it has changed since.
 func (c *Client) Put(ctx context.Context, experiment *arms.Experiment, dryRun bool) (*arms.Saved, error) {
-	return c.save(ctx, request{name: experiment.Name, query: url.Values{"dry_run": {strconv.FormatBool(dryRun)}}}, experiment)
+	return c.save(ctx, request{name: experiment.Name, version: experiment.Version, query: url.Values{"dry_run": {strconv.FormatBool(dryRun)}}}, experiment)
 }
 
 // SetState runs, pauses or finishes an experiment.
@@ -104,6 +114,7 @@ type request struct {
 	query              url.Values
 	body               io.Reader
 	contentType        string
+	version int
 }
 
 func (c *Client) save(ctx context.Context, r request, body any) (*arms.Saved, error) {
@@ -138,6 +149,9 @@ func (c *Client) send(ctx context.Context, r request) (io.ReadCloser, error) {
 	req.URL.RawQuery = r.query.Encode()
 	if r.body != nil {
 		req.Header.Set("Content-Type", r.contentType)
+	}
+	if r.version != 0 {
+		req.Header.Set("If-Match", strconv.Quote(strconv.Itoa(r.version)))
 	}
 	if c.token != "" {
 		req.Header.Set("Tailgate-Token", c.token)

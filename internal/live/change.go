@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -21,41 +22,49 @@ func (n NotFound) Error() string { return fmt.Sprintf("there is no experiment %.
 // Unwrap makes errors.Is see store.ErrNotFound.
 func (NotFound) Unwrap() error { return store.ErrNotFound }
 
+// ErrDeleted is returned by Create when the configuration names an experiment that was deleted.
+var ErrDeleted = errors.New("an experiment of that name was deleted")
+
 // Put creates or updates an experiment. Its state stays as it is unless one is given.
-func (c *Catalog) Put(ctx context.Context, experiment *arms.Experiment) (*arms.Saved, error) {
-	return c.save(ctx, experiment.Name, func(current *arms.Experiment) (*arms.Experiment, error) {
-		return withStatus(experiment, current), nil
+func (c *Catalog) Put(ctx context.Context, experiment *arms.Experiment, edit Edit) (*arms.Saved, error) {
+	return c.save(ctx, experiment.Name, edit, func(stored store.Stored) (*arms.Saved, error) {
+		return c.review(stored, withStatus(experiment, stored.Current))
 	})
 }
 
-// Create is Put for an experiment that must be new.
-func (c *Catalog) Create(ctx context.Context, experiment *arms.Experiment) (*arms.Saved, error) {
-	return c.save(ctx, experiment.Name, func(current *arms.Experiment) (*arms.Experiment, error) {
-		if current != nil {
+// Create is Put for an experiment that must be new. The configuration, which is
+// read at every start, does not bring back one that was deleted.
+func (c *Catalog) Create(ctx context.Context, experiment *arms.Experiment, edit Edit) (*arms.Saved, error) {
+	return c.save(ctx, experiment.Name, edit, func(stored store.Stored) (*arms.Saved, error) {
+		switch {
+		case stored.Current != nil:
 			return nil, ErrExists
+		case stored.DeletedVersion > 0 && edit.By == arms.ByConfiguration:
+			return nil, ErrDeleted
 		}
-		return withStatus(experiment, nil), nil
+		return c.review(stored, withStatus(experiment, nil))
 	})
 }
 
 // Try returns what Put would do, and changes nothing.
 func (c *Catalog) Try(experiment *arms.Experiment) (*arms.Saved, error) {
-	current := c.Get(experiment.Name)
-	next := withStatus(experiment, current)
-	if current == nil || current.StartsPhase(next) {
+	stored := store.Stored{Current: c.Get(experiment.Name)}
+	stored.Others = slices.DeleteFunc(c.All(), func(other *arms.Experiment) bool { return other.Name == experiment.Name })
+	next := withStatus(experiment, stored.Current)
+	if stored.Current == nil || stored.Current.StartsPhase(next) {
 		next.Phase++
 	}
-	return c.review(current, next)
+	return c.review(stored, next)
 }
 
 // SetState runs, pauses or finishes an experiment. Only a finished one has a winner.
-func (c *Catalog) SetState(ctx context.Context, name string, state arms.State, winner string) (*arms.Saved, error) {
-	return c.setStatus(ctx, name, func(status *arms.Status) { setState(status, state, winner) })
+func (c *Catalog) SetState(ctx context.Context, name string, state arms.State, winner string, edit Edit) (*arms.Saved, error) {
+	return c.setStatus(ctx, name, edit, func(status *arms.Status) { setState(status, state, winner) })
 }
 
-// PauseFor pauses an experiment for a reason, unless its phase or state has changed since it was seen.
+// PauseFor has a guardrail pause an experiment, unless its phase or state has changed since it was seen.
 func (c *Catalog) PauseFor(ctx context.Context, seen *arms.Experiment, reason string) (*arms.Saved, error) {
-	return c.setStatus(ctx, seen.Name, func(status *arms.Status) {
+	return c.setStatus(ctx, seen.Name, Edit{By: arms.ByGuardrail}, func(status *arms.Status) {
 		if status.Phase == seen.Phase && status.StateSince.Equal(seen.StateSince) {
 			setState(status, arms.StatePaused, "")
 			status.Reason = reason
@@ -63,13 +72,13 @@ func (c *Catalog) PauseFor(ctx context.Context, seen *arms.Experiment, reason st
 	})
 }
 
-// Delete removes an experiment with all its calls.
-func (c *Catalog) Delete(ctx context.Context, name string) error {
+// Delete removes an experiment with all its calls. Its app's calls go on to the provider.
+func (c *Catalog) Delete(ctx context.Context, name string, edit Edit) error {
 	experiment, err := c.Find(ctx, name)
 	if err != nil {
 		return err
 	}
-	if err := c.store.Delete(ctx, name); err != nil {
+	if err := c.store.Delete(ctx, name, func(current *arms.Experiment) error { return edit.check(name, current) }); err != nil {
 		return err
 	}
 	c.publish(name, nil)
@@ -88,51 +97,53 @@ func (c *Catalog) Rebuild(ctx context.Context, name string) error {
 
 // setStatus does not consult the providers: an experiment whose provider has
 // left the configuration can still be paused.
-func (c *Catalog) setStatus(ctx context.Context, name string, change func(*arms.Status)) (*arms.Saved, error) {
-	stored, err := c.store.Save(ctx, name, func(current *arms.Experiment) (*arms.Experiment, error) {
-		if current == nil {
+func (c *Catalog) setStatus(ctx context.Context, name string, edit Edit, change func(*arms.Status)) (*arms.Saved, error) {
+	return c.save(ctx, name, edit, func(stored store.Stored) (*arms.Saved, error) {
+		if stored.Current == nil {
 			return nil, NotFound(name)
 		}
-		next := *current
+		next := *stored.Current
 		change(&next.Status)
-		return &next, next.Check()
+		return &arms.Saved{Experiment: next, Changes: []arms.Change{}}, check(&next, stored.Others)
 	})
-	if err != nil {
-		return nil, err
-	}
-	c.publish(name, stored)
-	return &arms.Saved{Experiment: *stored, Changes: []arms.Change{}}, nil
 }
 
-func (c *Catalog) save(ctx context.Context, name string, change func(*arms.Experiment) (*arms.Experiment, error)) (*arms.Saved, error) {
+func (c *Catalog) save(ctx context.Context, name string, edit Edit, change func(store.Stored) (*arms.Saved, error)) (*arms.Saved, error) {
 	var saved *arms.Saved
-	stored, err := c.store.Save(ctx, name, func(current *arms.Experiment) (*arms.Experiment, error) {
-		next, err := change(current)
-		if err == nil {
-			saved, err = c.review(current, next)
+	result, err := c.store.Save(ctx, name, edit.By, func(stored store.Stored) (_ *arms.Experiment, err error) {
+		if err = edit.check(name, stored.Current); err == nil {
+			saved, err = change(stored)
 		}
-		return next, err
+		if err != nil {
+			return nil, err
+		}
+		return &saved.Experiment, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	c.publish(name, stored)
-	saved.Experiment = *stored
+	c.publish(name, result)
+	saved.Experiment = *result
 	return saved, nil
 }
 
-func (c *Catalog) review(current, next *arms.Experiment) (*arms.Saved, error) {
-	if err := next.Check(); err != nil {
+func (c *Catalog) review(stored store.Stored, next *arms.Experiment) (*arms.Saved, error) {
+	if err := check(next, stored.Others); err != nil {
 		return nil, err
 	}
 	if err := c.providers.Serve(next); err != nil {
 		return nil, err
 	}
-	saved := &arms.Saved{Experiment: *next, Created: current == nil, Changes: []arms.Change{}}
-	if current != nil {
-		saved.Changes = append(saved.Changes, current.Changes(next)...)
+	saved := &arms.Saved{Experiment: *next, Created: stored.Current == nil, Changes: []arms.Change{}}
+	if !saved.Created {
+		saved.Changes = append(saved.Changes, stored.Current.Changes(next)...)
 	}
 	return saved, nil
+}
+
+// check judges an experiment by itself and beside the others, none of which can change meanwhile.
+func check(next *arms.Experiment, _ []*arms.Experiment) error {
+	return next.Check()
 }
 
 // withStatus returns a copy of wanted with its defaults and the status it is to have.

@@ -64,7 +64,7 @@ func newFleet(t *testing.T, guardrails string) *fleet {
 	}
 	text := "experiments: [{name: bot, guardrails: [" + guardrails + "], arms: [{name: control}, {name: <!channel>}]}]"
 	wanted := &must(config.Read(config.DefaultPath, func(string) ([]byte, error) { return []byte(text), nil })).Experiments[0]
-	f.experiment = &must(f.watchers[0].Catalog.Put(t.Context(), wanted)).Experiment
+	f.experiment = &must(f.watchers[0].Catalog.Put(t.Context(), wanted, live.Edit{By: arms.ByAdmin})).Experiment
 	return f
 }
 
@@ -121,10 +121,10 @@ func TestABrokenGuardrailPausesAndAlertsOnceAcrossServers(t *testing.T) {
 
 	applied := *f.experiment
 	applied.Status = arms.Status{}
-	must(f.watchers[1].Catalog.Put(t.Context(), &applied))
+	must(f.watchers[1].Catalog.Put(t.Context(), &applied, live.Edit{By: arms.ByAdmin}))
 	f.check(arms.StatePaused, 1)
 
-	must(f.watchers[1].Catalog.SetState(t.Context(), "bot", arms.StateRunning, ""))
+	must(f.watchers[1].Catalog.SetState(t.Context(), "bot", arms.StateRunning, "", live.Edit{By: arms.ByAdmin}))
 	f.check(arms.StateRunning, 1)
 	f.record(timeOutATenth)
 	f.check(arms.StatePaused, 2)

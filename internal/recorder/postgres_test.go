@@ -11,7 +11,7 @@ import (
 
 func create(t *testing.T, db *store.Store, name string) int64 {
 	t.Helper()
-	saved, err := db.Save(t.Context(), name, func(*arms.Experiment) (*arms.Experiment, error) {
+	saved, err := db.Save(t.Context(), name, arms.ByAdmin, func(store.Stored) (*arms.Experiment, error) {
 		e := &arms.Experiment{Name: name, Arms: []arms.Arm{{Name: "control"}, {Name: "concise"}}}
 		e.SetDefaults()
 		e.State = arms.StateRunning

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/live"
@@ -190,8 +191,10 @@ func (s *Server) createMissing(ctx context.Context) error {
 			if len(fields) > 0 {
 				log.Warn("the file differs from the stored experiment, which stays as it is; 'tailgate apply' updates it", "experiment", wanted.Name, "fields", fields)
 			}
-		} else if _, err := s.catalog.Create(ctx, wanted); err == nil {
+		} else if _, err := s.catalog.Create(ctx, wanted, live.Edit{By: arms.ByConfiguration}); err == nil {
 			log.Info("created an experiment", "experiment", wanted.Name)
+		} else if errors.Is(err, live.ErrDeleted) {
+			log.Warn("the file has an experiment that was deleted, which stays so; 'tailgate apply' creates it again", "experiment", wanted.Name)
 		} else if !errors.Is(err, live.ErrExists) {
 			return file.Locate(i, err)
 		}

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,26 +13,31 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// Experiments returns every experiment, by name.
-func (s *Store) Experiments(ctx context.Context) ([]arms.Experiment, error) {
-	rows, _ := s.live.Query(ctx, `SELECT id, definition FROM experiments ORDER BY name`)
-	experiments, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (arms.Experiment, error) {
-		return scanExperiment(row)
+// readExperiments returns the experiments that the rest of a query picks.
+func readExperiments(ctx context.Context, db querier, rest string, args ...any) ([]*arms.Experiment, error) {
+	const query = `SELECT id, definition, (SELECT started_at FROM phases WHERE experiment_id = id AND number = 1) FROM experiments `
+	rows, _ := db.Query(ctx, query+rest, args...)
+	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*arms.Experiment, error) {
+		var e arms.Experiment
+		err := row.Scan(&e.ID, &e, &e.CreatedAt)
+		// The first release kept no versions.
+		e.Version, e.CreatedAt = max(e.Version, 1), e.CreatedAt.UTC()
+		return &e, err
 	})
-	return experiments, failed("read the experiments", err)
 }
 
-func scanExperiment(row pgx.Row) (arms.Experiment, error) {
-	var id int64
-	var experiment arms.Experiment
-	err := row.Scan(&id, &experiment)
-	experiment.ID = id
-	return experiment, err
+// lockExperiment returns the experiment that a condition picks, or nil.
+func lockExperiment(ctx context.Context, tx pgx.Tx, condition string, args ...any) (*arms.Experiment, error) {
+	locked, err := readExperiments(ctx, tx, `WHERE `+condition+` FOR UPDATE`, args...)
+	if len(locked) == 0 {
+		return nil, err
+	}
+	return locked[0], err
 }
 
 // Phases returns an experiment's phases in order, each with its last set-up.
 func (s *Store) Phases(ctx context.Context, id int64) ([]arms.Phase, error) {
-	rows, _ := s.live.Query(ctx, `SELECT number, started_at, definition FROM phases WHERE experiment_id = $1 ORDER BY number`, id)
+	rows, _ := s.control.Query(ctx, `SELECT number, started_at, definition FROM phases WHERE experiment_id = $1 ORDER BY number`, id)
 	phases, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (phase arms.Phase, err error) {
 		err = row.Scan(&phase.Number, &phase.StartedAt, &phase.Experiment)
 		phase.StartedAt, phase.Experiment.ID = phase.StartedAt.UTC(), id
@@ -43,31 +49,43 @@ func (s *Store) Phases(ctx context.Context, id int64) ([]arms.Phase, error) {
 	return phases, failed("read the phases", err)
 }
 
-// Revision returns a text that changes whenever any experiment does.
-func (s *Store) Revision(ctx context.Context) (string, error) {
-	var revision string
-	err := s.live.QueryRow(ctx, `SELECT coalesce(sum(revision), 0)::text FROM experiments`).Scan(&revision)
-	return revision, failed("check for changed experiments", err)
+// Stored is what a change to one experiment is based on.
+type Stored struct {
+	Current *arms.Experiment // nil if the name is free
+	Others  []*arms.Experiment
+	// DeletedVersion is the last version of a deleted experiment of that name, or 0.
+	DeletedVersion int
 }
 
-// Save stores what edit makes of the named experiment, which is nil if it is
-// new and which no one else can change meanwhile. It sets the result's ID and
-// Phase. An error from edit comes back as it is.
-func (s *Store) Save(ctx context.Context, name string, edit func(current *arms.Experiment) (*arms.Experiment, error)) (*arms.Experiment, error) {
+// saving begins a transaction that has all experiments to itself, so that it can
+// check one against the others. A frozen server loses the lock soon.
+var saving = pgx.TxOptions{BeginQuery: writing.BeginQuery +
+	`; SET LOCAL idle_in_transaction_session_timeout = '5s'; SELECT pg_advisory_xact_lock(hashtext('tailgate_experiments'))`}
+
+// Save stores what edit makes of the named experiment, while no one else can
+// change any. It sets the result's ID, phase and version, and adds to its history.
+// An error from edit comes back as it is.
+func (s *Store) Save(ctx context.Context, name string, by arms.Author, edit func(Stored) (*arms.Experiment, error)) (*arms.Experiment, error) {
 	var saved arms.Experiment
 	var declined error
-	err := pgx.BeginTxFunc(ctx, s.live, writing, func(tx pgx.Tx) error {
-		current, err := lockName(ctx, tx, name)
+	err := pgx.BeginTxFunc(ctx, s.control, saving, func(tx pgx.Tx) error {
+		stored, err := readStored(ctx, tx, name)
 		if err != nil {
 			return err
 		}
 		var next *arms.Experiment
-		if next, declined = edit(current); declined != nil {
+		if next, declined = edit(stored); declined != nil {
 			return declined
 		}
 		saved = *next
 		saved.Name = name
-		if err := assignIDAndPhase(ctx, tx, &saved, current); err != nil {
+		if err := assignIDAndPhase(ctx, tx, &saved, stored); err != nil {
+			return err
+		}
+		if err := addVersion(ctx, tx, stored.Current, &saved, by); err != nil {
+			return err
+		}
+		if err := keepApps(ctx, tx, stored.Current, &saved); err != nil {
 			return err
 		}
 		return putExperiment(ctx, tx, &saved)
@@ -81,26 +99,29 @@ func (s *Store) Save(ctx context.Context, name string, edit func(current *arms.E
 	return &saved, nil
 }
 
-// lockName returns the experiment of that name, or nil. A new one has no row to lock yet.
-func lockName(ctx context.Context, tx pgx.Tx, name string) (*arms.Experiment, error) {
-	if _, err := tx.Exec(ctx, `SELECT pg_advisory_xact_lock($1)`, hash("experiment "+name)); err != nil {
-		return nil, err
+func readStored(ctx context.Context, tx pgx.Tx, name string) (stored Stored, err error) {
+	if stored.Current, err = lockExperiment(ctx, tx, `name = $1`, name); err != nil {
+		return stored, err
 	}
-	current, err := scanExperiment(tx.QueryRow(ctx, `SELECT id, definition FROM experiments WHERE name = $1 FOR UPDATE`, name))
-	if errors.Is(err, pgx.ErrNoRows) {
-		return nil, nil
+	if stored.Others, err = readExperiments(ctx, tx, `WHERE name <> $1 ORDER BY name`, name); err != nil {
+		return stored, err
 	}
-	return &current, err
+	err = tx.QueryRow(ctx, `SELECT coalesce(max(version), 0) FROM deleted_experiments WHERE name = $1`, name).Scan(&stored.DeletedVersion)
+	return stored, err
 }
 
-// assignIDAndPhase gives next its ID and phase.
-func assignIDAndPhase(ctx context.Context, tx pgx.Tx, next, current *arms.Experiment) error {
+func assignIDAndPhase(ctx context.Context, tx pgx.Tx, next *arms.Experiment, stored Stored) error {
+	current := stored.Current
 	if current == nil {
-		next.ID, next.Phase = 1+rand.Int64N(math.MaxInt64), 1
+		next.ID, next.Phase, next.Version = 1+rand.Int64N(math.MaxInt64), 1, stored.DeletedVersion
 		_, err := tx.Exec(ctx, `INSERT INTO heads (experiment_id) VALUES ($1)`, next.ID)
+		if err == nil {
+			err = tx.QueryRow(ctx, `SELECT now()`).Scan(&next.CreatedAt) // as its first phase will have
+		}
+		next.CreatedAt = next.CreatedAt.UTC()
 		return err
 	}
-	next.ID, next.Phase = current.ID, current.Phase
+	next.ID, next.Phase, next.CreatedAt = current.ID, current.Phase, current.CreatedAt
 	if current.StartsPhase(next) {
 		next.Phase++
 	}
@@ -121,12 +142,31 @@ func putExperiment(ctx context.Context, tx pgx.Tx, experiment *arms.Experiment) 
 	return err
 }
 
+// keepApps notes the providers of the experiments' apps, whose calls must still
+// pass when the experiments have moved or gone.
+func keepApps(ctx context.Context, tx pgx.Tx, experiments ...*arms.Experiment) error {
+	const query = `INSERT INTO apps VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET provider = excluded.provider`
+	for _, e := range experiments {
+		if e != nil && e.AppProvider() != "" {
+			if _, err := tx.Exec(ctx, query, e.AppName(), e.AppProvider()); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
 // reachPhase adds phases with the present set-up until the experiment has that one.
 func reachPhase(ctx context.Context, tx pgx.Tx, id int64, phase int) error {
-	experiment, err := scanExperiment(tx.QueryRow(ctx, `SELECT id, definition FROM experiments WHERE id = $1 FOR UPDATE`, id))
-	for err == nil && experiment.Phase < phase {
-		experiment.Phase++
-		err = putExperiment(ctx, tx, &experiment)
+	current, err := lockExperiment(ctx, tx, `id = $1`, id)
+	if current == nil || current.Phase >= phase {
+		return err
+	}
+	next := *current
+	next.Phase = phase
+	err = addVersion(ctx, tx, current, &next, arms.ByImport)
+	for next.Phase = current.Phase + 1; err == nil && next.Phase <= phase; next.Phase++ {
+		err = putExperiment(ctx, tx, &next)
 	}
 	return err
 }
@@ -144,12 +184,14 @@ func found(err error) error {
 	return err
 }
 
-// Delete removes an experiment and all that is stored about it.
-func (s *Store) Delete(ctx context.Context, name string) error {
+// Delete removes an experiment and all that is stored about it, unless check
+// objects to it as it stands. An error from check comes back as it is.
+func (s *Store) Delete(ctx context.Context, name string, check func(*arms.Experiment) error) error {
 	var id int64
-	if err := s.live.QueryRow(ctx, `SELECT id FROM experiments WHERE name = $1`, name).Scan(&id); err != nil {
+	if err := s.control.QueryRow(ctx, `SELECT id FROM experiments WHERE name = $1`, name).Scan(&id); err != nil {
 		return failed("delete the experiment", found(err))
 	}
+	var declined error
 	err := change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
 		var deletes pgx.Batch
 		for _, table := range shardedTables {
@@ -160,9 +202,23 @@ func (s *Store) Delete(ctx context.Context, name string) error {
 			}
 			deletes.Queue(query, id)
 		}
-		deletes.Queue(`DELETE FROM experiments WHERE id = $1`, id)
-		deletes.Queue(`DELETE FROM phases WHERE experiment_id = $1`, id)
-		return w.tx.SendBatch(ctx, &deletes).Close()
+		if err := w.send(ctx, &deletes); err != nil {
+			return err
+		}
+		// Only now, so that no other change waits while the calls go.
+		last, err := lockExperiment(ctx, w.tx, `id = $1`, id)
+		if last == nil {
+			return cmp.Or(err, ErrNotFound)
+		}
+		if declined = check(last); declined != nil {
+			return declined
+		}
+		const query = `
+			WITH phases AS (DELETE FROM phases WHERE experiment_id = $1), history AS (DELETE FROM history WHERE experiment_id = $1),
+				experiment AS (DELETE FROM experiments WHERE id = $1)
+			INSERT INTO deleted_experiments (id, version, name) VALUES ($1, $2, $3)`
+		_, err = w.tx.Exec(ctx, query, id, last.Version, name)
+		return cmp.Or(err, keepApps(ctx, w.tx, last))
 	})
-	return failed("delete the experiment", err)
+	return cmp.Or(declined, failed("delete the experiment", err))
 }

@@ -22,9 +22,9 @@ func TestOnlyAChangeToTheSplitStartsAPhase(t *testing.T) {
 	})
 	same(t, "id and phase", []int64{saved.ID, int64(saved.Phase)}, []int64{f.id, 2})
 
-	experiments, err := f.anotherServer().Experiments(t.Context())
+	directory, err := f.anotherServer().Directory(t.Context())
 	must(t, err)
-	same(t, "experiments", experiments, []arms.Experiment{*saved})
+	same(t, "experiments", directory.Experiments, []*arms.Experiment{saved})
 	phases, err := f.Phases(t.Context(), f.id)
 	must(t, err)
 	same(t, "phases", len(phases), 2)
@@ -38,7 +38,7 @@ func TestPhasesPastTheLimitAreRefused(t *testing.T) {
 	call.Phase = arms.MaxPhases
 	f.importCalls(call)
 	f.save("chat", func(e *arms.Experiment) { e.State = arms.StatePaused })
-	if _, err := f.Save(t.Context(), "chat", editing(func(e *arms.Experiment) { e.Seed = "new" })); !isRefusal(err, "limit of 1000 phases") {
+	if _, err := f.Save(t.Context(), "chat", arms.ByAdmin, editing(func(e *arms.Experiment) { e.Seed = "new" })); !isRefusal(err, "limit of 1000 phases") {
 		t.Errorf("err = %v", err)
 	}
 }
@@ -49,7 +49,7 @@ func TestConcurrentSavesLoseNoChange(t *testing.T) {
 	var saves errgroup.Group
 	for i := range 12 {
 		saves.Go(func() error {
-			_, err := servers[i%2].Save(t.Context(), "new", editing(func(e *arms.Experiment) { e.Description += "x" }))
+			_, err := servers[i%2].Save(t.Context(), "new", arms.ByAdmin, editing(func(e *arms.Experiment) { e.Description += "x" }))
 			return err
 		})
 	}
@@ -69,11 +69,11 @@ func TestRevisionChangesWithExperimentsAndNothingElse(t *testing.T) {
 		{"calls", false, func() { f.importCalls(finished("1", "a", "", 1)) }},
 		{"edit", true, func() { f.save("chat", func(e *arms.Experiment) { e.Description = "x" }) }},
 		{"declined edit", false, func() {
-			_, err := f.Save(t.Context(), "chat", func(*arms.Experiment) (*arms.Experiment, error) { return nil, declined })
+			_, err := f.Save(t.Context(), "chat", arms.ByAdmin, func(Stored) (*arms.Experiment, error) { return nil, declined })
 			same(t, "error", err.Error(), declined.Error())
 		}},
 		{"creation", true, func() { f.anotherExperiment("other") }},
-		{"deletion", true, func() { must(t, f.Delete(t.Context(), "other")) }},
+		{"deletion", true, func() { must(t, f.Delete(t.Context(), "other", anyVersion)) }},
 	} {
 		step.do()
 		revision, err := f.Revision(t.Context())
@@ -97,12 +97,12 @@ func TestDeleteLeavesNothingAndSparesOtherExperiments(t *testing.T) {
 	other.write(Batch{Outcomes: []arms.Outcome{{ID: "y", E2E: arms.Some(1.0)}}})
 	f.write(Batch{Outcomes: []arms.Outcome{{ID: "y", E2E: arms.Some(1.0)}}})
 	f.tally(arms.Filter{Phase: 1})
-	must(t, f.Delete(t.Context(), "chat"))
+	must(t, f.Delete(t.Context(), "chat", anyVersion))
 
 	const query = `SELECT table_name::text FROM information_schema.columns WHERE table_schema = current_schema() AND column_name = 'experiment_id'`
 	tables, err := collect[string](t.Context(), f.live, query)
 	must(t, err)
-	same(t, "tables", len(tables), len(shardedTables)+1)
+	same(t, "tables", len(tables), len(shardedTables)+2)
 	for _, table := range tables {
 		if mine, theirs := f.count(table), other.count(table); mine != 0 || theirs == 0 {
 			t.Errorf("%s has %d rows of the deleted experiment and %d of the other", table, mine, theirs)
@@ -110,7 +110,7 @@ func TestDeleteLeavesNothingAndSparesOtherExperiments(t *testing.T) {
 	}
 	_, readErr := f.Tally(t.Context(), f.id, arms.Filter{Phase: 1})
 	_, phasesErr := f.Phases(t.Context(), f.id)
-	for _, err := range []error{readErr, phasesErr, f.Write(t.Context(), f.id, &Batch{Calls: calls}), f.Delete(t.Context(), "chat")} {
+	for _, err := range []error{readErr, phasesErr, f.Write(t.Context(), f.id, &Batch{Calls: calls}), f.Delete(t.Context(), "chat", anyVersion)} {
 		if !errors.Is(err, ErrNotFound) {
 			t.Errorf("err = %v", err)
 		}
@@ -160,3 +160,5 @@ func TestDistributeKeepsTheCallsAndCanBeRunAgain(t *testing.T) {
 	must(t, err)
 	same(t, "tables in each colocated group", groups, []int{len(shardedTables)})
 }
+
+func anyVersion(*arms.Experiment) error { return nil }

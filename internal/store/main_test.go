@@ -64,16 +64,16 @@ func (f *fixture) anotherExperiment(name string) *fixture {
 
 func (f *fixture) save(name string, edit func(*arms.Experiment)) *arms.Experiment {
 	f.t.Helper()
-	saved, err := f.Save(f.t.Context(), name, editing(edit))
+	saved, err := f.Save(f.t.Context(), name, arms.ByAdmin, editing(edit))
 	must(f.t, err)
 	return saved
 }
 
-func editing(edit func(*arms.Experiment)) func(*arms.Experiment) (*arms.Experiment, error) {
-	return func(current *arms.Experiment) (*arms.Experiment, error) {
+func editing(edit func(*arms.Experiment)) func(Stored) (*arms.Experiment, error) {
+	return func(stored Stored) (*arms.Experiment, error) {
 		next := arms.Experiment{Arms: []arms.Arm{{Name: "a"}, {Name: "b"}, {Name: "c"}}}
-		if current != nil {
-			next = *current
+		if stored.Current != nil {
+			next = *stored.Current
 		}
 		edit(&next)
 		return &next, nil

@@ -55,7 +55,8 @@ func sqlState(err error) string {
 // Store is a connection to the database. It is safe for concurrent use.
 type Store struct {
 	// Each kind of work has its own connections, so that none can starve another.
-	live    *pgxpool.Pool // writes and experiments
+	control *pgxpool.Pool // experiments
+	live    *pgxpool.Pool // writes
 	reports *pgxpool.Pool
 	bulk    *pgxpool.Pool // imports, exports and other work that may take minutes
 
@@ -83,10 +84,10 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.live, &s.reports, &s.bulk} }
+func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.control, &s.live, &s.reports, &s.bulk} }
 
 // Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.live.Ping(ctx) }
+func (s *Store) Ping(ctx context.Context) error { return s.control.Ping(ctx) }
 
 // Close closes the connections. It waits for them only briefly, since pgx would
 // give a Postgres that hangs 15 seconds for each pool.

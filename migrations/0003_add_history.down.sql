@@ -1,0 +1,1 @@
+DROP TABLE history, apps, deleted_experiments, ended_sessions;
