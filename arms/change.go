@@ -20,9 +20,9 @@ type Change struct {
 // Saved is an experiment after a change, and what the change was.
 type Saved struct {
 	Experiment
-	Created bool     `json:"created"`
-	Changes []Change `json:"changes"`
-	Unstored bool `json:"unstored,omitempty" doc:"The database could not take this pause. It holds on the server that answered, which stores it when it can."`
+	Created  bool     `json:"created"`
+	Changes  []Change `json:"changes"`
+	Unstored bool     `json:"unstored,omitempty" doc:"The database could not take this pause. It holds on the server that answered, which stores it when it can."`
 }
 
 // Changes lists how next differs from e, status aside.

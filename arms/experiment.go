@@ -43,8 +43,8 @@ type Status struct {
 	Phase  int    `json:"phase,omitempty" readOnly:"true"`
 	// StateSince is when the experiment last stopped or resumed running.
 	StateSince time.Time `json:"state_since,omitzero" readOnly:"true"`
-	CreatedAt time.Time `json:"created_at,omitzero" readOnly:"true"`
-	Version int `json:"version,omitempty" readOnly:"true" doc:"Rises with each change of settings or state. It is also the ETag."`
+	CreatedAt  time.Time `json:"created_at,omitzero" readOnly:"true"`
+	Version    int       `json:"version,omitempty" readOnly:"true" doc:"Rises with each change of settings or state. It is also the ETag."`
 }
 
 // Match limits an experiment to some of an app's calls. All of it must hold.

@@ -180,11 +180,11 @@ func (l *ledger) expectTallyOfRebuild(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer db.Close()
-	experiments, err := db.Experiments(t.Context())
+	directory, err := db.Directory(t.Context())
 	if err != nil {
 		t.Fatal(err)
 	}
-	id := experiments[0].ID
+	id := slices.Collect(maps.Values(directory.Experiments))[0].ID
 	kept, keptErr := db.Tally(t.Context(), id, arms.Filter{})
 	rebuildErr := db.Rebuild(t.Context(), id)
 	rebuilt, rebuiltErr := db.Tally(t.Context(), id, arms.Filter{})

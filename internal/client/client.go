@@ -114,7 +114,7 @@ type request struct {
 	query              url.Values
 	body               io.Reader
 	contentType        string
-	version int
+	version            int
 }
 
 func (c *Client) save(ctx context.Context, r request, body any) (*arms.Saved, error) {

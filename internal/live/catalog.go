@@ -8,40 +8,53 @@ package live
 import (
 	"cmp"
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
+
+// briefWait is how long to wait for the database where there is a way to do without it.
+const briefWait = 2 * time.Second
 
 // Catalog holds the experiments as last read from the store.
 type Catalog struct {
 	store     *store.Store
 	providers arms.Providers
 	current   atomic.Pointer[snapshot]
-	phases    sync.Map // experiment id to []arms.Phase
+	updating  sync.Mutex
+}
+
+// App is where the calls to one base URL go.
+type App struct {
+	Provider    string
+	Experiments []*arms.Experiment // in the order of creation; none once the last is deleted
 }
 
 // snapshot is never changed once it is published.
 type snapshot struct {
-	revision string // empty after a change here, which forces the next refresh
-	byName   map[string]*arms.Experiment
-	linkKey  [32]byte
+	store.Directory // its Revision is empty after a change here, which forces the next refresh
+
+	byName map[string]*arms.Experiment
+	apps   map[string]*App
 }
 
 // OpenCatalog reads the experiments.
 func OpenCatalog(ctx context.Context, db *store.Store, providers arms.Providers) (*Catalog, error) {
 	c := &Catalog{store: db, providers: providers}
-	c.current.Store(&snapshot{byName: map[string]*arms.Experiment{}})
+	c.current.Store(&snapshot{})
 	return c, c.Refresh(ctx)
 }
 
 // Get returns the experiment of that name, or nil. It is shared: do not change it.
 func (c *Catalog) Get(name string) *arms.Experiment { return c.current.Load().byName[name] }
+
+// App returns the app of that name, or nil. It is shared: do not change it.
+func (c *Catalog) App(name string) *App { return c.current.Load().apps[name] }
 
 // Find is Get for callers that can wait for the database. It also finds an
 // experiment that another server made a moment ago, and else returns a NotFound.
@@ -49,13 +62,18 @@ func (c *Catalog) Find(ctx context.Context, name string) (*arms.Experiment, erro
 	if experiment := c.Get(name); experiment != nil {
 		return experiment, nil
 	}
-	if err := c.Refresh(ctx); err != nil {
-		return nil, err
-	}
+	return c.Latest(ctx, name)
+}
+
+// Latest is Find with what other servers have just changed, if the database answers.
+func (c *Catalog) Latest(ctx context.Context, name string) (*arms.Experiment, error) {
+	ctx, cancel := context.WithTimeout(ctx, briefWait)
+	defer cancel()
+	err := c.Refresh(ctx)
 	if experiment := c.Get(name); experiment != nil {
 		return experiment, nil
 	}
-	return nil, NotFound(name)
+	return nil, cmp.Or[error](err, NotFound(name))
 }
 
 // All returns the experiments by name. They are shared: do not change them.
@@ -65,52 +83,85 @@ func (c *Catalog) All() []*arms.Experiment {
 	})
 }
 
+// Phases returns the experiment's phases in order. The last one holds the
+// experiment as given. They are shared: do not change them.
+func (c *Catalog) Phases(ctx context.Context, experiment *arms.Experiment) (phases []arms.Phase, err error) {
+	if phases = c.current.Load().Phases[experiment.ID]; len(phases) < experiment.Phase { // it has only just begun
+		if phases, err = c.store.Phases(ctx, experiment.ID); err != nil {
+			return nil, err
+		}
+	}
+	if len(phases) < experiment.Phase {
+		return nil, NotFound(experiment.Name)
+	}
+	phases = slices.Clone(phases[:experiment.Phase])
+	phases[len(phases)-1].Experiment = *experiment
+	return phases, nil
+}
+
 // LinkKey returns the secret behind arms.Links, which all servers of the database share.
-func (c *Catalog) LinkKey() [32]byte { return c.current.Load().linkKey }
+func (c *Catalog) LinkKey() [32]byte { return c.current.Load().LinkKey }
 
 // Providers returns the server's providers.
 func (c *Catalog) Providers() arms.Providers { return c.providers }
 
 // Refresh takes in what other servers have changed.
 func (c *Catalog) Refresh(ctx context.Context) error {
-	before := c.current.Load()
-	revision, err := c.store.Revision(ctx)
-	if err != nil || revision == before.revision && revision != "" {
-		return err
-	}
-	experiments, err := c.store.Experiments(ctx)
-	if err != nil {
-		return err
-	}
-	next := &snapshot{revision: revision, byName: make(map[string]*arms.Experiment, len(experiments))}
-	if next.linkKey, err = c.store.LinkKey(ctx); err != nil {
-		return err
-	}
-	for i := range experiments {
-		next.byName[experiments[i].Name] = &experiments[i]
-		// Ingest needs the earlier phases, also while the database is down.
-		if experiments[i].Phase > 1 {
-			if _, err := c.Phases(ctx, &experiments[i]); err != nil && !errors.Is(err, store.ErrNotFound) {
-				return err
-			}
+	for {
+		before := c.current.Load()
+		revision, err := c.store.Revision(ctx)
+		if err != nil || revision == before.Revision {
+			return err
+		}
+		directory, err := c.store.Directory(ctx)
+		if err != nil {
+			return err
+		}
+		// If a change was made here meanwhile, the directory may be older than it.
+		if c.update(before, func(next *snapshot) { next.Directory = *directory }) {
+			return nil
 		}
 	}
-	// If a change was made here meanwhile, this list may be older than it.
-	c.current.CompareAndSwap(before, next)
-	return nil
 }
 
 // publish shows a change made here at once. A nil experiment was deleted.
 func (c *Catalog) publish(name string, experiment *arms.Experiment) {
-	for {
-		before := c.current.Load()
-		next := &snapshot{byName: maps.Clone(before.byName), linkKey: before.linkKey}
-		next.byName[name] = experiment
-		if experiment == nil {
-			delete(next.byName, name)
+	c.update(nil, func(next *snapshot) {
+		next.Revision, next.Experiments, next.Apps = "", maps.Collect(maps.All(next.Experiments)), maps.Collect(maps.All(next.Apps))
+		if old := next.byName[name]; old != nil && old.AppProvider() != "" {
+			next.Apps[old.AppName()] = old.AppProvider()
 		}
-		if c.current.CompareAndSwap(before, next) {
-			return
+		if next.Experiments[name] = experiment; experiment == nil {
+			delete(next.Experiments, name)
 		}
+	})
+}
+
+// update publishes a changed copy of the snapshot. Given one to base it on, it
+// does so only if that is still current.
+func (c *Catalog) update(basis *snapshot, change func(next *snapshot)) bool {
+	c.updating.Lock()
+	defer c.updating.Unlock()
+	if basis != nil && basis != c.current.Load() {
+		return false
+	}
+	next := *c.current.Load()
+	change(&next)
+	next.index()
+	c.current.Store(&next)
+	return true
+}
+
+func (s *snapshot) index() {
+	s.byName, s.apps = s.Experiments, map[string]*App{}
+	for name, provider := range s.Apps {
+		s.apps[name] = &App{Provider: provider}
+	}
+	for _, e := range slices.SortedFunc(maps.Values(s.byName), func(a, b *arms.Experiment) int {
+		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name))
+	}) {
+		app := cmp.Or(s.apps[e.AppName()], &App{})
+		app.Provider, app.Experiments = cmp.Or(e.AppProvider(), app.Provider), append(app.Experiments, e)
+		s.apps[e.AppName()] = app
 	}
 }

@@ -74,15 +74,13 @@ func (c *Catalog) PauseFor(ctx context.Context, seen *arms.Experiment, reason st
 
 // Delete removes an experiment with all its calls. Its app's calls go on to the provider.
 func (c *Catalog) Delete(ctx context.Context, name string, edit Edit) error {
-	experiment, err := c.Find(ctx, name)
-	if err != nil {
+	if _, err := c.Find(ctx, name); err != nil {
 		return err
 	}
 	if err := c.store.Delete(ctx, name, func(current *arms.Experiment) error { return edit.check(name, current) }); err != nil {
 		return err
 	}
 	c.publish(name, nil)
-	c.phases.Delete(experiment.ID)
 	return nil
 }
 

@@ -26,7 +26,7 @@ func TestPostgresGetsAllThatItCanTake(t *testing.T) {
 	must(t, err)
 	t.Cleanup(db.Close)
 	kept, deleted := create(t, db, "kept"), create(t, db, "deleted")
-	must(t, db.Delete(t.Context(), "deleted"))
+	must(t, db.Delete(t.Context(), "deleted", func(*arms.Experiment) error { return nil }))
 
 	dir := t.TempDir()
 	r := mustOpen(t, dir, db, defaults)

@@ -88,14 +88,6 @@ func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order st
 	return first, err
 }
 
-// LinkKey returns the secret behind arms.Links, which is the same for all servers of a database.
-func (s *Store) LinkKey(ctx context.Context) (key [32]byte, err error) {
-	var stored []byte
-	err = s.live.QueryRow(ctx, `SELECT key FROM link_key`).Scan(&stored)
-	copy(key[:], stored)
-	return key, failed("read the key for joining turns", err)
-}
-
 // Starts returns, by id, those of the calls that are stored, whether or not they have ended.
 func (s *Store) Starts(ctx context.Context, id int64, ids []string) (map[string]arms.Call, error) {
 	starts := map[string]arms.Call{}

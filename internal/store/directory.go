@@ -12,10 +12,11 @@ import (
 // Directory is all that a server needs to take calls.
 type Directory struct {
 	Revision      string
-	Experiments   []*arms.Experiment // by name
-	Apps          map[string]string  // the provider of every app that has had one
+	Experiments   map[string]*arms.Experiment
+	Phases        map[int64][]arms.Phase // by experiment
+	Apps          map[string]string      // the provider of every app that has had one
 	EndedSessions map[string]time.Time
-	LinkKey       []byte
+	LinkKey       [32]byte
 }
 
 // Revision returns a text that changes whenever the Directory does.
@@ -33,17 +34,27 @@ func readRevision(ctx context.Context, db querier) (revision string, err error) 
 
 // Directory reads the directory as it stands at one moment.
 func (s *Store) Directory(ctx context.Context) (*Directory, error) {
-	var d Directory
+	d := Directory{Experiments: map[string]*arms.Experiment{}}
 	err := snapshot(ctx, s.control, func(tx pgx.Tx) (err error) {
 		if d.Revision, err = readRevision(ctx, tx); err != nil {
 			return err
 		}
-		if d.Experiments, err = readExperiments(ctx, tx, `ORDER BY name`); err != nil {
+		experiments, err := readExperiments(ctx, tx, ``)
+		if err != nil {
 			return err
 		}
+		for _, experiment := range experiments {
+			d.Experiments[experiment.Name] = experiment
+		}
+		if d.Phases, err = readPhases(ctx, tx, ``); err != nil {
+			return err
+		}
+		var key []byte
 		const query = `SELECT (SELECT coalesce(json_object_agg(name, provider), '{}') FROM apps),
 			(SELECT coalesce(json_object_agg(id, expires_at), '{}') FROM ended_sessions), key FROM link_key`
-		return tx.QueryRow(ctx, query).Scan(&d.Apps, &d.EndedSessions, &d.LinkKey)
+		err = tx.QueryRow(ctx, query).Scan(&d.Apps, &d.EndedSessions, &key)
+		copy(d.LinkKey[:], key)
+		return err
 	})
 	return &d, failed("read the experiments", err)
 }

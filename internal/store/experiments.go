@@ -18,10 +18,11 @@ func readExperiments(ctx context.Context, db querier, rest string, args ...any) 
 	const query = `SELECT id, definition, (SELECT started_at FROM phases WHERE experiment_id = id AND number = 1) FROM experiments `
 	rows, _ := db.Query(ctx, query+rest, args...)
 	return pgx.CollectRows(rows, func(row pgx.CollectableRow) (*arms.Experiment, error) {
+		var id int64
 		var e arms.Experiment
-		err := row.Scan(&e.ID, &e, &e.CreatedAt)
+		err := row.Scan(&id, &e, &e.CreatedAt)
 		// The first release kept no versions.
-		e.Version, e.CreatedAt = max(e.Version, 1), e.CreatedAt.UTC()
+		e.ID, e.Version, e.CreatedAt = id, max(e.Version, 1), e.CreatedAt.UTC()
 		return &e, err
 	})
 }
@@ -37,16 +38,27 @@ func lockExperiment(ctx context.Context, tx pgx.Tx, condition string, args ...an
 
 // Phases returns an experiment's phases in order, each with its last set-up.
 func (s *Store) Phases(ctx context.Context, id int64) ([]arms.Phase, error) {
-	rows, _ := s.control.Query(ctx, `SELECT number, started_at, definition FROM phases WHERE experiment_id = $1 ORDER BY number`, id)
-	phases, err := pgx.CollectRows(rows, func(row pgx.CollectableRow) (phase arms.Phase, err error) {
-		err = row.Scan(&phase.Number, &phase.StartedAt, &phase.Experiment)
-		phase.StartedAt, phase.Experiment.ID = phase.StartedAt.UTC(), id
-		return phase, err
-	})
+	phases, err := readPhases(ctx, s.control, `WHERE experiment_id = $1`, id)
 	if err == nil && len(phases) == 0 {
 		err = ErrNotFound
 	}
-	return phases, failed("read the phases", err)
+	return phases[id], failed("read the phases", err)
+}
+
+func readPhases(ctx context.Context, db querier, condition string, args ...any) (map[int64][]arms.Phase, error) {
+	rows, _ := db.Query(ctx, `SELECT experiment_id, number, started_at, definition FROM phases `+condition+` ORDER BY number`, args...)
+	defer rows.Close()
+	phases := map[int64][]arms.Phase{}
+	for rows.Next() {
+		var id int64
+		var phase arms.Phase
+		if err := rows.Scan(&id, &phase.Number, &phase.StartedAt, &phase.Experiment); err != nil {
+			return nil, err
+		}
+		phase.StartedAt, phase.Experiment.ID = phase.StartedAt.UTC(), id
+		phases[id] = append(phases[id], phase)
+	}
+	return phases, rows.Err()
 }
 
 // Stored is what a change to one experiment is based on.

@@ -24,7 +24,7 @@ func TestOnlyAChangeToTheSplitStartsAPhase(t *testing.T) {
 
 	directory, err := f.anotherServer().Directory(t.Context())
 	must(t, err)
-	same(t, "experiments", directory.Experiments, []*arms.Experiment{saved})
+	same(t, "experiments", directory.Experiments, map[string]*arms.Experiment{"chat": saved})
 	phases, err := f.Phases(t.Context(), f.id)
 	must(t, err)
 	same(t, "phases", len(phases), 2)

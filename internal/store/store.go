@@ -84,7 +84,9 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
-func (s *Store) pools() []**pgxpool.Pool { return []**pgxpool.Pool{&s.control, &s.live, &s.reports, &s.bulk} }
+func (s *Store) pools() []**pgxpool.Pool {
+	return []**pgxpool.Pool{&s.control, &s.live, &s.reports, &s.bulk}
+}
 
 // Ping reports whether the database answers.
 func (s *Store) Ping(ctx context.Context) error { return s.control.Ping(ctx) }

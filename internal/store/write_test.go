@@ -213,9 +213,9 @@ func TestImportAddsThePhasesThatItsCallsName(t *testing.T) {
 	call := finished("1", "a", "", 1)
 	call.Phase = 3
 	f.importCalls(call)
-	experiments, err := f.Experiments(t.Context())
+	directory, err := f.Directory(t.Context())
 	must(t, err)
-	same(t, "phase and phases", []int{experiments[0].Phase, f.count("phases")}, []int{3, 3})
+	same(t, "phase and phases", []int{directory.Experiments["chat"].Phase, f.count("phases")}, []int{3, 3})
 	sameTally(t, "tally of the current phase", f.tally(arms.Filter{}), foldCalls(call))
 }
 
