@@ -51,7 +51,7 @@ func (e *Experiment) Alone() *App {
 func (a *App) IsAlone() bool { return len(a.Experiments) == 1 && a.Experiments[0].Name == a.Name }
 
 func byCreation(a, b *Experiment) int {
-	return cmp.Compare(a.Name, b.Name)
+	return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name))
 }
 
 // CheckBeside returns, as a *FieldError, why the experiment cannot exist beside

@@ -146,9 +146,6 @@ func (e *Experiment) SetDefaults() {
 // AppName returns the app whose calls the experiment is on.
 func (e *Experiment) AppName() string { return cmp.Or(e.App, e.Name) }
 
-// AppProvider returns the provider of the calls that the experiment leaves alone.
-func (e *Experiment) AppProvider() string { return cmp.Or(e.Provider, e.Control().Provider) }
-
 // Coverage returns the share of matching units that take part, from 0 to 1.
 func (e *Experiment) Coverage() float64 {
 	if e.Traffic == nil {

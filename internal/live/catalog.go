@@ -29,18 +29,12 @@ type Catalog struct {
 	updating  sync.Mutex
 }
 
-// App is where the calls to one base URL go.
-type App struct {
-	Provider    string
-	Experiments []*arms.Experiment // in the order of creation; none once the last is deleted
-}
-
 // snapshot is never changed once it is published.
 type snapshot struct {
 	store.Directory // its Revision is empty after a change here, which forces the next refresh
 
 	byName map[string]*arms.Experiment
-	apps   map[string]*App
+	apps   map[string]*arms.App
 }
 
 // OpenCatalog reads the experiments.
@@ -54,7 +48,7 @@ func OpenCatalog(ctx context.Context, db *store.Store, providers arms.Providers)
 func (c *Catalog) Get(name string) *arms.Experiment { return c.current.Load().byName[name] }
 
 // App returns the app of that name, or nil. It is shared: do not change it.
-func (c *Catalog) App(name string) *App { return c.current.Load().apps[name] }
+func (c *Catalog) App(name string) *arms.App { return c.current.Load().apps[name] }
 
 // Find is Get for callers that can wait for the database. It also finds an
 // experiment that another server made a moment ago, and else returns a NotFound.
@@ -128,8 +122,8 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 func (c *Catalog) publish(name string, experiment *arms.Experiment) {
 	c.update(nil, func(next *snapshot) {
 		next.Revision, next.Experiments, next.Apps = "", maps.Collect(maps.All(next.Experiments)), maps.Collect(maps.All(next.Apps))
-		if old := next.byName[name]; old != nil && old.AppProvider() != "" {
-			next.Apps[old.AppName()] = old.AppProvider()
+		if old := next.byName[name]; old != nil && old.Provider != "" {
+			next.Apps[old.AppName()], next.Apps[name] = old.Provider, old.Provider
 		}
 		if next.Experiments[name] = experiment; experiment == nil {
 			delete(next.Experiments, name)
@@ -153,15 +147,9 @@ func (c *Catalog) update(basis *snapshot, change func(next *snapshot)) bool {
 }
 
 func (s *snapshot) index() {
-	s.byName, s.apps = s.Experiments, map[string]*App{}
+	s.byName = s.Experiments
+	s.apps = arms.Apps(slices.Collect(maps.Values(s.byName)))
 	for name, provider := range s.Apps {
-		s.apps[name] = &App{Provider: provider}
-	}
-	for _, e := range slices.SortedFunc(maps.Values(s.byName), func(a, b *arms.Experiment) int {
-		return cmp.Or(a.CreatedAt.Compare(b.CreatedAt), cmp.Compare(a.Name, b.Name))
-	}) {
-		app := cmp.Or(s.apps[e.AppName()], &App{})
-		app.Provider, app.Experiments = cmp.Or(e.AppProvider(), app.Provider), append(app.Experiments, e)
-		s.apps[e.AppName()] = app
+		s.apps[name] = cmp.Or(s.apps[name], &arms.App{Name: name, Provider: provider})
 	}
 }

@@ -102,6 +102,9 @@ func (c *Catalog) setStatus(ctx context.Context, name string, edit Edit, change 
 		}
 		next := *stored.Current
 		change(&next.Status)
+		if next.State == arms.StatePaused { // which nothing may stand in the way of
+			stored.Others = nil
+		}
 		return &arms.Saved{Experiment: next, Changes: []arms.Change{}}, check(&next, stored.Others)
 	})
 }
@@ -140,15 +143,18 @@ func (c *Catalog) review(stored store.Stored, next *arms.Experiment) (*arms.Save
 }
 
 // check judges an experiment by itself and beside the others, none of which can change meanwhile.
-func check(next *arms.Experiment, _ []*arms.Experiment) error {
-	return next.Check()
+func check(next *arms.Experiment, others []*arms.Experiment) error {
+	if err := next.Check(); err != nil {
+		return err
+	}
+	return next.CheckBeside(others)
 }
 
 // withStatus returns a copy of wanted with its defaults and the status it is to have.
 func withStatus(wanted, current *arms.Experiment) *arms.Experiment {
 	next := *wanted
 	next.SetDefaults()
-	next.Status = arms.Status{State: arms.StateRunning}
+	next.Status = arms.Status{State: arms.StateRunning, CreatedAt: time.Now().UTC()}
 	if current != nil {
 		next.Status = current.Status
 	}

@@ -154,13 +154,13 @@ func putExperiment(ctx context.Context, tx pgx.Tx, experiment *arms.Experiment) 
 	return err
 }
 
-// keepApps notes the providers of the experiments' apps, whose calls must still
+// keepApps notes the providers behind the experiments' base URLs, whose calls must still
 // pass when the experiments have moved or gone.
 func keepApps(ctx context.Context, tx pgx.Tx, experiments ...*arms.Experiment) error {
-	const query = `INSERT INTO apps VALUES ($1, $2) ON CONFLICT (name) DO UPDATE SET provider = excluded.provider`
+	const query = `INSERT INTO apps SELECT DISTINCT unnest($1::text[]), $2::text ON CONFLICT (name) DO UPDATE SET provider = excluded.provider`
 	for _, e := range experiments {
-		if e != nil && e.AppProvider() != "" {
-			if _, err := tx.Exec(ctx, query, e.AppName(), e.AppProvider()); err != nil {
+		if e != nil && e.Provider != "" {
+			if _, err := tx.Exec(ctx, query, []string{e.AppName(), e.Name}, e.Provider); err != nil {
 				return err
 			}
 		}
