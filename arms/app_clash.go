@@ -53,6 +53,9 @@ func (a *Arm) sharedSetting(b *Arm) string {
 	return ""
 }
 
+// ChangesCall reports whether the arm changes a request, or where it goes.
+func (a *Arm) ChangesCall() bool { return len(a.Params) > 0 || a.setsModel() || a.editsPrompt() }
+
 // setsModel takes a provider for a model too: one arm's model need not exist at the other's provider.
 func (a *Arm) setsModel() bool { return a.Model != "" || a.Provider != "" || a.hasParam("model") }
 

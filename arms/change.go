@@ -23,6 +23,7 @@ type Saved struct {
 	Created  bool     `json:"created"`
 	Changes  []Change `json:"changes"`
 	Unstored bool     `json:"unstored,omitempty" doc:"The database could not take this pause. It holds on the server that answered, which stores it when it can."`
+	Moves    []Move   `json:"moves,omitempty" doc:"The units that the change takes out of their arms."`
 }
 
 // Changes lists how next differs from e, status aside.

@@ -47,13 +47,6 @@ type Status struct {
 	Version    int       `json:"version,omitempty" readOnly:"true" doc:"Rises with each change of settings or state. It is also the ETag."`
 }
 
-// Match limits an experiment to some of an app's calls. All of it must hold.
-type Match struct {
-	Model  string            `json:"model,omitempty"`
-	Tags   map[string]string `json:"tags,omitempty"`
-	Prompt Text              `json:"prompt,omitempty" doc:"A passage of the system prompt."`
-}
-
 // Arm is one variant. What it does not set stays as the app sent it.
 type Arm struct {
 	Name          string                     `json:"name"`
@@ -194,6 +187,3 @@ func (e *Experiment) ArmNames() []string {
 
 // ProviderOf returns the name of the provider that serves the arm.
 func (e *Experiment) ProviderOf(arm *Arm) string { return cmp.Or(arm.Provider, e.Provider) }
-
-// Matches reports whether a call for this model takes part in the experiment.
-func (e *Experiment) Matches(model string) bool { return e.Match.Model == "" || e.Match.Model == model }

@@ -2,6 +2,14 @@ package arms
 
 import "cmp"
 
+// Match limits an experiment to some of an app's calls. All of it must hold,
+// of the request as the app sent it.
+type Match struct {
+	Model  string            `json:"model,omitempty"`
+	Tags   map[string]string `json:"tags,omitempty"`
+	Prompt Text              `json:"prompt,omitempty" doc:"A passage of the system prompt."`
+}
+
 // IsZero reports whether every call matches.
 func (m Match) IsZero() bool { return m.Model == "" && len(m.Tags) == 0 && m.Prompt == "" }
 

@@ -141,10 +141,10 @@ func TestFlagsMarkWhatAReportShouldMention(t *testing.T) {
 	}
 }
 
-func TestAnArmThatCannotBeCalledStillCounts(t *testing.T) {
+func TestAnArmThatCannotBeCalledCountsAsAnErrorAndTheUserIsServed(t *testing.T) {
 	s := start(t, `"arms":[{"name":"a","provider":"gone"}]`, always(scripted.Reply{}))
 	r := s.chat(wholeBody)
-	if c := s.nextCall(); r.status != http.StatusInternalServerError || r.header.Get(callHeader) != c.ID || c.Ending != arms.Error || c.Check() != nil {
+	if c := s.nextCall(); r.status != http.StatusOK || r.header.Get(armHeader) != "" || c.Arm != "a" || c.Ending != arms.Error || c.Check() != nil {
 		t.Errorf("%+v\n%+v", r, c)
 	}
 }

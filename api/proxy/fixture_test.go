@@ -48,6 +48,7 @@ type site struct {
 	url        string // of the experiment
 	proxy      *Proxy
 	experiment *arms.Experiment
+	app        *arms.App
 	client     *http.Client
 	recorder   *recorder.Recorder
 	dir        string
@@ -79,6 +80,7 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 		tb.Fatal(err)
 	}
 	s.experiment.SetDefaults()
+	s.app = s.experiment.Alone()
 	upstreamServer := serve(provider)
 	tb.Cleanup(upstreamServer.Close)
 	client := upstream.NewClient(arms.Providers{"own": {URL: upstreamServer.URL}}, func(string) string { return "" })
@@ -90,15 +92,15 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 	}
 	tb.Cleanup(func() { _ = s.recorder.Close(context.Background()) })
 	s.proxy = New(Config{
-		Experiment: func(name string) *arms.Experiment { return map[string]*arms.Experiment{"e": s.experiment}[name] },
-		Client:     client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
+		App:    func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
+		Client: client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
 		ObserveCall: func(_ *arms.Experiment, c *arms.Call) { s.ended <- *c },
 	})
 	for _, change := range changes {
 		change(s)
 	}
 	e := echo.New()
-	e.Any("/x/:experiment/*", s.proxy.Handle)
+	e.Any("/x/:app/*", s.proxy.Handle)
 	server := serve(e)
 	tb.Cleanup(server.Close)
 	s.url, s.client = server.URL+"/x/e", server.Client()

@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -35,7 +34,7 @@ type callLabels struct {
 }
 
 func readHeaders(header http.Header) (l callLabels, err error) {
-	l.unit, l.arm, l.preview = header.Get(unitHeader), header.Get(armHeader), header.Get(previewHeader)
+	l.unit, l.arm, l.preview = header.Get(unitHeader), strings.Join(header[armHeader], ","), strings.Join(header[previewHeader], ",")
 	if err := arms.CheckUnit(l.unit); err != nil {
 		return l, fmt.Errorf("%s: %w", unitHeader, err)
 	}
@@ -60,18 +59,6 @@ func readHeaders(header http.Header) (l callLabels, err error) {
 		l.attempt = int(attempt)
 	}
 	return l, nil
-}
-
-func (l *callLabels) choose(e *arms.Experiment, by string) (*arms.Arm, error) {
-	arm, err := e.Choose(by, l.arm, l.preview)
-	if fault, ok := errors.AsType[*arms.FieldError](err); ok {
-		header := armHeader
-		if l.preview != "" {
-			header = previewHeader
-		}
-		return nil, fmt.Errorf("%s: %s", header, fault.Problem)
-	}
-	return arm, err
 }
 
 func isSet(header http.Header, name string) bool {

@@ -40,7 +40,7 @@ func TestBadRequestsAreRefusedUnsentAndUnrecorded(t *testing.T) {
 		status             int
 		message            string
 	}{
-		{"x" + chatPath, wholeBody, "", 404, `no experiment named "ex"`},
+		{"x" + chatPath, wholeBody, "", 404, `no app or experiment named "ex"`},
 		{"/v1/%2e%2e/admin", "", "", 400, "must stay under"},
 		{chatPath, `{"model":`, "", 400, "not valid JSON"},
 		{chatPath, `{"a":` + strings.Repeat("[", 200), "", 400, "128 levels"},

@@ -1,5 +1,6 @@
-// Package proxy serves /x/EXPERIMENT: it assigns an app's call to an arm, notes
-// it in the journal, and has package upstream make and time it.
+// Package proxy serves /x/APP. It gives a call an arm from each of the app's
+// experiments that matches it, notes it in the journal once for each, and has
+// package upstream make and time it. For a shadow it also sends copies.
 package proxy
 
 import (
@@ -23,8 +24,8 @@ import (
 
 // Config holds what a Proxy works with. The last three may be nil.
 type Config struct {
-	// Experiment returns nil for an unknown name. It must not block.
-	Experiment func(name string) *arms.Experiment
+	// App returns nil for an unknown name. It must not block.
+	App func(name string) *arms.App
 	// LinkKey returns the secret under which the calls of a turn are linked. It must not block.
 	LinkKey  func() [32]byte
 	Client   *upstream.Client
@@ -61,7 +62,7 @@ func New(config Config) *Proxy {
 	return &Proxy{config: config, limits: defaultLimits, openTurns: newOpenTurns(), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
 }
 
-// Handle serves /x/:experiment/*. It sets the connection's deadlines itself, and
+// Handle serves /x/:app/*. It sets the connection's deadlines itself, and
 // panics with http.ErrAbortHandler to break a connection whose reply was cut short.
 func (p *Proxy) Handle(c echo.Context) error {
 	active := p.active.Add(1)
@@ -69,7 +70,7 @@ func (p *Proxy) Handle(c echo.Context) error {
 	if active > p.limits.calls {
 		return Refuse(c, http.StatusServiceUnavailable, fmt.Sprintf("this server is at its limit of %d calls at once", p.limits.calls))
 	}
-	r := &proxyRequest{proxy: p, request: c.Request(), response: c.Response(), connection: http.NewResponseController(c.Response().Writer)}
+	r := &proxyRequest{recording: recording{proxy: p}, request: c.Request(), response: c.Response(), connection: http.NewResponseController(c.Response().Writer)}
 	call, err := r.prepare()
 	if err != nil {
 		status := http.StatusBadRequest
@@ -91,12 +92,14 @@ func (p *Proxy) Handle(c echo.Context) error {
 func (r *proxyRequest) fail(c echo.Context, status int, message string) error {
 	// A timeout is a result of the experiment, and no fault of the server's.
 	if status >= http.StatusInternalServerError && status != http.StatusGatewayTimeout {
-		r.proxy.warnings.Do(func() {
-			r.proxy.config.Log.Warn("a call failed", "experiment", r.experiment.Name, "status", status, "reason", message)
-		})
+		r.proxy.warn("a call failed", "app", r.app.Name, "status", status, "reason", message)
 	}
 	r.label(r.response.Header())
 	return Refuse(c, status, message)
+}
+
+func (p *Proxy) warn(message string, args ...any) {
+	p.warnings.Do(func() { p.config.Log.Warn(message, args...) })
 }
 
 // Refuse answers with an error in the shape of the API that the path belongs to.
@@ -116,15 +119,15 @@ func Refuse(c echo.Context, status int, message string) error {
 	return c.Blob(status, echo.MIMEApplicationJSON, route.Dialect.ErrorBody(status, upstream.Prefix+message))
 }
 
-// locate splits a path into the experiment's name and what the provider is to get.
-func locate(request *http.Request) (experiment string, route dialect.Route) {
+// locate splits a path into the app's name and what the provider is to get.
+func locate(request *http.Request) (app string, route dialect.Route) {
 	rest := strings.TrimPrefix(request.URL.EscapedPath(), "/x/")
-	experiment, _, _ = strings.Cut(rest, "/")
-	path := rest[len(experiment):]
+	app, _, _ = strings.Cut(rest, "/")
+	path := rest[len(app):]
 	for strings.HasPrefix(path, "//") { // a base URL that ended in a slash
 		path = path[1:]
 	}
-	return experiment, dialect.Recognise(request.Method, path).Refine(request.Header)
+	return app, dialect.Recognise(request.Method, path).Refine(request.Header)
 }
 
 func refusal(status int, format string, args ...any) error {

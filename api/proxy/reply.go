@@ -30,11 +30,11 @@ func (r *proxyRequest) Head(status int, from http.Header) {
 }
 
 func (r *proxyRequest) label(header http.Header) {
-	if r.arm != "" {
-		header.Set(armHeader, r.arm)
+	if served := r.servedArms(); served != "" {
+		header.Set(armHeader, served)
 	}
-	if r.id != "" {
-		header.Set(callHeader, r.id)
+	if r.isRecorded() {
+		header.Set(callHeader, r.labels.id)
 	}
 }
 

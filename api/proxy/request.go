@@ -2,7 +2,9 @@ package proxy
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
+	"slices"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -10,29 +12,22 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
-	"github.com/tailgate-ab/tailgate/internal/recorder"
 )
 
-// proxyRequest is one request to the proxy.
+// proxyRequest is one request to the proxy, and the listener of the user's call.
 type proxyRequest struct {
-	proxy      *Proxy
+	recording
 	request    *http.Request
 	response   *echo.Response
 	connection *http.ResponseController // not through Echo, whose Flush drops the error
-	experiment *arms.Experiment
-
-	arm     string                // empty for a call that passes through
-	id      string                // empty for a call that is not recorded
-	running *recorder.RunningCall // nil likewise
-	elapsed arms.Maybe[float64]
-	turn    callTurn
+	app        *arms.App
 }
 
 // prepare reads the request and returns the call that is to leave.
 func (r *proxyRequest) prepare() (*upstream.Call, error) {
 	name, route := locate(r.request)
-	if r.experiment = r.proxy.config.Experiment(name); r.experiment == nil {
-		return nil, refusal(http.StatusNotFound, "there is no experiment named %.100q", name)
+	if r.app = r.proxy.config.App(name); r.app == nil {
+		return nil, refusal(http.StatusNotFound, "there is no app or experiment named %.100q", name)
 	}
 	if err := upstream.CheckPath(route.Path()); err != nil {
 		return nil, err
@@ -49,8 +44,8 @@ func (r *proxyRequest) prepare() (*upstream.Call, error) {
 	defer body.Return()
 	received := time.Now()
 	from := upstream.Caller{Header: header, Query: r.request.URL.RawQuery}
-	if !route.Generation || isSet(header, skipHeader) {
-		return r.proxy.config.Client.PassThrough(r.experiment, route, body.Bytes, from)
+	if !route.Generation || isSet(header, skipHeader) || len(r.app.Experiments) == 0 {
+		return r.proxy.config.Client.PassThrough(r.app, route, body.Bytes, from)
 	}
 	call, err := r.prepareGeneration(route, body, from)
 	if observe := r.proxy.config.ObserveDelay; observe != nil && err == nil {
@@ -60,7 +55,6 @@ func (r *proxyRequest) prepare() (*upstream.Call, error) {
 }
 
 func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buffer, from upstream.Caller) (*upstream.Call, error) {
-	e, client := r.experiment, r.proxy.config.Client
 	plain := body
 	if encoding := from.Header.Get(echo.HeaderContentEncoding); encoding != "" {
 		var err error
@@ -73,70 +67,71 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 	if err != nil {
 		return nil, err
 	}
-	if !e.Matches(request.Model) {
-		return client.PassThrough(e, route, body.Bytes, from)
-	}
-	labels, err := readHeaders(from.Header)
-	if err != nil {
-		return nil, err
-	}
+	labels, unreadable := readHeaders(from.Header)
 	labels.unit, labels.id = cmp.Or(labels.unit, request.User), arms.NewCallID()
-	r.turn = r.proxy.findTurn(request, &labels)
-	arm, err := labels.choose(e, r.turn.assignBy)
-	if err != nil {
+	r.labels, r.turn = labels, r.proxy.findTurn(request, &labels)
+	if err := r.choose(request); err != nil {
 		return nil, err
 	}
-	r.arm = arm.Name
+	if unreadable != nil {
+		if r.entries = nil; slices.ContainsFunc(r.app.Experiments, func(e *arms.Experiment) bool { return request.Matcher(labels.tags)(e.Match) }) {
+			return nil, unreadable
+		}
+	}
+	if len(r.entries) == 0 {
+		return r.proxy.config.Client.PassThrough(r.app, route, body.Bytes, from)
+	}
 	delete(from.Header, echo.HeaderContentEncoding)
-	call, err := client.Prepare(e, arm, request, from)
-	switch {
-	case e.FixedArm() != nil && labels.preview == "", request.Queued:
-	case err == nil:
-		call.Linker = &r.turn.linker
-		r.start(&call.Record, request, &labels)
-	default:
-		r.recordUnsent(arm, request, &labels)
+	call, err := r.applyArms(request, from)
+	if err != nil {
+		r.recordUnsent(request)
+		return nil, err
+	}
+	call.Linker = &r.turn.linker
+	r.start(&call.Record, request)
+	return call, nil
+}
+
+// applyArms leaves out an arm whose provider cannot be called. That is an error
+// in the arm's own experiment, and the user's call goes on without it.
+func (r *proxyRequest) applyArms(request *dialect.Request, from upstream.Caller) (*upstream.Call, error) {
+	for {
+		call, err := r.prepareWith(r.proxy.config.Client, request, from)
+		if err == nil || errors.Is(err, upstream.ErrBusy) {
+			return call, err
+		}
+		faulty := -1
+		for i, e := range r.entries {
+			if e.applies() && cmp.Or(e.Arm.Provider, r.app.Provider) != r.app.Provider {
+				faulty = i
+			}
+		}
+		if faulty < 0 {
+			return nil, err
+		}
+		left := r.recording
+		left.entries = []entry{r.entries[faulty]}
+		left.recordUnsent(request)
+		r.proxy.warn("an arm cannot be called, so calls go on without it", "experiment", left.entries[0].Experiment.Name, "reason", err.Error())
+		r.entries = slices.Delete(r.entries, faulty, faulty+1)
+	}
+}
+
+func (r *proxyRequest) prepareWith(client *upstream.Client, request *dialect.Request, from upstream.Caller) (*upstream.Call, error) {
+	choices := r.choices()
+	call, err := client.PrepareFor(r.app, choices, request, from)
+	for i := range r.entries {
+		if e := &r.entries[i]; e.applies() {
+			e.Choice, choices = choices[0], choices[1:]
+		}
 	}
 	return call, err
 }
 
-// recordUnsent keeps a call that has an arm, whose count would fall short without it.
-func (r *proxyRequest) recordUnsent(arm *arms.Arm, request *dialect.Request, labels *callLabels) {
-	c := upstream.NewRecord(r.experiment, arm, request)
-	r.start(&c, request, labels)
-	c.Ending, c.Total = arms.Error, arms.Some(0.0)
-	r.End(&c)
-}
-
-func (r *proxyRequest) start(c *arms.Call, request *dialect.Request, labels *callLabels) {
-	c.ID, c.Unit, c.Tags, c.Attempt = labels.id, labels.unit, labels.tags, labels.attempt
-	c.Source, c.Preview = arms.FromProxy, labels.preview != ""
-	r.turn.label(c)
-	if request.Conversation && c.Unit == "" {
-		c.Flags |= arms.ConversationWithoutUnit
-	}
-	r.id, r.elapsed = c.ID, labels.elapsed
-	r.running = r.proxy.config.Recorder.Start(r.experiment.ID, c)
-}
-
-// Token implements upstream.Listener.
-func (r *proxyRequest) Token(c *arms.Call) {
-	if r.running != nil {
-		r.running.Token(c.TTFT, c.FirstAnswer)
-	}
-}
-
 // End implements upstream.Listener.
 func (r *proxyRequest) End(c *arms.Call) {
-	if r.running == nil {
-		return
-	}
-	if r.elapsed.Known {
-		c.E2E = arms.Some(min(r.elapsed.Value+c.Total.Value, arms.MaxCallMs))
-	}
-	r.turn.ended(c)
-	r.running.End(c)
-	if observe := r.proxy.config.ObserveCall; observe != nil {
-		observe(r.experiment, c)
+	if len(r.entries) > 0 {
+		r.turn.ended(c)
+		r.recording.End(c)
 	}
 }

@@ -46,12 +46,7 @@ func (e *Edit) replacePassage(swap *arms.Replacement, scratch []byte) (found boo
 			found = true
 		}
 	}
-	if batch {
-		r.eachBlock(r.lastUser, replace)
-	}
-	for _, system := range r.system {
-		r.eachBlock(system.content, replace)
-	}
+	r.eachInstruction(replace)
 	return found
 }
 

@@ -92,7 +92,7 @@ func (c *Client) Close() {
 // Check reports why one of the experiment's arms could not be called.
 func (c *Client) Check(e *arms.Experiment) error {
 	for i := range e.Arms {
-		if _, err := c.provider(e, e.ProviderOf(&e.Arms[i])); err != nil {
+		if _, err := c.provider(e.Alone(), e.ProviderOf(&e.Arms[i])); err != nil {
 			return err
 		}
 	}
@@ -101,13 +101,13 @@ func (c *Client) Check(e *arms.Experiment) error {
 
 // provider checks on every call what was checked when the experiment was saved,
 // since a stored experiment outlives the configuration it was saved under.
-func (c *Client) provider(e *arms.Experiment, name string) (*provider, error) {
+func (c *Client) provider(app *arms.App, name string) (*provider, error) {
 	switch p := c.providers[name]; {
 	case name == "":
-		return nil, refuse(http.StatusBadRequest, "experiment %q names no provider, so calls cannot be sent through it", e.Name)
+		return nil, refuse(http.StatusBadRequest, "%q names no provider, so calls cannot be sent through it", app.Name)
 	case p == nil:
-		return nil, refuse(http.StatusInternalServerError, "provider %q of experiment %q is not configured", name, e.Name)
-	case name != e.Provider && p.ForwardsKey():
+		return nil, refuse(http.StatusInternalServerError, "provider %q of %q is not configured", name, app.Name)
+	case name != app.Provider && p.ForwardsKey():
 		return nil, refuse(http.StatusInternalServerError,
 			"provider %q would receive the caller's key, which is meant for the experiment's own provider: give it api_key_env or auth: none", name)
 	default:

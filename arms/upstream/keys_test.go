@@ -80,7 +80,7 @@ func TestAServerKeyGoesWhereTheAPIExpectsIt(t *testing.T) {
 			t.Errorf("%s %s: the key is not in %s", c.path, c.version, c.header)
 		}
 	}
-	if _, err := b.PassThrough(b.experiment, dialect.Recognise(http.MethodGet, "/v1/files"), nil, Caller{}); statusOf(err) != http.StatusForbidden {
+	if _, err := b.PassThrough(b.experiment.Alone(), dialect.Recognise(http.MethodGet, "/v1/files"), nil, Caller{}); statusOf(err) != http.StatusForbidden {
 		t.Errorf("listing files with the server's key: %v", err)
 	}
 }

@@ -35,75 +35,130 @@ type Call struct {
 	undoUsage  []byte // not nil if Tailgate asked for it
 }
 
-// NewRecord returns the record of a call that starts now.
-func NewRecord(e *arms.Experiment, arm *arms.Arm, request *dialect.Request) arms.Call {
+// NewRecord returns the record of a call that starts now, less what each choice's Label adds.
+func NewRecord(choices []arms.Choice, request *dialect.Request) arms.Call {
 	return arms.Call{
-		StartedAt: time.Now().UTC(), Phase: e.Phase, Arm: arm.Name, Ending: arms.Running, Streamed: request.Stream,
-		Model: request.Model, Timeout: arms.Milliseconds(time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout))),
-		RequestBytes: arms.Some(int64(request.PromptBytes)),
+		StartedAt: time.Now().UTC(), Ending: arms.Running, Streamed: request.Stream, Model: request.Model,
+		Timeout: arms.Milliseconds(deadlinesOf(choices, request).total), RequestBytes: arms.Some(int64(request.PromptBytes)),
 	}
 }
 
-// Prepare applies the arm to a request. The call keeps no reference to the
-// request's body. An error is an *Error.
-func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Request, from Caller) (*Call, error) {
-	var flags arms.Flags
-	if request.Unchangeable(e, arm) {
-		arm, flags = &arms.Arm{Name: arm.Name}, arms.Unchangeable
+// deadlinesOf takes the shortest of each that the experiments set. The default
+// yields to any other, so that a new experiment does not cut short an app's long calls.
+func deadlinesOf(choices []arms.Choice, request *dialect.Request) (d deadlines) {
+	if len(choices) == 0 {
+		return deadlines{total: passThroughTimeout}
 	}
-	p, err := c.provider(e, e.ProviderOf(arm))
-	if err != nil {
-		return nil, err
-	}
-	// The slack is room for most arms' changes.
-	buffer, err := c.Memory.Borrow(request.Size() + smallest/4)
-	if err != nil {
-		return nil, err
-	}
-	call := c.newCall(p, e, arm, request)
-	edit := request.Apply(arm, buffer.Bytes)
-	if request.LacksUsage() {
-		if call.mayAskForUsage() {
-			call.undoUsage = edit.AskForUsage()
+	shorten := func(limit *time.Duration, to arms.Duration) {
+		if to > 0 && (*limit == 0 || time.Duration(to) < *limit) {
+			*limit = time.Duration(to)
 		}
-		call.hidesUsage = call.undoUsage != nil || arm.Params["stream_options"] != nil
 	}
-	if err = call.address(e, request.Route, edit.Path, from); err == nil && edit.Size() > cap(buffer.Bytes) {
-		err = buffer.Resize(edit.Size())
+	for _, choice := range choices {
+		e := choice.Experiment
+		if e.Timeout != arms.DefaultTimeout {
+			shorten(&d.total, e.Timeout)
+		}
+		if request.Stream { // otherwise no token shows before the end
+			shorten(&d.firstToken, e.FirstTokenTimeout)
+			shorten(&d.idle, e.IdleTimeout)
+		}
 	}
-	if err != nil {
-		buffer.Return()
+	d.total = cmp.Or(d.total, time.Duration(arms.DefaultTimeout))
+	return d
+}
+
+// Prepare is PrepareFor with one experiment, whose record the call keeps.
+func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Request, from Caller) (*Call, error) {
+	choices := []arms.Choice{{Experiment: e, Arm: arm}}
+	call, err := c.PrepareFor(e.Alone(), choices, request, from)
+	if err == nil {
+		choices[0].Label(&call.Record)
+	}
+	return call, err
+}
+
+// PrepareFor applies the chosen arms to a request in order, and notes in each
+// choice's flags how that went. With no choices, the request is timed as it is.
+// The call keeps no reference to the request's body. An error is an *Error.
+func (c *Client) PrepareFor(app *arms.App, choices []arms.Choice, request *dialect.Request, from Caller) (*Call, error) {
+	call := &Call{Record: NewRecord(choices, request), client: c, measured: true, model: request.Model, limits: deadlinesOf(choices, request)}
+	providerName, changes := app.Provider, make([]*arms.Choice, 0, 4)
+	for i := range choices {
+		switch choice := &choices[i]; {
+		case request.Unchangeable(choice.Experiment, choice.Arm):
+			choice.Flags |= arms.Unchangeable
+		case choice.Arm.ChangesCall():
+			providerName, call.model = cmp.Or(choice.Arm.Provider, providerName), cmp.Or(choice.Arm.Model, call.model)
+			call.hidesUsage = call.hidesUsage || choice.Arm.Params["stream_options"] != nil
+			changes = append(changes, choice)
+		}
+	}
+	var err error
+	if call.provider, err = c.provider(app, providerName); err != nil {
 		return nil, err
 	}
-	buffer.Bytes = edit.AppendBody(buffer.Bytes)
-	call.body = newPayload(buffer)
+	lacksUsage := len(choices) > 0 && request.LacksUsage()
+	body, path, err := call.rewrite(request, changes, lacksUsage && call.mayAskForUsage())
+	if err != nil {
+		return nil, err
+	}
+	if err = call.address(app, request.Route, path, from); err != nil {
+		body.Return()
+		return nil, err
+	}
+	call.body, call.hidesUsage = newPayload(body), lacksUsage && (call.hidesUsage || call.undoUsage != nil)
 	call.header["Accept-Encoding"] = identity // a compressor may hold tokens back
 	if call.header["Content-Type"] == nil {
 		call.header["Content-Type"] = jsonType
 	}
-	call.Record.Flags = flags | c.flags(armKey{e.Name, arm.Name, e.Phase}, &edit)
-	call.Record.InFlight = arms.Some(p.inFlight.Load())
+	call.Record.InFlight = arms.Some(call.provider.inFlight.Load())
 	return call, nil
 }
 
-func (c *Client) newCall(p *provider, e *arms.Experiment, arm *arms.Arm, request *dialect.Request) *Call {
-	call := &Call{Record: NewRecord(e, arm, request), client: c, provider: p, measured: true, model: cmp.Or(arm.Model, request.Model)}
-	call.limits.total = time.Duration(cmp.Or(e.Timeout, arms.DefaultTimeout))
-	if request.Stream { // otherwise no token shows before the end
-		call.limits.firstToken, call.limits.idle = time.Duration(e.FirstTokenTimeout), time.Duration(e.IdleTimeout)
+// rewrite returns the body and the path after the changes. Each reads what the one before it wrote.
+func (c *Call) rewrite(request *dialect.Request, changes []*arms.Choice, askForUsage bool) (*Buffer, string, error) {
+	// The slack is room for most arms' changes.
+	buffer, err := c.client.Memory.Borrow(request.Size() + smallest/4)
+	if err != nil {
+		return nil, "", err
 	}
-	return call
+	var edit dialect.Edit
+	if len(changes) == 0 {
+		edit = request.Apply(&arms.Arm{}, nil)
+	} else {
+		edit = request.Apply(changes[0].Arm, buffer.Bytes)
+		changes[0].Flags |= c.client.flags(changes[0], &edit)
+	}
+	isLast := len(changes) <= 1
+	if isLast && askForUsage {
+		c.undoUsage = edit.AskForUsage()
+	}
+	if edit.Size() > cap(buffer.Bytes) {
+		if err := buffer.Resize(edit.Size()); err != nil {
+			buffer.Return()
+			return nil, "", err
+		}
+	}
+	if buffer.Bytes = edit.AppendBody(buffer.Bytes); isLast {
+		return buffer, edit.Path, nil
+	}
+	defer buffer.Return()
+	if request, err = dialect.Parse(dialect.Recognise(request.Method(), edit.Path), buffer.Bytes); err != nil {
+		return nil, "", refuse(http.StatusBadRequest, "after the changes of %q, %v", changes[0].Experiment.Name, err)
+	}
+	return c.rewrite(request, changes[1:], askForUsage)
 }
 
-// PassThrough readies a request for the experiment's own provider that is to be
+// PassThrough readies a request for the app's own provider that is to be
 // neither changed nor measured. An error is an *Error.
-func (c *Client) PassThrough(e *arms.Experiment, route dialect.Route, body []byte, from Caller) (*Call, error) {
-	p, err := c.provider(e, e.Provider)
+func (c *Client) PassThrough(app *arms.App, route dialect.Route, body []byte, from Caller) (*Call, error) {
+	p, err := c.provider(app, app.Provider)
 	if err != nil {
 		return nil, err
 	}
 	call := &Call{Record: arms.Call{Ending: arms.Running}, client: c, provider: p, limits: deadlines{total: passThroughTimeout}}
-	if err := call.address(e, route, route.Path(), from); err != nil {
+	if err := call.address(app, route, route.Path(), from); err != nil {
 		return nil, err
 	}
 	buffer, err := c.Memory.Borrow(len(body))
@@ -115,9 +170,9 @@ func (c *Client) PassThrough(e *arms.Experiment, route dialect.Route, body []byt
 	return call, nil
 }
 
-func (c *Call) address(e *arms.Experiment, route dialect.Route, path string, from Caller) (err error) {
+func (c *Call) address(app *arms.App, route dialect.Route, path string, from Caller) (err error) {
 	p, level := c.provider, everything
-	if p.name != e.Provider {
+	if p.name != app.Provider {
 		level = protocolOnly
 	} else if !p.ForwardsKey() {
 		level = allButKey
@@ -131,12 +186,12 @@ func (c *Call) address(e *arms.Experiment, route dialect.Route, path string, fro
 	return err
 }
 
-func (c *Client) flags(arm armKey, edit *dialect.Edit) (flags arms.Flags) {
+func (c *Client) flags(choice *arms.Choice, edit *dialect.Edit) (flags arms.Flags) {
 	if edit.PassageMissing {
 		flags |= arms.PassageMissing
 	}
 	if edit.Overwritten != nil {
-		hash := xxhash.Sum64(edit.Overwritten)
+		arm, hash := armKey{choice.Experiment.Name, choice.Arm.Name, choice.Experiment.Phase}, xxhash.Sum64(edit.Overwritten)
 		if last, seen := c.lastPrompt.Get(arm); !seen || last != hash {
 			if c.lastPrompt.Add(arm, hash); seen {
 				flags |= arms.PromptVaried

@@ -71,7 +71,7 @@ func TestRequestsOfAnyMethodAndSizeArriveAsTheyWereSent(t *testing.T) {
 		_, _ = w.Write(body)
 	}, func(t *testing.T, b *testClient, server *httptest.Server) {
 		for method, body := range map[string]string{"GET": "", "HEAD": "", "DELETE": "", "PUT": "short", "POST": strings.Repeat("long", 1<<20)} {
-			call, err := b.PassThrough(b.experiment, dialect.Recognise(method, "/a%2Fb"), []byte(body), Caller{http.Header{"Custom": {"1", "2"}}, "c=d"})
+			call, err := b.PassThrough(b.experiment.Alone(), dialect.Recognise(method, "/a%2Fb"), []byte(body), Caller{http.Header{"Custom": {"1", "2"}}, "c=d"})
 			if err != nil {
 				t.Fatal(err)
 			}

@@ -85,7 +85,7 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 	evidence := evidenceOf(span.Span, &call)
 	for _, flag := range found.flags {
 		experiment := b.experiment(flag.key)
-		if experiment == nil || !experiment.Matches(call.Model) {
+		if experiment == nil || !experiment.Match.HasModel(call.Model) {
 			continue
 		}
 		b.rows++

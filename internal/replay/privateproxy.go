@@ -115,13 +115,13 @@ func (p *privateProxy) prepare(w http.ResponseWriter, r *http.Request, route dia
 		return nil, err
 	}
 	if !route.Generation {
-		return p.app.Client.PassThrough(e, route, body, from)
+		return p.app.Client.PassThrough(e.Alone(), route, body, from)
 	}
 	request, err := dialect.Parse(route, body)
 	if err != nil {
 		return nil, err
 	}
-	if !e.Matches(request.Model) { // it is part of the wait all the same
+	if !e.Match.HasModel(request.Model) { // it is part of the wait all the same
 		arm = &arms.Arm{Name: arm.Name}
 	}
 	if body, err = p.mark(route.Dialect, body); err == nil {

@@ -14,6 +14,6 @@ func Select(prompts []Prompt, e *arms.Experiment, tags map[string]string) []Prom
 	filter := arms.Filter{Tags: tags}
 	return slices.DeleteFunc(slices.Clone(prompts), func(p Prompt) bool {
 		model := gjson.GetBytes(p.Body, "model")
-		return model.Exists() && !e.Matches(model.Str) || !filter.Keeps(&arms.Call{Tags: p.Tags})
+		return model.Exists() && !e.Match.HasModel(model.Str) || !filter.Keeps(&arms.Call{Tags: p.Tags})
 	})
 }

@@ -24,7 +24,7 @@ var needs = map[string]access.Role{
 	"GET /metrics": access.Read, "GET /api/v1/experiments": access.Read, "GET /api/v1/experiments/:name": access.Read,
 	"GET /api/v1/experiments/:name/report": access.Read, "GET /api/v1/experiments/:name/calls": access.Read,
 
-	"ANY /x/:experiment/*": access.Call, "POST /v1/traces": access.Call,
+	"ANY /x/:app/*": access.Call, "POST /v1/traces": access.Call,
 	"GET /api/v1/experiments/:name/assignment": access.Call, "POST /api/v1/experiments/:name/starts": access.Call,
 	"POST /api/v1/experiments/:name/calls": access.Call, "POST /api/v1/experiments/:name/outcomes": access.Call,
 
@@ -53,7 +53,7 @@ func TestEveryRouteTakesItsRoleAndNoOther(t *testing.T) {
 		} else if !listed {
 			t.Errorf("%s has no role in this test", key)
 		}
-		path := strings.NewReplacer(":name", "bot", ":experiment", "bot", ":file", "icon.svg", "*", "chat/completions").Replace(route.Path)
+		path := strings.NewReplacer(":name", "bot", ":app", "bot", ":file", "icon.svg", "*", "chat/completions").Replace(route.Path)
 		for _, held := range []access.Role{public, "wrong", access.Read, access.Call, access.Admin} {
 			token := ""
 			if held != public {

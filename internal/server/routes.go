@@ -30,10 +30,10 @@ func (s *Server) routes() *echo.Echo {
 	e.Use(s.guard.RefuseOtherSites, withDeadlines, wholeQuery)
 
 	calls := proxy.New(proxy.Config{
-		Experiment: s.catalog.Get, LinkKey: s.catalog.LinkKey, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
+		App: s.catalog.App, LinkKey: s.catalog.LinkKey, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
 		ObserveDelay: metrics.observeDelay, ObserveCall: metrics.observeCall,
 	})
-	e.Any("/x/:experiment/*", calls.Handle, s.guard.Require(access.Call))
+	e.Any("/x/:app/*", calls.Handle, s.guard.Require(access.Call))
 	api.Mount(e, api.Deps{
 		Version: o.Version, Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log,
 		Ingest: ingest.New(s.catalog, s.store, s.recorder), Metrics: metrics.handler, DatabaseUp: s.databaseUp.Load,
