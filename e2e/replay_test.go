@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
@@ -9,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -88,28 +90,31 @@ func ponderous(r scripted.Request) scripted.Reply {
 	return scripted.Reply{}
 }
 
-func TestTheExampleWorkflowBlocksASlowerPrompt(t *testing.T) {
+// workflowStep returns the way to run a step of the example workflow, with more flags for its replay.
+func (p *ciProject) workflowStep(t *testing.T, name, flags string) func() outcome {
+	t.Helper()
 	if runtime.GOOS == "windows" {
 		t.Skip("the workflow runs in bash")
 	}
-	p := newCIProject(t, ponderous)
+	type step struct{ Name, Run string }
 	var workflow struct {
-		Jobs map[string]struct{ Steps []struct{ Run string } }
+		Jobs map[string]struct{ Steps []step }
 	}
 	if err := yaml.Unmarshal([]byte(p.read(t, "latency.yml")), &workflow); err != nil {
 		t.Fatal(err)
 	}
-	var script string
-	for _, step := range workflow.Jobs["replay"].Steps {
-		if strings.HasPrefix(step.Run, "tailgate replay") {
-			script = step.Run
-		}
-	}
-	p.env = append(p.env, "GITHUB_STEP_SUMMARY=summary.md", "PATH="+filepath.Dir(binary)+string(os.PathListSeparator)+os.Getenv("PATH"))
-	step := func() outcome {
+	steps := workflow.Jobs["replay"].Steps
+	script := strings.Replace(steps[slices.IndexFunc(steps, func(s step) bool { return s.Name == name })].Run, "--save", flags+" --save", 1)
+	path := []string{filepath.Dir(binary), filepath.Dir(cmp.Or(os.Getenv("TAILGATE_PYTHON"), binary)), os.Getenv("PATH")}
+	p.env = append(p.env, "GITHUB_STEP_SUMMARY=summary.md", "PATH="+strings.Join(path, string(os.PathListSeparator)))
+	return func() outcome {
 		return finish(t, p.program("bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script))
 	}
+}
 
+func TestTheExampleWorkflowBlocksASlowerPrompt(t *testing.T) {
+	p := newCIProject(t, ponderous)
+	step := p.workflowStep(t, "Replay the requests that changed", "")
 	p.commit(t)
 	p.commit(t)
 	if step().expect(t, 0, "did not change", "Nothing was tested"); p.calls.Load() != 0 {
@@ -148,7 +153,7 @@ func TestReplaySaysHowManyMoreCallsItNeeds(t *testing.T) {
 func TestReplayRefusesBadInputBeforeItSpends(t *testing.T) {
 	p := newCIProject(t, ponderous)
 	p.commit(t)
-	writeFile(t, p.dir, "broken.jsonl", "Hello\n{\"messages\":\n")
+	writeFile(t, p.dir, "broken.jsonl", "\"Hello\"\n{\"messages\":\n")
 	for want, flags := range map[string][]string{
 		"broken.jsonl:2":        {"--prompts", "broken.jsonl"},
 		"would be overwritten":  {"--save", "./questions.txt"},

@@ -55,13 +55,14 @@ func turnOf(calls []Reply, failure error, output *lastLines, timeout time.Durati
 	for i := range turn.Earlier {
 		turn.Earlier[i].Turn = id
 	}
+	exited := errors.As(failure, new(*exec.ExitError))
 	switch last := len(calls) - 1; {
-	case last >= 0 && (failure == nil || turn.Problem != ""):
+	case last >= 0 && (failure == nil || exited && turn.Problem != ""): // the provider is to blame for that exit
 		turn.Call, turn.Earlier = turn.Earlier[last], turn.Earlier[:last]
 		return turn
 	case failure == nil:
 		failure = errors.New("made no call to the address in TAILGATE_BASE_URL and the SDKs' variables")
-	case errors.As(failure, new(*exec.ExitError)):
+	case exited:
 		failure = fmt.Errorf("failed (%w)", failure)
 	}
 	turn.Call = arms.Call{Turn: id, StartedAt: time.Now().UTC(), Ending: arms.Error, Total: arms.Some(0.0), Timeout: arms.Milliseconds(timeout)}

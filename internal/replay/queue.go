@@ -18,7 +18,7 @@ import (
 const (
 	// queueFactor is how much longer calls may take together than alone.
 	queueFactor = 1.25
-	// leastQueueMs is the least wait for one other call that is not this machine's own.
+	// leastQueueMs is the least wait that is not put down to this machine's own work.
 	leastQueueMs = 5
 )
 
@@ -46,7 +46,7 @@ func (t timings) slowdown(alone timings) (most float64) {
 		for key, solo := range alone {
 			together := t[key]
 			if base, loaded := metric.Spec().Of(&solo), metric.Spec().Of(&together); solo.Ending == arms.OK && base.Value > 0 && loaded.Known {
-				ratios = append(ratios, loaded.Value/base.Value)
+				ratios = append(ratios, (loaded.Value-leastQueueMs)/base.Value)
 			}
 		}
 		if slices.Sort(ratios); len(ratios) > 0 {
