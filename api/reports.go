@@ -48,7 +48,8 @@ func (r *routes) report(ctx context.Context, in *Selection) (*reply[*report.Repo
 
 type exportRequest struct {
 	Selection
-	Format string `query:"format" enum:"jsonl,csv" doc:"JSON Lines unless the request accepts only text/csv."`
+	Format   string `query:"format" enum:"jsonl,csv" doc:"JSON Lines unless the request accepts only text/csv."`
+	InReport string `query:"in_report" enum:"true,false" doc:"Only the calls that reports compare, or only the rest, such as previews."`
 }
 
 func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamResponse, error) {
@@ -56,7 +57,7 @@ func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamRes
 	if err != nil {
 		return nil, err
 	}
-	calls, err := r.Reporter.Calls(ctx, in.Name, query.Filter)
+	calls, err := r.Reporter.Calls(ctx, in.Name, query)
 	if err != nil {
 		return nil, err
 	}

@@ -59,7 +59,7 @@ func ParseTags(pairs []string, separator string) (map[string]string, error) {
 // ParseMoment reads a time of a filter: RFC 3339, a date or a date and time in
 // UTC, or an age such as "90m" or "7d". Empty text gives the zero time.
 func ParseMoment(text string, now time.Time) (time.Time, error) {
-	if text == "" {
+	if text = strings.TrimSpace(strings.TrimSuffix(strings.TrimSpace(text), "UTC")); text == "" {
 		return time.Time{}, nil
 	}
 	var age Duration

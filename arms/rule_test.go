@@ -48,7 +48,7 @@ func TestAnUnclearRuleIsRefusedWithItsCause(t *testing.T) {
 
 func TestMomentsAsPeopleTypeThem(t *testing.T) {
 	want := time.Date(2027, 1, 31, 0, 0, 0, 0, time.UTC)
-	for _, text := range []string{"2027-01-31", "2027-01-31T00:00", "2027-01-31 00:00:00", "2027-01-31T01:00:00+01:00", "48h", "2d"} {
+	for _, text := range []string{"2027-01-31", " 2027-01-31 ", "2027-01-31 00:00 UTC", "2027-01-31T00:00", "2027-01-31 00:00:00", "2027-01-31T01:00:00+01:00", "48h", "2d"} {
 		if got, err := ParseMoment(text, want.Add(48*time.Hour)); err != nil || !got.Equal(want) {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/report"
+	"github.com/tailgate-ab/tailgate/internal/store"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
@@ -77,12 +78,16 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 		return err
 	}
 	query.Filter.Phase = min(cmp.Or(r.Phase, 1), len(phases))
-	slowest, timedOut, err := s.Reporter.Slowest(ctx, name, query, listedCalls)
+	page.Report = view.Of(r)
+	page.Setup = view.Setup(&phases[query.Filter.Phase-1].Experiment)
+	slowest, err := s.Reporter.List(ctx, name, query, store.Listing{Ending: arms.OK, Metric: arms.Total, Limit: listedCalls})
 	if err != nil {
 		return err
 	}
-	page.Report = view.Of(r)
-	page.Setup = view.Setup(&phases[query.Filter.Phase-1].Experiment)
+	timedOut, err := s.Reporter.List(ctx, name, query, store.Listing{Ending: arms.Timeout, Limit: listedCalls})
+	if err != nil {
+		return err
+	}
 	page.Slowest, page.TimedOut = page.Report.Calls(slowest), page.Report.Calls(timedOut)
 	page.Filters.offer(r)
 	return nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/url"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -16,10 +17,12 @@ type Query struct {
 	By      string       // a tag to break the report down by
 	Primary arms.Measure // zero keeps the experiment's
 	Margin  arms.Percent // zero keeps the experiment's
+	// InReport keeps in an export only the calls that reports compare, or only the rest.
+	InReport *bool
 }
 
-// ParseQuery reads phase, since, until, tag, source, by, primary and margin. An
-// empty value is the same as none. A fault is an *arms.FieldError.
+// ParseQuery reads phase, since, until, tag, source, by, primary, margin and
+// in_report. An empty value is the same as none. A fault is an *arms.FieldError.
 func ParseQuery(values url.Values) (Query, error) {
 	query := Query{By: values.Get("by"), Filter: arms.Filter{Source: arms.Source(values.Get("source"))}}
 	filter, now := &query.Filter, time.Now()
@@ -35,6 +38,12 @@ func ParseQuery(values url.Values) (Query, error) {
 		{"source", func(text string) error { return arms.CheckTags(map[string]string{"source": text}) }},
 		{"primary", func(text string) error { return query.Primary.UnmarshalText([]byte(text)) }},
 		{"margin", func(text string) error { return query.Margin.UnmarshalText([]byte(text)) }},
+		{"in_report", func(text string) error {
+			if query.InReport = new(text == "true"); text != "true" && text != "false" {
+				return fmt.Errorf("%.20q must be true or false", text)
+			}
+			return nil
+		}},
 	}
 	for _, reader := range readers {
 		if text := cmp.Or(values[reader.name]...); text != "" {
@@ -42,6 +51,10 @@ func ParseQuery(values url.Values) (Query, error) {
 				return Query{}, &arms.FieldError{Field: reader.name, Problem: err.Error()}
 			}
 		}
+	}
+	// From a day until the same day can only mean that day.
+	if day, err := time.Parse(time.DateOnly, strings.TrimSpace(values.Get("until"))); err == nil && filter.Since.Truncate(24*time.Hour).Equal(day) {
+		filter.Until = day.AddDate(0, 0, 1)
 	}
 	if !filter.Until.IsZero() && !filter.Since.Before(filter.Until) {
 		return Query{}, &arms.FieldError{Field: "since", Problem: "must be before until"}

@@ -91,30 +91,37 @@ func (r *Reporter) Phases(ctx context.Context, name string) ([]arms.Phase, error
 	return r.catalog.Phases(ctx, experiment)
 }
 
-// Slowest returns up to n of the slowest finished calls, and of those that timed out.
-func (r *Reporter) Slowest(ctx context.Context, name string, query Query, n int) (slowest, timedOut []arms.Call, err error) {
+// List returns a few of the calls that the report compares.
+func (r *Reporter) List(ctx context.Context, name string, query Query, listing store.Listing) ([]arms.Call, error) {
 	experiment, err := r.catalog.Find(ctx, name)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	filter, err := resolve(query.Filter, experiment, experiment.Phase)
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	return r.store.Slowest(ctx, experiment.ID, filter, n)
+	return r.store.List(ctx, experiment.ID, filter, listing)
 }
 
-// Calls returns the calls that pass the filter, of every phase unless it names one.
-func (r *Reporter) Calls(ctx context.Context, name string, filter arms.Filter) (iter.Seq2[*arms.Call, error], error) {
+// Calls returns the calls that the query selects, of every phase unless it names one.
+func (r *Reporter) Calls(ctx context.Context, name string, query Query) (iter.Seq2[*arms.Call, error], error) {
 	experiment, err := r.catalog.Find(ctx, name)
 	if err != nil {
 		return nil, err
 	}
-	if filter, err = resolve(filter, experiment, arms.AllPhases); err != nil {
+	filter, err := resolve(query.Filter, experiment, arms.AllPhases)
+	if err != nil {
 		return nil, err
 	}
 	r.catchUp(ctx)
-	return r.store.Calls(ctx, experiment.ID, filter), nil
+	return func(yield func(*arms.Call, error) bool) {
+		for call, err := range r.store.Calls(ctx, experiment.ID, filter) {
+			if (err != nil || query.InReport == nil || call.Compared() == *query.InReport) && !yield(call, err) {
+				return
+			}
+		}
+	}, nil
 }
 
 type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error)

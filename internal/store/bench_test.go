@@ -117,7 +117,7 @@ func BenchmarkRead(b *testing.B) {
 		})
 		measure(view.name+"/again", func() { f.tally(view.filter) })
 		measure(view.name+"/slowest", func() {
-			_, _, err := f.Slowest(b.Context(), f.id, view.filter, 10)
+			_, err := f.List(b.Context(), f.id, view.filter, Listing{Ending: arms.OK, Metric: arms.Total, Limit: 10})
 			must(b, err)
 		})
 		measure(view.name+"/percentile_disc", func() {

@@ -51,19 +51,6 @@ func (s *Store) scanCalls(ctx context.Context, id int64, filter arms.Filter, vis
 	})
 }
 
-// Slowest returns up to n of the slowest finished calls, slowest first, and of
-// those that timed out, latest first. It leaves out calls that are not compared.
-func (s *Store) Slowest(ctx context.Context, id int64, filter arms.Filter, n int) (slowest, timedOut []arms.Call, err error) {
-	calls, err := s.selectInPhase(ctx, id, filter)
-	if err == nil {
-		slowest, err = s.firstCalls(ctx, calls, n, `ending = 'ok' ORDER BY coalesce(total_ms, first_answer_ms, ttft_ms, e2e_ms) DESC`)
-	}
-	if err == nil {
-		timedOut, err = s.firstCalls(ctx, calls, n, `ending = 'timeout' ORDER BY started_at DESC NULLS LAST`)
-	}
-	return slowest, timedOut, failed("find the slowest calls", err)
-}
-
 func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter) (selection, error) {
 	filter, err := s.withPhase(ctx, id, filter)
 	if err == nil {
@@ -77,15 +64,6 @@ func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter)
 		return selection{}, err
 	}
 	return state.selectCalls(id, &filter), nil
-}
-
-func (s *Store) firstCalls(ctx context.Context, calls selection, n int, order string) (first []arms.Call, err error) {
-	calls = calls.compared().and(order+` LIMIT $%d`, n)
-	err = scanRows(ctx, s.reports, func(r *row) error {
-		first = append(first, r.Clone())
-		return nil
-	}, `calls`+calls.where, calls.args...)
-	return first, err
 }
 
 // Starts returns, by id, those of the calls that are stored, whether or not they have ended.

@@ -127,7 +127,7 @@ func TestBreakdownByTooManyValuesIsRefused(t *testing.T) {
 	}
 }
 
-func TestSlowestListsComparedCallsThatPassTheFilter(t *testing.T) {
+func TestAListingHoldsComparedCallsThatPassTheFilter(t *testing.T) {
 	f := newFixture(t)
 	calls := manyFinished("", 12) // each is slower and later than the one before
 	calls[11].Preview, calls[4].Flags, calls[4].Total = true, arms.Unchangeable, arms.Some(9999.0)
@@ -135,12 +135,23 @@ func TestSlowestListsComparedCallsThatPassTheFilter(t *testing.T) {
 	calls[9].Ending, calls[3].Ending, calls[8].Ending = arms.Timeout, arms.Timeout, arms.Error
 	calls[1].Total, calls[1].TTFT = arms.Maybe[float64]{}, arms.Some(9000.0)
 	f.writeCalls(calls...)
-	slowest, timedOut, err := f.Slowest(t.Context(), f.id, arms.Filter{}, 3)
-	must(t, err)
-	same(t, "all", [][]string{ids(slowest), ids(timedOut)}, [][]string{{"1", "7", "6"}, {"9", "3"}})
-	slowest, timedOut, err = f.Slowest(t.Context(), f.id, region("r2"), 3)
-	must(t, err)
-	same(t, "one region", [][]string{ids(slowest), ids(timedOut)}, [][]string{{"5", "2"}, nil})
+	other := manyFinished("other-", 1)
+	other[0].Arm, other[0].Total, other[0].TTFT = "another", arms.Some(0.5), arms.Some(0.1)
+	f.writeCalls(other...)
+	list := func(filter arms.Filter, listing Listing) []string {
+		listing.Limit = 3
+		first, err := f.List(t.Context(), f.id, filter, listing)
+		must(t, err)
+		return ids(first)
+	}
+	slowest, timedOut := Listing{Ending: arms.OK, Metric: arms.Total}, Listing{Ending: arms.Timeout}
+	same(t, "all", [][]string{list(arms.Filter{}, slowest), list(arms.Filter{}, timedOut)}, [][]string{{"1", "7", "6"}, {"9", "3"}})
+	same(t, "one region", [][]string{list(region("r2"), slowest), list(region("r2"), timedOut)}, [][]string{{"5", "2"}, nil})
+	same(t, "errors", list(arms.Filter{}, Listing{Ending: arms.Error}), []string{"8"})
+	same(t, "one arm", list(arms.Filter{}, Listing{Arm: "another", Ending: arms.OK, Metric: arms.Total}), []string{"other-0"})
+	for _, metric := range arms.Metrics {
+		same(t, string(metric), len(list(arms.Filter{}, Listing{Ending: arms.OK, Metric: metric})), 3)
+	}
 }
 
 func TestAbandonedExportsGiveTheirConnectionsBack(t *testing.T) {
@@ -178,7 +189,7 @@ func TestRetentionKeepsReportsAndRefusesFiltersThatReachBeforeIt(t *testing.T) {
 	_, errs["tag"] = f.Tally(t.Context(), f.id, region("r1"))
 	_, errs["window"] = f.Tally(t.Context(), f.id, arms.Filter{Since: noon})
 	_, errs["breakdown"] = f.TallyBy(t.Context(), f.id, arms.Filter{}, "region")
-	_, _, errs["slowest"] = f.Slowest(t.Context(), f.id, region("r1"), 1)
+	_, errs["slowest"] = f.List(t.Context(), f.id, region("r1"), Listing{Ending: arms.Timeout, Limit: 1})
 	for _, err := range f.Calls(t.Context(), f.id, arms.Filter{Phase: arms.AllPhases, Until: cutoff}) {
 		errs["export"] = err
 	}
