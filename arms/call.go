@@ -90,8 +90,10 @@ func (c *Call) Randomised() string { return cmp.Or(c.Unit, c.Turn, c.ID) }
 
 // Counted reports whether a tally takes note of the call. A preview was not
 // randomised, and a retry without a unit may have landed in another arm than
-// its first attempt.
-func (c *Call) Counted() bool { return !c.Preview && (c.Attempt == 0 || c.Unit != "") }
+// its first attempt. Such a retry, and an unmatched call, still count in their turn.
+func (c *Call) Counted() bool {
+	return !c.Preview && c.Flags&Unmatched == 0 && (c.Attempt == 0 || c.Unit != "")
+}
 
 // Compared reports whether the call belongs in a comparison: it is counted, and
 // its request could take every arm's change.
@@ -174,6 +176,8 @@ const (
 	CopySkipped
 	// PartOfTurn: a shadow compared the call alone, though its turn has others.
 	PartOfTurn
+	// FromElapsed: E2E is the total plus what the app said had elapsed before the call.
+	FromElapsed
 )
 
 // Outcome holds facts that an app learns after a call has ended.

@@ -158,7 +158,7 @@ func TestAnUnchangeableCallIsCountedAndOtherwiseLeftOut(t *testing.T) {
 	if got.Arms["a"].AddOutcome(&c, &arms.Outcome{E2E: arms.Some(9.0)}); !bytes.Equal(armBytes(t, got.Arms["a"]), armBytes(t, want)) {
 		t.Errorf("counts = %+v, want two unchangeable calls and nothing else", got.Arms["a"].Counts)
 	}
-	if len(got.Units) > 0 || len(got.Timeline.Arms()) > 0 || folder.pairs.Match("a", "b").Len() > 0 {
+	if len(got.Units) > 0 || len(got.Timeline.Arms()) > 0 || folder.whole.layers[Single].Pairs.Match("a", "b").Len() > 0 {
 		t.Errorf("it is in the units %v, the timeline %v or the pairs", got.Units, got.Timeline.Arms())
 	}
 }

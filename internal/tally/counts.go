@@ -46,6 +46,10 @@ type Counts struct {
 	PassageMissing, PromptVaried, ConversationWithoutUnit int64
 	// Unchangeable calls are left out: they are in no other count or sum.
 	Unchangeable int64
+
+	ExtraCalls int64 // that turns have beyond their first
+	AtLimit    int64 // turns that could take no more calls
+	Mixed      int64 // turns that began here and had calls in another arm; they are left out too
 }
 
 func (n *Counts) fields() []field {
@@ -59,6 +63,9 @@ func (n *Counts) fields() []field {
 		{"prompt_varied", countOf(&n.PromptVaried)},
 		{"conversation_without_unit", countOf(&n.ConversationWithoutUnit)},
 		{"unchangeable", countOf(&n.Unchangeable)},
+		{"extra_calls", countOf(&n.ExtraCalls)},
+		{"at_limit", countOf(&n.AtLimit)},
+		{"mixed", countOf(&n.Mixed)},
 	})
 }
 

@@ -29,6 +29,14 @@ const (
 	TimedOutTime          // what timed-out calls are known to take at least
 	CutShortTime          // the same for abandoned and running calls
 
+	// From here on they are about turns, and are read by ofTurns. The three times add up to TotalTime.
+	Unanswered  // share that ended by asking for a tool
+	CallsInTurn // failed ones included
+	Rounds      // calls that did not fail
+	CallTime    // in those calls
+	ToolTime    // between them
+	RetryTime   // in calls that failed, and the waits after them
+
 	quantities = iota
 )
 
@@ -38,6 +46,7 @@ var quantityNames = [quantities]string{
 	E2ETime: "e2e_time", InputLength: "input_length", OutputLength: "output_length", Cached: "cached",
 	CacheWritten: "cache_written", Reasoning: "reasoning", CutOff: "cut_off", SlowToRead: "slow_to_read", Score: "score",
 	Finished: "finished", TimedOutTime: "timed_out_time", CutShortTime: "cut_short_time",
+	Unanswered: "unanswered", CallsInTurn: "calls_in_turn", Rounds: "rounds", CallTime: "call_time", ToolTime: "tool_time", RetryTime: "retry_time",
 }
 
 // Detail holds the sums that explain an arm's latency. Its zero value is empty.
@@ -66,7 +75,12 @@ func (d *Detail) fields() []field {
 }
 
 // Of returns the sums of a quantity.
-func (d *Detail) Of(q Quantity) Series { return d.series[q] }
+func (d *Detail) Of(q Quantity) Series {
+	if q >= Unanswered {
+		return d.ofTurns(q)
+	}
+	return d.series[q]
+}
 
 func (d *Detail) addCall(group int, c *arms.Call) {
 	group %= seriesGroups
@@ -83,6 +97,9 @@ func (d *Detail) addCall(group int, c *arms.Call) {
 	case c.Ending == arms.OK:
 		d.addTimes(group, c)
 		d.addTokens(group, c)
+		if c.Unanswered() {
+			d.series[Unanswered].add(group, 1, 0)
+		}
 	case !cutShort(c) || !leastTotal(c).Known:
 	case c.Ending == arms.Timeout:
 		d.series[TimedOutTime].addTime(group, ranFor(c))

@@ -7,6 +7,9 @@
 // one unit are alike, so units are hashed into groups and the sums are also kept
 // by group, which is what an interval needs.
 //
+// A turn of several calls is folded twice: as its calls, and as one call-shaped
+// record, each in its own [Layer]. In an Arm over turns, "calls" are turns.
+//
 // Everything here only adds. Tallies of any batches, merged in any order, equal
 // the tally of all their calls to the last bit, and so a file, a replay and
 // Postgres give the same report. Each type lists its fields by name once, and
@@ -14,7 +17,10 @@
 // estimates from these sums.
 package tally
 
-import "strings"
+import (
+	"strings"
+	"time"
+)
 
 // Tally summarises the calls of one phase, or of a part of it.
 type Tally struct {
@@ -27,6 +33,12 @@ type Tally struct {
 
 	Timeline *Timeline // may be nil
 	Pairs    *Pairs    // nil unless the same units are in the arms
+
+	// PerCall is nil when each turn is one call. Else the fields above are over
+	// turns, and its Arms, Timeline and Pairs over calls.
+	PerCall *Tally
+	// JoinedSince is when a phase that an earlier release began had its calls first joined into turns.
+	JoinedSince time.Time
 }
 
 // New returns an empty tally.
