@@ -86,6 +86,7 @@ func (r *recording) Token(c *arms.Call) {
 func (r *recording) End(c *arms.Call) {
 	if elapsed := r.labels.elapsed; elapsed.Known {
 		c.E2E = arms.Some(min(elapsed.Value+c.Total.Value, arms.MaxCallMs))
+		c.Flags |= arms.FromElapsed
 	}
 	var record arms.Call
 	for i := range r.entries {

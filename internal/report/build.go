@@ -93,7 +93,9 @@ type analysis struct {
 
 // armData is an arm's tally, what was planned for it, and what has been estimated so far.
 type armData struct {
-	*tally.Arm
+	*tally.Arm              // over turns, unless the report is per call
+	turns, calls *tally.Arm // whatever the report is per
+
 	name     string
 	units    int64
 	share    float64 // as planned
@@ -108,7 +110,9 @@ type armData struct {
 }
 
 func analyse(in Input, alpha float64) *analysis {
-	in.Tally = cmp.Or(in.Tally, tally.New())
+	turns := cmp.Or(in.Tally, tally.New())
+	calls := turns.Per(arms.PerCall)
+	in.Tally = turns.Per(in.Per)
 	e := in.Experiment
 	a := &analysis{Input: in, alpha: alpha, report: &Report{
 		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
@@ -129,6 +133,7 @@ func analyse(in Input, alpha float64) *analysis {
 			Arm: cmp.Or(in.Tally.Arms[planned.Name], tally.NewArm()), name: planned.Name, units: in.Tally.Units[planned.Name],
 			share: share, price: planned.Price, provider: e.ProviderOf(planned),
 		}
+		s.turns, s.calls = cmp.Or(turns.Arms[s.name], s.Arm), cmp.Or(calls.Arms[s.name], s.Arm)
 		s.z = a.report.critical(in.alphaEach(alpha), s.Calls)
 		a.arms = append(a.arms, s)
 		a.report.cover(s.Span())

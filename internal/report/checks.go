@@ -58,15 +58,17 @@ func (a *analysis) diagnose() {
 	srm.Arm = m.suspect.name
 }
 
-func errored(s *armData) int64     { return s.Error }
-func interrupted(s *armData) int64 { return s.Timeout + s.Abandoned + s.Lost }
+func errored(s *armData) int64     { return s.calls.Error }
+func interrupted(s *armData) int64 { return s.calls.Timeout + s.calls.Abandoned + s.calls.Lost }
 
 // excess returns by how much the suspect's share of some endings is the larger.
 func (m *mismatch) excess(count func(*armData) int64) float64 {
 	return m.suspect.endedShare(count(m.suspect)) - m.against.endedShare(count(m.against))
 }
 
-func (s *armData) endedShare(calls int64) float64 { return float64(calls) / float64(max(s.ended(), 1)) }
+func (s *armData) endedShare(calls int64) float64 {
+	return float64(calls) / float64(max(s.calls.Calls-s.calls.Running, 1))
+}
 
 // countsChecked is false when there is no planned split: a replay sends every
 // prompt through every arm, whatever the weights.
@@ -138,7 +140,7 @@ func (a *analysis) checkCounts(name string, counts []float64, effect float64) Ch
 }
 
 func (s *armData) unfinishedRate() stats.Rate {
-	return stats.NewRate(&s.First.Unfinished, &s.First.Ended)
+	return stats.NewRate(&s.calls.First.Unfinished, &s.calls.First.Ended)
 }
 
 // checkFinishRates sets each arm against control, and suspects the worse side of the widest gap.

@@ -41,7 +41,7 @@ func (m *mismatch) finishFinding() string {
 	for _, way := range []struct {
 		calls int64
 		text  string
-	}{{s.Timeout, "timed out"}, {s.Abandoned, "abandoned"}, {s.Error, "failed"}, {s.Lost, "lost"}} {
+	}{{s.calls.Timeout, "timed out"}, {s.calls.Abandoned, "abandoned"}, {s.calls.Error, "failed"}, {s.calls.Lost, "lost"}} {
 		if way.calls > 0 {
 			ways = append(ways, phrase.Count(way.calls)+" "+way.text)
 		}
@@ -56,7 +56,7 @@ func (s *armData) errorsText() string {
 	if len(causes) == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%s has %s: %s.", s.name, phrase.Counted(s.Error, "error"), listOf(causes, func(c ErrorCause) string {
+	text := fmt.Sprintf("%s has %s: %s.", s.name, phrase.Counted(s.calls.Error, "error"), listOf(causes, func(c ErrorCause) string {
 		return phrase.Count(c.Calls) + either(c.Status > 0, fmt.Sprint(" with status ", c.Status), fmt.Sprintf(" with the finish reason %q", c.FinishReason))
 	}))
 	if slices.ContainsFunc(causes, func(c ErrorCause) bool { return c.FinishReason != "" }) {
@@ -66,9 +66,9 @@ func (s *armData) errorsText() string {
 }
 
 func (m *mismatch) timeoutAdvice() string {
-	timedOut := m.excess(func(s *armData) int64 { return s.Timeout })
-	abandoned := m.excess(func(s *armData) int64 { return s.Abandoned })
-	lost := m.excess(func(s *armData) int64 { return s.Lost })
+	timedOut := m.excess(func(s *armData) int64 { return s.calls.Timeout })
+	abandoned := m.excess(func(s *armData) int64 { return s.calls.Abandoned })
+	lost := m.excess(func(s *armData) int64 { return s.calls.Lost })
 	switch max(timedOut, abandoned, lost) {
 	case timedOut:
 		return fmt.Sprintf("Look at what %s's timed-out calls share, by tag or by prompt length. Cap its output, or raise the timeout to see how slow they really are.", m.suspect.name)
@@ -100,7 +100,7 @@ func (m *mismatch) survivorEffect(measure arms.Measure) string {
 			phrase.Amount(measure.Metric, own.finishedOnly), phrase.Amount(measure.Metric, theirs.finishedOnly),
 			m.suspect.valueText(measure), m.against.valueText(measure))
 	}
-	if m.suspect.OK == 0 {
+	if m.suspect.calls.OK == 0 {
 		return fmt.Sprintf("No call in %s finished, so finished calls alone would not show it at all.", m.suspect.name)
 	}
 	return fmt.Sprintf("Finished calls alone would hide this, and flatter %s if the calls it drops are its slowest. "+

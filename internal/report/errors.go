@@ -17,12 +17,12 @@ type ErrorCause struct {
 
 // errorCauses lists the commonest first. A status or a reason that means success explains no error.
 func (s *armData) errorCauses() (causes []ErrorCause) {
-	for reason, calls := range s.ErrorReasons.All() {
+	for reason, calls := range s.calls.ErrorReasons.All() {
 		if !arms.Succeeded(reason, nil) {
 			causes = append(causes, ErrorCause{FinishReason: reason, Calls: *calls})
 		}
 	}
-	for label, calls := range s.ErrorStatuses.All() {
+	for label, calls := range s.calls.ErrorStatuses.All() {
 		if status, _ := strconv.Atoi(label); status >= 300 {
 			causes = append(causes, ErrorCause{Status: status, Calls: *calls})
 		}

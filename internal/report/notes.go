@@ -49,17 +49,18 @@ func (a *analysis) addNotes() {
 	if !a.report.Paired {
 		a.warnOf("crossovers", "", a.Tally.Crossovers)
 	}
-	a.warnOf("conversation_without_unit", "", a.total(func(s *armData) int64 { return s.ConversationWithoutUnit }))
+	a.warnOf("conversation_without_unit", "", a.total(func(s *armData) int64 { return s.calls.ConversationWithoutUnit }))
 	a.warnOf("unchangeable", "", a.total(func(s *armData) int64 { return s.Unchangeable }))
 	a.noteMixes()
+	a.noteTurns()
 	for _, s := range a.arms {
-		a.warnOf("passage_not_found", s.name, s.PassageMissing)
+		a.warnOf("passage_not_found", s.name, s.calls.PassageMissing)
 		// One change is a deployment; a prompt that keeps changing holds something of its call.
 		if s.PromptVaried > 1 && s.PromptVaried*100 >= s.Calls {
 			a.warnOf("prompt_overwritten", s.name, s.PromptVaried)
 		}
 		diagnosed := a.report.SRM.Diagnosis == Errors && a.mismatch.suspect == s // which names them itself
-		a.noteIf(s.summary.Errors != nil && !diagnosed, Note{Code: "errors", Arm: s.name, Count: s.Error})
+		a.noteIf(s.summary.Errors != nil && !diagnosed, Note{Code: "errors", Arm: s.name, Count: s.calls.Error})
 		a.noteTail(s)
 		a.noteIf(a.apart(s), Note{Code: "no_overlap", Arm: s.name, Warning: true})
 	}
@@ -131,7 +132,7 @@ func (a *analysis) noteCoverage() {
 	metric := a.report.Primary.Metric
 	share := a.coverage(metric)
 	a.noteIf(share > 0 && share < nearlyAll, Note{Code: "partial_metric", Metric: metric, Share: share})
-	retries := a.total(func(s *armData) int64 { return s.Calls - int64(s.First.Started.Sum()) })
+	retries := a.total(func(s *armData) int64 { return int64(s.calls.Retries.Started.Sum()) })
 	a.noteIf(retries > 0, Note{Code: "retries", Count: retries})
 	var finishedOnly []string
 	for _, metric := range arms.Metrics {

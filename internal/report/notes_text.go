@@ -3,6 +3,7 @@ package report
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -28,11 +29,19 @@ func (a *analysis) noteText(n *Note) string {
 	case "unchangeable":
 		return "The report leaves out " + calls + ", whichever arm they fell in, because the request could not take the change that some arm makes: " +
 			"a Gemini request with cachedContent, for one, cannot be given a system prompt. Such calls go out unchanged."
+	case "mixed_turns":
+		return "The report leaves out " + phrase.Counted(n.Count, "turn") + " with calls in more than one arm. Send the same unit with every call of a turn."
+	case "turn_limit":
+		return fmt.Sprintf("%s reached the limit of %s or an hour, and later calls count as another turn. Check that each turn has an id of its own, and that no agent loops.",
+			phrase.Counted(n.Count, "turn"), phrase.Counted(arms.MaxTurnCalls, "call"))
+	case "unjoined_calls":
+		return "An earlier release recorded this phase's first calls, so each of those counts as a turn, and later ones are joined into turns. " +
+			"To start afresh, report with --since " + a.Tally.JoinedSince.UTC().Format(time.RFC3339) + ", or change the seed, which starts a new phase."
 	case "errors":
 		return a.arm(n.Arm).errorsText()
 	case "passage_not_found":
 		return fmt.Sprintf("system_replace did not find its passage in %s of %s's %s, which went out without that change. Check it against the prompt that the app sends.",
-			phrase.Count(n.Count), n.Arm, phrase.Counted(a.arm(n.Arm).Calls, "call"))
+			phrase.Count(n.Count), n.Arm, phrase.Counted(a.arm(n.Arm).calls.Calls, "call"))
 	case "prompt_overwritten":
 		return n.Arm + "'s system replaced a prompt that differs from call to call, so it may be dropping retrieved context " +
 			"and be quicker for that reason. Use system_replace to swap only the instructions."

@@ -21,16 +21,17 @@ type percentile struct {
 }
 
 func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
-	attempts := s.First
-	attempts.Merge(&s.Retries)
+	calls := s.calls
+	attempts := calls.First
+	attempts.Merge(&calls.Retries)
 	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
 	arm := ArmSummary{
-		Name: s.name, Units: s.units, Calls: s.Calls, Running: s.Running, Errors: s.errorCauses(),
-		Endings: endingsOf(s.Endings),
-		Funnel:  Funnel{Units: s.units, Started: s.Calls, FirstToken: s.FirstToken, Finished: s.OK},
+		Name: s.name, Units: s.units, Turns: s.turns.Calls, Calls: calls.Calls, Running: calls.Running, Errors: s.errorCauses(),
+		Endings: endingsOf(calls.Endings),
+		Funnel:  Funnel{Units: s.units, Started: calls.Calls, FirstToken: calls.FirstToken, Finished: calls.OK},
 		Metrics: map[arms.Metric]Percentiles{},
 	}
-	if s.ended() > 0 {
+	if calls.Calls > calls.Running {
 		arm.Unfinished = Interval{finite(s.unfinished.Value), finite(s.unfinished.Low), finite(s.unfinished.High)}
 	}
 	s.metrics = map[arms.Metric]*measurement{}
@@ -48,19 +49,20 @@ func (s *armData) ended() int64 { return s.Calls - s.Running }
 func (a *analysis) coverage(metric arms.Metric) float64 {
 	var with, all int64
 	for _, s := range a.arms {
-		with, all = with+s.Finished(metric), all+s.OK
+		with, all = with+s.sumsFor(metric).Finished(metric), all+s.sumsFor(metric).OK
 	}
 	return float64(with) / float64(max(all, 1))
 }
 
 func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
-	sample := s.Sample(metric, a.coverage(metric))
+	sums := s.sumsFor(metric)
+	sample := sums.Sample(metric, a.coverage(metric))
 	if sample == nil {
 		return nil
 	}
 	m := &measurement{Sample: sample, finished: sample.Curve, percentiles: map[arms.Statistic]percentile{}}
-	if sample.Calls() != float64(s.Finished(metric)) {
-		m.finished = s.FinishedOnly(metric)
+	if sample.Calls() != float64(sums.Finished(metric)) {
+		m.finished = sums.FinishedOnly(metric)
 	}
 	z := math.Inf(1)
 	if groups := sample.Groups(); groups >= stats.FewestGroups {

@@ -6,7 +6,7 @@ import (
 )
 
 // Profile holds what explains one arm's latency. Its figures are over finished
-// calls, unless they say otherwise, and null when no call has the facts.
+// turns, unless they say otherwise, and null when no call has the facts.
 type Profile struct {
 	MeanTotal        *float64 `json:"mean_total"`
 	MeanE2E          *float64 `json:"mean_e2e"`
@@ -20,7 +20,7 @@ type Profile struct {
 	CallsPerTurn     *float64 `json:"calls_per_turn"`
 	// SlowerThanReading is the share of answers that stream more slowly than a person reads.
 	SlowerThanReading *float64 `json:"slower_than_reading"`
-	Cost              *float64 `json:"cost"` // of one call, at the arm's price
+	Cost              *float64 `json:"cost"` // of one turn, at the arm's price
 
 	Prompt *Trend  `json:"prompt,omitempty"` // the slope is per 1,000 input tokens
 	Queue  *Trend  `json:"queue,omitempty"`  // the slope is per call in flight
@@ -84,14 +84,16 @@ func (s *armData) profile(z float64) Profile {
 		MeanE2E:           known(s.mean(tally.E2ETime)),
 		MeanInputTokens:   known(s.mean(tally.InputLength)),
 		MeanOutputTokens:  known(s.mean(tally.OutputLength)),
-		TokensPerSecond:   finite(1000 / s.mean(tally.Pace).Value()),
+		TokensPerSecond:   finite(1000 / s.calls.Detail.Of(tally.Pace).All().Value()),
 		CachedShare:       known(s.mean(tally.Cached)),
 		ReasoningShare:    known(s.mean(tally.Reasoning)),
 		CutOffShare:       known(s.mean(tally.CutOff)),
-		SlowerThanReading: known(s.mean(tally.SlowToRead)),
+		SlowerThanReading: known(meanOf(s.calls.Detail.Of(tally.SlowToRead))),
+		UnansweredShare:   known(meanOf(s.turns.Detail.Of(tally.Unanswered))),
+		CallsPerTurn:      s.callsPerTurn(),
 		Cost:              known(s.cost()),
-		Prompt:            trendOf(&s.Detail.Prompt, 1000, z),
-		Queue:             trendOf(&s.Detail.Queue, 1, z),
+		Prompt:            trendOf(&s.calls.Detail.Prompt, 1000, z),
+		Queue:             trendOf(&s.calls.Detail.Queue, 1, z),
 	}
 	for name, series := range s.Detail.Stages.All() {
 		all := series.All()
