@@ -13,7 +13,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/gate"
 )
 
-var simulatedRuns = flag.Int("runs", 0, "replays to simulate for each row of the table in docs/ci.md; 0 is a quick check")
+var simulatedRuns = flag.Int("runs", 0, "replays to simulate for each row of the table in docs/replay.md; 0 is a quick check")
 
 // world is a provider's behaviour. A prompt's own time is lognormal with a median
 // of 2 s, and calls are cut off after 10 s.
