@@ -1,7 +1,6 @@
 package arms
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -109,15 +108,10 @@ func (e *Experiment) settings() map[string]setting {
 	return all
 }
 
-// canonical returns a value as JSON with sorted keys, and "" when it is unset.
+// canonical returns a value as PlainJSON, and "" when it is unset.
 func canonical[T any](value T) string {
-	var tree any
-	data, err := json.Marshal(value)
-	if err == nil && json.Unmarshal(data, &tree) == nil {
-		data, _ = json.Marshal(tree)
-	}
 	_, emptyPrompt := any(value).(*Text) // "" removes the prompt, unlike null
-	if text := string(data); text == `""` && emptyPrompt || !slices.Contains([]string{"null", `""`, "{}", "[]", `"0s"`, "false"}, text) {
+	if text := PlainJSON(value); text == `""` && emptyPrompt || !slices.Contains([]string{"null", `""`, "{}", "[]", `"0s"`, "false"}, text) {
 		return text
 	}
 	return ""

@@ -13,7 +13,8 @@ func TestOnlyChangesToWhoGetsWhatStartAPhase(t *testing.T) {
 		listed, newPhase bool
 	}{
 		"state":           {func(e *Experiment) { e.State = StatePaused }, false, false},
-		"order of keys":   {func(e *Experiment) { e.Arms[1].Params["f"] = json.RawMessage(`{ "b":2, "a":1 }`) }, false, false},
+		"order of keys":   {func(e *Experiment) { e.Arms[1].Params["f"] = json.RawMessage(`{ "b":2, "a":1 }`) }, true, true},
+		"spelling":        {func(e *Experiment) { e.Arms[1].Params["f"] = json.RawMessage(`{ "\u0061": 1.0, "b": 2 }`) }, false, false},
 		"margin":          {func(e *Experiment) { e.Margin = 0.05 }, true, false},
 		"price":           {func(e *Experiment) { e.Arms[0].Price = &Price{Input: 1} }, true, false},
 		"scaled weights":  {func(e *Experiment) { *e.Arms[0].Weight, *e.Arms[1].Weight = 1, 1 }, true, false},

@@ -62,6 +62,12 @@ func New(getenv func(string) string) (*Guard, error) {
 // Open reports whether no token is set, so that anyone on this machine is admin.
 func (g *Guard) Open() bool { return len(g.digests) == 0 }
 
+// Has reports whether the role has a token of its own.
+func (g *Guard) Has(role Role) bool {
+	_, ok := g.digests[role]
+	return ok
+}
+
 // Allows reports whether the request holds the role.
 func (g *Guard) Allows(c echo.Context, role Role) bool { return g.Check(c, role) == nil }
 
