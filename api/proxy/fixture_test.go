@@ -83,7 +83,8 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 	s.app = s.experiment.Alone()
 	upstreamServer := serve(provider)
 	tb.Cleanup(upstreamServer.Close)
-	client := upstream.NewClient(arms.Providers{"own": {URL: upstreamServer.URL}}, func(string) string { return "" })
+	providers := arms.Providers{"own": {URL: upstreamServer.URL}}
+	client := upstream.NewClient(providers, func(string) string { return "" })
 	tb.Cleanup(client.Close)
 	log := slog.New(slog.NewTextHandler(logWriter{s}, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	var err error
@@ -91,9 +92,13 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 		tb.Fatal(err)
 	}
 	tb.Cleanup(func() { _ = s.recorder.Close(context.Background()) })
+	shadows := NewShadows(upstream.NewClient(providers, func(string) string { return "" }))
+	shadows.counted = true
+	tb.Cleanup(func() { shadows.Close(tb.Context()) })
 	s.proxy = New(Config{
-		App:    func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
-		Client: client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
+		Shadows: shadows,
+		App:     func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
+		Client:  client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
 		ObserveCall: func(_ *arms.Experiment, c *arms.Call) { s.ended <- *c },
 	})
 	for _, change := range changes {

@@ -29,6 +29,7 @@ type Config struct {
 	// LinkKey returns the secret under which the calls of a turn are linked. It must not block.
 	LinkKey  func() [32]byte
 	Client   *upstream.Client
+	Shadows  *Shadows
 	Recorder *recorder.Recorder
 	Log      *slog.Logger
 	// ObserveDelay is given the time from having a request's body to sending it on.

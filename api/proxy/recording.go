@@ -61,7 +61,9 @@ func (r *recording) start(c *arms.Call, request *dialect.Request) {
 func (r *recording) recordIn(e *entry, c *arms.Call) arms.Call {
 	record := *c
 	e.Label(&record)
-	record.Preview = e.preview
+	if record.Preview = e.preview; e.Experiment.Shadow {
+		r.asPair(&record)
+	}
 	return record
 }
 

@@ -2,6 +2,7 @@ package proxy
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"net/http"
 	"slices"
@@ -21,6 +22,7 @@ type proxyRequest struct {
 	response   *echo.Response
 	connection *http.ResponseController // not through Echo, whose Flush drops the error
 	app        *arms.App
+	cutCopies  context.CancelCauseFunc // nil if none was sent
 }
 
 // prepare reads the request and returns the call that is to leave.
@@ -88,6 +90,7 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 		return nil, err
 	}
 	call.Linker = &r.turn.linker
+	r.sendCopies(request, from)
 	r.start(&call.Record, request)
 	return call, nil
 }
@@ -131,6 +134,7 @@ func (r *proxyRequest) prepareWith(client *upstream.Client, request *dialect.Req
 // End implements upstream.Listener.
 func (r *proxyRequest) End(c *arms.Call) {
 	if len(r.entries) > 0 {
+		r.userEnded(c)
 		r.turn.ended(c)
 		r.recording.End(c)
 	}

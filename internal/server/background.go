@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
@@ -29,6 +30,7 @@ func (s *Server) startBackgroundTasks(ctx context.Context) {
 	for _, t := range []task{
 		{"reading experiments", 500 * time.Millisecond, 5 * time.Second, s.refresh},
 		{"closing overdue calls", time.Second, time.Minute, maintain},
+		{"counting shadows' copies", time.Second, time.Minute, s.countCopies},
 		{"checking guardrails", 2 * time.Second, time.Minute, watcher.Check},
 	} {
 		running.Go(func() { s.repeat(ctx, t) })
@@ -40,6 +42,21 @@ func (s *Server) refresh(ctx context.Context) error {
 	err := s.catalog.Refresh(ctx)
 	s.databaseUp.Store(err == nil)
 	return err
+}
+
+func (s *Server) countCopies(ctx context.Context) error {
+	return s.shadows.Count(ctx, s.catalog.All(), func(ctx context.Context, e *arms.Experiment) (copies int64, err error) {
+		phase, err := s.store.TallyWithoutTimeline(ctx, e.ID, arms.Filter{Phase: e.Phase})
+		if err != nil {
+			return 0, err
+		}
+		for _, arm := range e.Arms[1:] {
+			if sums := phase.Arms[arm.Name]; sums != nil {
+				copies += sums.Calls
+			}
+		}
+		return copies, nil
+	})
 }
 
 // repeat logs when a task begins to fail and when it recovers, not each failure.

@@ -30,7 +30,7 @@ func (s *Server) routes() *echo.Echo {
 	e.Use(s.guard.RefuseOtherSites, withDeadlines, wholeQuery)
 
 	calls := proxy.New(proxy.Config{
-		App: s.catalog.App, LinkKey: s.catalog.LinkKey, Client: s.upstream, Recorder: s.recorder, Log: o.Log,
+		App: s.catalog.App, LinkKey: s.catalog.LinkKey, Client: s.upstream, Shadows: s.shadows, Recorder: s.recorder, Log: o.Log,
 		ObserveDelay: metrics.observeDelay, ObserveCall: metrics.observeCall,
 	})
 	e.Any("/x/:app/*", calls.Handle, s.guard.Require(access.Call))

@@ -19,6 +19,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/api/proxy"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
 	"github.com/tailgate-ab/tailgate/internal/config"
@@ -55,6 +56,7 @@ type Server struct {
 	recorder *recorder.Recorder
 	reporter *live.Reporter
 	upstream *upstream.Client
+	shadows  *proxy.Shadows
 
 	address    net.Addr
 	failed     chan error
@@ -120,6 +122,7 @@ func (s *Server) start(ctx context.Context) (err error) {
 	}
 	s.address = listener.Addr()
 	s.onStop(func() error { _ = listener.Close(); return nil })
+	s.shadows = proxy.NewShadows(upstream.NewClient(o.Config.AllProviders(), o.Getenv))
 	if err := s.openData(ctx); err != nil {
 		return err
 	}
@@ -225,6 +228,7 @@ func (s *Server) serve(listener net.Listener) {
 		cutCalls(http.ErrServerClosed) // the proxy records them as lost, not as abandoned
 		_ = server.Close()
 		s.requests.Wait() // so that each has recorded its end
+		s.shadows.Close(ctx)
 		return nil
 	})
 }

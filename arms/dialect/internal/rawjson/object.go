@@ -92,6 +92,20 @@ func (o *Object) Get(name string) []byte {
 	}
 }
 
+// All ranges over every member's name and value, repeated names too. It does not show splices.
+func (o *Object) All(yield func(name, value []byte) bool) {
+	for i := range o.members {
+		m := &o.members[i]
+		value := m.edited
+		if value == nil {
+			value = m.value.In(o.data)
+		}
+		if !yield(m.name, value) {
+			return
+		}
+	}
+}
+
 func (o *Object) find(name string) *member {
 	for i := len(o.members) - 1; i >= 0; i-- {
 		if m := &o.members[i]; o.same(m.name, name) {
