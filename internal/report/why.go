@@ -67,6 +67,12 @@ const (
 	CauseWriting    Cause = "writing"    // length and speed together, without token counts
 	CauseOther      Cause = "other"      // what the calls' facts cannot divide
 	CauseUnfinished Cause = "unfinished" // what counting unfinished calls adds
+
+	// Turns of several calls have these in place of the first four.
+	CauseCalls    Cause = "calls"     // more or fewer of them, not counting those that failed
+	CauseCallTime Cause = "call_time" // more or less time for each
+	CauseTools    Cause = "tools"     // the app's time between calls
+	CauseRetries  Cause = "retries"   // calls that failed, and the waits after them
 )
 
 // StageGap is an arm's mean time in a stage less control's.

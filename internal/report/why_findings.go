@@ -16,11 +16,12 @@ type contrast struct {
 	z            float64
 	finishAlike  bool // no arm is shown to finish fewer of its calls
 	causes       []cause
+	noun         string // what the means are over
 }
 
 func (a *analysis) why(comparison *Comparison, s *armData) Why {
 	diagnosis := a.report.SRM.Diagnosis
-	c := contrast{arm: s, control: a.control(), finishAlike: diagnosis == Healthy}
+	c := contrast{arm: s, control: a.control(), finishAlike: diagnosis == Healthy, noun: a.report.Noun()}
 	c.z = a.report.critical(a.alphaEach(a.alpha), min(s.Calls, c.control.Calls))
 	c.causes = c.divideGap()
 	trusted := !diagnosis.Untrustworthy() && comparison.Withheld == ""
@@ -33,20 +34,21 @@ func (a *analysis) why(comparison *Comparison, s *armData) Why {
 	if !trusted {
 		return why
 	}
+	each := c.perCall()
 	for _, f := range []*Finding{
 		c.splitFinding(),
 		c.difference(TopicReasoning, tally.Reasoning, 0.05),
-		c.promptFinding(),
+		each.promptFinding(),
 		c.difference(TopicCache, tally.Cached, 0.05),
 		c.differentOrCommon(TopicCutOff, tally.CutOff),
-		c.readingFinding(a.Experiment.Interface),
-		c.queueFinding(),
+		each.readingFinding(a.Experiment.Interface),
+		each.queueFinding(),
 		c.stagesFinding(),
 		c.costFinding(),
 		c.scoreFinding(why.Score),
 	} {
 		if f != nil {
-			f.Text = c.findingText(f, why.Score)
+			f.Text = c.findingText(f, each, why.Score)
 			why.Findings = append(why.Findings, *f)
 		}
 	}

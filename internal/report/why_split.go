@@ -23,6 +23,10 @@ var causeLabels = map[Cause]string{
 	CauseWriting:    "writing the answer",
 	CauseOther:      "other causes",
 	CauseUnfinished: "unfinished calls",
+	CauseCalls:      "number of calls",
+	CauseCallTime:   "time of each call",
+	CauseTools:      "the app's tools",
+	CauseRetries:    "retries",
 }
 
 // cause is a part of a gap before it is worded.
@@ -44,6 +48,8 @@ func (c contrast) divideGap() []cause {
 		rest = rest.Minus(part)
 	}
 	switch {
+	case c.ofTurns():
+		c.divideTurn(add)
 	case c.streamed() && c.coverage(tally.Written, tally.WritingTime) >= nearlyAll && known(c.gap(tally.Pace)) != nil:
 		add(CauseWaiting, c.gap(tally.WaitingTime), tally.WaitingTime)
 		add(CauseLength, c.lengthPart, tally.Written)

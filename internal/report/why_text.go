@@ -8,7 +8,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-func (c contrast) findingText(f *Finding, score *ScoreGap) string {
+func (c contrast) findingText(f *Finding, each contrast, score *ScoreGap) string {
 	shares := c.inEach(f, phrase.Share)
 	switch f.Topic {
 	case TopicSplit:
@@ -16,7 +16,7 @@ func (c contrast) findingText(f *Finding, score *ScoreGap) string {
 	case TopicReasoning:
 		return "Reasoning's share of the output tokens is " + shares + "."
 	case TopicPrompt:
-		return c.promptText(f)
+		return each.promptText(f)
 	case TopicCache:
 		return "The cached share of input tokens is " + shares + ". A prefix cache favours the arm with more traffic and the prompt whose start never changes."
 	case TopicCutOff:
@@ -32,9 +32,9 @@ func (c contrast) findingText(f *Finding, score *ScoreGap) string {
 	case TopicStages:
 		return "Among the app's stages, " + listOf(f.Names, c.stageText) + "."
 	case TopicCost:
-		return "A thousand finished calls cost " + c.inEach(f, func(one float64) string { return phrase.Money(1000 * one) }) +
+		return "A thousand finished " + c.noun + "s cost " + c.inEach(f, func(one float64) string { return phrase.Money(1000 * one) }) +
 			either(*f.InControl > 0, " ("+phrase.Change(*f.InArm / *f.InControl)+").", ".") +
-			either(c.differs(tally.Finished, rareShare), " That leaves out unfinished calls, which may be billed too.", "")
+			either(c.differs(tally.Finished, rareShare), " That leaves out unfinished "+c.noun+"s, which may be billed too.", "")
 	}
 	return c.scoreText(f, score)
 }
@@ -78,7 +78,7 @@ func (c contrast) stageText(name string) string {
 func (c contrast) scoreText(f *Finding, gap *ScoreGap) string {
 	text, allowing := "The mean score is "+c.inEach(f, phrase.Number), "chance"
 	if arm, control := c.arm.scored().Share.Value(), c.control.scored().Share.Value(); math.Abs(arm-control) >= rareShare {
-		text += fmt.Sprintf(", but %s of %s's calls have a score, against %s", phrase.Share(arm), c.arm.name, phrase.Share(control))
+		text += fmt.Sprintf(", but %s of %s's %ss have a score, against %s", phrase.Share(arm), c.arm.name, c.noun, phrase.Share(control))
 		allowing = "the missing ones and for chance"
 	}
 	if gap.Low == nil || gap.High == nil {
@@ -101,12 +101,12 @@ func (c contrast) splitText() string {
 	finished, because := c.estimate(c.gap(tally.TotalTime), tally.TotalTime), either(reasons == nil, ".", ": "+phrase.List(reasons)+".")
 	switch {
 	case unfinished != 0:
-		return fmt.Sprintf("Counting unfinished calls for as long as they ran, a call takes on average %s in %s than in %s. "+
-			"Finished calls alone, which leave out the slowest, take %s%s", moreOrLess(finished.Value+unfinished), c.arm.name, c.control.name, moreOrLess(finished.Value), because)
+		return fmt.Sprintf("Counting unfinished %[1]ss for as long as they ran, a %[1]s takes on average %s in %s than in %s. "+
+			"Finished %[1]ss alone, which leave out the slowest, take %[5]s%s", c.noun, moreOrLess(finished.Value+unfinished), c.arm.name, c.control.name, moreOrLess(finished.Value), because)
 	case finished.Shown(0):
-		return fmt.Sprintf("On average, a finished call takes %s in %s than in %s%s", moreOrLess(finished.Value), c.arm.name, c.control.name, because)
+		return fmt.Sprintf("On average, a finished %s takes %s in %s than in %s%s", c.noun, moreOrLess(finished.Value), c.arm.name, c.control.name, because)
 	}
-	return fmt.Sprintf("On average, finished calls show no clear gap overall, but in %s %s.", c.arm.name, phrase.List(reasons))
+	return fmt.Sprintf("On average, finished %ss show no clear gap overall, but in %s %s.", c.noun, c.arm.name, phrase.List(reasons))
 }
 
 func (c contrast) causeText(part cause) string {
@@ -122,8 +122,10 @@ func (c contrast) causeText(part cause) string {
 		return either(part.Value > 0, "slower", "faster") + " writing (" + c.against(tally.Pace, phrase.Millis, " a token") + ")" + effect
 	case CauseWaiting:
 		return either(part.Value > 0, "a later", "an earlier") + " first token" + effect
+	case CauseWriting:
+		return "the time after the first token" + effect
 	}
-	return "the time after the first token" + effect
+	return c.turnCauseText(part, effect)
 }
 
 func moreOrLess(ms float64) string {
