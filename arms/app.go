@@ -79,3 +79,13 @@ func (e *Experiment) CheckBeside(others []*Experiment) error {
 	}
 	return nil
 }
+
+// CopiesBesideUsers names the arms whose copies go to the provider that serves a shadow's users.
+func (e *Experiment) CopiesBesideUsers() (names []string) {
+	for i := 1; i < len(e.Arms) && e.Shadow; i++ {
+		if e.ProviderOf(&e.Arms[i]) == e.ProviderOf(e.Control()) {
+			names = append(names, e.Arms[i].Name)
+		}
+	}
+	return names
+}

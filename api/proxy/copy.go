@@ -158,5 +158,5 @@ func (r *recording) asPair(c *arms.Call) {
 	if c.Turn != "" || c.Links.Follows != 0 {
 		c.Flags |= arms.PartOfTurn
 	}
-	c.Unit, c.Turn, c.Links, c.Flags = cmp.Or(c.Unit, r.turn.assignBy), "", arms.Links{}, c.Flags&^arms.AskedTool
+	c.Unit, c.Turn, c.Links = cmp.Or(c.Unit, r.turn.assignBy), "", arms.Links{}
 }

@@ -112,12 +112,15 @@ type armData struct {
 func analyse(in Input, alpha float64) *analysis {
 	turns := cmp.Or(in.Tally, tally.New())
 	calls := turns.Per(arms.PerCall)
-	in.Tally = turns.Per(in.Per)
 	e := in.Experiment
+	if e.Shadow {
+		in.Per = arms.PerCall
+	}
+	in.Tally = turns.Per(in.Per)
 	a := &analysis{Input: in, alpha: alpha, report: &Report{
 		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
 		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
-		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil,
+		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil || e.Shadow, Shadow: e.Shadow,
 		Per: cmp.Or(in.Per, arms.PerTurn), DataAsOf: in.Freshness.AsOf, Stale: in.Freshness.Stale,
 		Arms: []ArmSummary{}, Comparisons: []Comparison{}, Notes: []Note{},
 	}}
@@ -171,7 +174,7 @@ func (a *analysis) judge(metrics []arms.Metric) {
 	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
 	}
-	if r.Paired {
+	if a.Tally.Pairs != nil {
 		a.addTypical()
 	}
 	a.diagnose()

@@ -50,7 +50,9 @@ func (a *analysis) addNotes() {
 		a.warnOf("crossovers", "", a.Tally.Crossovers)
 	}
 	a.warnOf("conversation_without_unit", "", a.total(func(s *armData) int64 { return s.calls.ConversationWithoutUnit }))
-	a.warnOf("unchangeable", "", a.total(func(s *armData) int64 { return s.Unchangeable }))
+	a.warnOf("unchangeable", "", a.total(func(s *armData) int64 { return s.Unchangeable - s.CopyUnsafe - s.CopySkipped }))
+	a.noteNoMatch()
+	a.describeShadow()
 	a.noteMixes()
 	a.noteTurns()
 	for _, s := range a.arms {

@@ -79,7 +79,7 @@ func (a *analysis) noteText(n *Note) string {
 			either(n.Share == 1, "There are too few for the counts to show a loss of any size.", "The counts could miss the loss of about "+phrase.Percent(n.Share)+" of one arm's calls.") +
 			" The proxy and the starts endpoint avoid this."
 	}
-	return n.Code
+	return a.shadowText(n)
 }
 
 func (a *analysis) listArms(text func(*armData) string) string {

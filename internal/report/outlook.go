@@ -60,7 +60,7 @@ func (r *Report) Forecast(measured Interval, ratio bool, calls int64) stats.Fore
 func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	r, smaller := a.report, min(s.Calls, a.control().Calls)
 	gap, measured := a.primaryGap(c)
-	if c.Verdict != Undecided || c.Withheld != "" || a.Look == Replay || r.Paired || smaller == 0 || !measured {
+	if c.Verdict != Undecided || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || !measured {
 		return nil
 	}
 	o, calls := &Outlook{}, float64(a.total(func(s *armData) int64 { return s.Calls }))

@@ -29,7 +29,8 @@ type Report struct {
 	Stale    bool      `json:"stale,omitempty"`
 
 	Per      arms.Per `json:"per"`
-	Shadow   bool     `json:"shadow,omitempty"`   // every user got the control, and the other arms were sent copies
+	Shadow   bool     `json:"shadow,omitempty"` // every user got the control, and the other arms were sent copies
+	Copies   *Copies  `json:"copies,omitempty"`
 	Phases   []int    `json:"phases,omitempty"`   // those that are pooled
 	Adjusted bool     `json:"adjusted,omitempty"` // gaps compare requests of like size
 

@@ -16,7 +16,7 @@ import (
 func (a *analysis) choosePrimary() {
 	primary := &a.report.Primary
 	wanted := *primary
-	if primary.Statistic == arms.Typical && !a.report.Paired {
+	if primary.Statistic == arms.Typical && a.Tally.Pairs == nil {
 		primary.Statistic = arms.P50
 		a.noteIf(true, Note{Code: "primary_fallback", Warning: true})
 	}

@@ -67,7 +67,7 @@ func groupOf(c *arms.Call) int { return int(uint64(UnitHash(c.Randomised())) % s
 // compared. It keeps no reference to c.
 func (a *Arm) Add(c *arms.Call) {
 	if !c.Compared() {
-		a.Unchangeable += oneIf(c.Counted())
+		a.addLeftOut(c)
 		return
 	}
 	group := groupOf(c)

@@ -44,8 +44,11 @@ type Counts struct {
 	Unnoted    int64 // were recorded only once they had ended
 
 	PassageMissing, PromptVaried, ConversationWithoutUnit int64
-	// Unchangeable calls are left out: they are in no other count or sum.
-	Unchangeable int64
+	// Unchangeable calls are left out: they are in no other count or sum. Of a
+	// shadow's, CopyUnsafe and CopySkipped say why.
+	Unchangeable, CopyUnsafe, CopySkipped int64
+	// PartOfTurn counts a shadow's calls whose turns have others, those left out too.
+	PartOfTurn int64
 
 	ExtraCalls int64 // that turns have beyond their first
 	AtLimit    int64 // turns that could take no more calls
@@ -63,14 +66,27 @@ func (n *Counts) fields() []field {
 		{"prompt_varied", countOf(&n.PromptVaried)},
 		{"conversation_without_unit", countOf(&n.ConversationWithoutUnit)},
 		{"unchangeable", countOf(&n.Unchangeable)},
+		{"copy_unsafe", countOf(&n.CopyUnsafe)},
+		{"copy_skipped", countOf(&n.CopySkipped)},
+		{"part_of_turn", countOf(&n.PartOfTurn)},
 		{"extra_calls", countOf(&n.ExtraCalls)},
 		{"at_limit", countOf(&n.AtLimit)},
 		{"mixed", countOf(&n.Mixed)},
 	})
 }
 
+func (n *Counts) addLeftOut(c *arms.Call) {
+	if c.Counted() {
+		n.Unchangeable++
+		n.CopyUnsafe += oneIf(c.Flags&arms.CopyUnsafe != 0)
+		n.CopySkipped += oneIf(c.Flags&arms.CopySkipped != 0)
+		n.PartOfTurn += oneIf(c.Flags&arms.PartOfTurn != 0)
+	}
+}
+
 func (n *Counts) addCall(c *arms.Call) {
 	n.Calls++
+	n.PartOfTurn += oneIf(c.Flags&arms.PartOfTurn != 0)
 	n.addEnding(c.Ending)
 	n.FirstToken += oneIf(c.TTFT.Known || c.FirstAnswer.Known || c.Ending == arms.OK)
 	n.Reasoned += oneIf(c.FirstAnswer != c.TTFT && (c.FirstAnswer.Known || watched(c)))
