@@ -24,8 +24,6 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
-const experimentsPath = "/api/v1/experiments"
-
 // Deps is what the routes work with.
 type Deps struct {
 	Version  string
@@ -108,9 +106,10 @@ func schemaName(t reflect.Type, hint string) string {
 	return name
 }
 
-// route describes an operation under /api/v1/experiments.
+// route describes an operation under /api/v1.
 type route struct {
 	role         access.Role
+	under        string // "/experiments" by default
 	method, path string
 	summary      string
 	lines        *lines
@@ -138,9 +137,10 @@ func (t *Target) Resolve(ctx huma.Context) []error {
 type reply[T any] struct{ Body T }
 
 func register[In, Out any](r *routes, about route, handle func(context.Context, *In) (*Out, error)) {
+	path := cmp.Or(about.under, "/experiments") + about.path
 	operation := huma.Operation{
-		OperationID: huma.GenerateOperationID(about.method, "/experiments"+about.path, new(Out)),
-		Method:      about.method, Path: experimentsPath + about.path, Summary: about.summary,
+		OperationID: huma.GenerateOperationID(about.method, path, new(Out)),
+		Method:      about.method, Path: "/api/v1" + path, Summary: about.summary,
 		Security:     []map[string][]string{{"token": {string(about.role)}}},
 		MaxBodyBytes: cmp.Or(about.maxBody, smallBodyBytes), BodyReadTimeout: 2 * time.Minute,
 		Middlewares: huma.Middlewares{r.require(about.role), assumeJSON},

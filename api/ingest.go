@@ -10,6 +10,7 @@ import (
 	"reflect"
 
 	"github.com/danielgtaylor/huma/v2"
+	"github.com/danielgtaylor/huma/v2/adapters/humaecho"
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/api/access"
@@ -25,30 +26,34 @@ func (r *routes) ingest() {
 	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/starts", summary: "Note a call that is about to be made"}, r.start)
 	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/calls", summary: "Record calls", lines: call}, r.calls)
 	register(r, route{role: access.Call, method: http.MethodPost, path: "/{name}/outcomes", summary: "Add later facts to calls", lines: outcome}, r.outcomes)
+	register(r, route{role: access.Call, method: http.MethodPost, under: "/apps", path: "/{app}/outcomes", summary: "Add later facts to calls, in every experiment of an app", lines: outcome}, r.appOutcomes)
 	register(r, route{role: access.Admin, method: http.MethodPost, path: "/{name}/import", summary: "Store a file of calls, all or nothing", lines: call}, r.importCalls)
 }
 
 // Served is the arm that an app is to use.
 type Served struct {
-	Arm   string                     `json:"arm"`
-	Vars  map[string]json.RawMessage `json:"vars"`
-	State arms.State                 `json:"state"`
-	Phase int                        `json:"phase"`
+	Arm     string                     `json:"arm"`
+	Vars    map[string]json.RawMessage `json:"vars"`
+	State   arms.State                 `json:"state"`
+	Phase   int                        `json:"phase"`
+	Counted bool                       `json:"counted" doc:"False for a preview, a shadow, an experiment that is not running, and a call outside its match or traffic."`
 }
 
-func served(experiment *arms.Experiment, arm *arms.Arm) Served {
-	vars := arm.Vars
+func served(experiment *arms.Experiment, assigned ingest.Assigned) Served {
+	vars := assigned.Arm.Vars
 	if vars == nil {
 		vars = map[string]json.RawMessage{}
 	}
-	return Served{Arm: arm.Name, Vars: vars, State: experiment.State, Phase: experiment.Phase}
+	return Served{Arm: assigned.Arm.Name, Vars: vars, State: experiment.State, Phase: experiment.Phase, Counted: assigned.Counted}
 }
 
 type assignmentRequest struct {
 	Target
-	Unit    string `query:"unit" required:"true" maxLength:"256"`
-	Arm     string `query:"arm" doc:"The arm, when the app assigns it."`
-	Preview string `query:"preview" doc:"An arm to try instead."`
+	Unit    string   `query:"unit" required:"true" maxLength:"256"`
+	Arm     string   `query:"arm" doc:"The arm, when the app assigns it."`
+	Preview string   `query:"preview" doc:"An arm to try instead."`
+	Tags    []string `query:"tag,explode" doc:"For match.tags, like plan:free; may be repeated."`
+	Model   string   `query:"model" doc:"For match.model, which holds if none is given."`
 }
 
 func (r *routes) assignment(ctx context.Context, in *assignmentRequest) (*reply[Served], error) {
@@ -56,11 +61,15 @@ func (r *routes) assignment(ctx context.Context, in *assignmentRequest) (*reply[
 	if err != nil {
 		return nil, err
 	}
-	arm, err := experiment.Choose(in.Unit, in.Arm, in.Preview)
+	tags, err := arms.ParseTags(in.Tags, ":")
+	if err != nil {
+		return nil, &arms.FieldError{Field: "tag", Problem: err.Error()}
+	}
+	assigned, err := ingest.Assign(experiment, &ingest.Start{Unit: in.Unit, Arm: in.Arm, Preview: in.Preview, Tags: tags, Model: in.Model})
 	if err != nil {
 		return nil, err
 	}
-	return &reply[Served]{served(experiment, arm)}, nil
+	return &reply[Served]{served(experiment, assigned)}, nil
 }
 
 type startRequest struct {
@@ -78,32 +87,58 @@ func (r *routes) start(ctx context.Context, in *startRequest) (*reply[started], 
 	if err != nil {
 		return nil, err
 	}
-	id, arm, err := r.Ingest.Start(experiment, cmp.Or(in.Body, &ingest.Start{}))
+	id, assigned, err := r.Ingest.Start(experiment, *cmp.Or(in.Body, &ingest.Start{}))
 	if err != nil {
 		return nil, err
 	}
-	return &reply[started]{started{id, served(experiment, arm)}}, nil
+	return &reply[started]{started{id, served(experiment, assigned)}}, nil
 }
 
 func (r *routes) calls(ctx context.Context, in *Target) (*reply[*ingest.Receipt], error) {
-	return r.batch(ctx, in, func(experiment *arms.Experiment, body []byte) (*ingest.Receipt, error) {
+	experiment, err := r.Catalog.Find(ctx, in.Name)
+	if err != nil {
+		return nil, err
+	}
+	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) {
 		format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
 		return r.Ingest.Calls(ctx, experiment, callfile.Records(bytes.NewReader(body), format))
 	})
 }
 
 func (r *routes) outcomes(ctx context.Context, in *Target) (*reply[*ingest.Receipt], error) {
-	return r.batch(ctx, in, r.Ingest.Outcomes)
-}
-
-func (r *routes) batch(ctx context.Context, in *Target, take func(*arms.Experiment, []byte) (*ingest.Receipt, error)) (*reply[*ingest.Receipt], error) {
 	experiment, err := r.Catalog.Find(ctx, in.Name)
 	if err != nil {
 		return nil, err
 	}
+	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) {
+		return r.Ingest.Outcomes([]*arms.Experiment{experiment}, body)
+	})
+}
+
+type appRequest struct {
+	App  string `path:"app"`
+	echo echo.Context
+}
+
+// Resolve implements huma.Resolver.
+func (a *appRequest) Resolve(ctx huma.Context) []error {
+	a.echo = humaecho.UnwrapV4(ctx)
+	return nil
+}
+
+// appOutcomes also takes those of an app with no experiments, so that deleting one breaks nothing.
+func (r *routes) appOutcomes(_ context.Context, in *appRequest) (*reply[*ingest.Receipt], error) {
+	app := r.Catalog.App(in.App)
+	if app == nil {
+		return nil, newProblem(http.StatusNotFound, fmt.Sprintf("there is no app %.100q", in.App))
+	}
+	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) { return r.Ingest.Outcomes(app.Experiments, body) })
+}
+
+func (r *routes) batch(c echo.Context, take func([]byte) (*ingest.Receipt, error)) (*reply[*ingest.Receipt], error) {
 	var receipt *ingest.Receipt
-	err = r.withBody(in.echo, func(body []byte) (err error) {
-		receipt, err = take(experiment, asLines(body))
+	err := r.withBody(c, func(body []byte) (err error) {
+		receipt, err = take(asLines(body))
 		return err
 	})
 	if err == nil && receipt.Rejected > 0 {

@@ -8,9 +8,9 @@ type Move struct {
 	Units int64   `json:"units" doc:"About how many that is of the units seen in the present phase."`
 }
 
-// Moves lists who would change arms in going from e to next, given how many
-// units each arm has. Units that only join the experiment have not moved.
-func (e *Experiment) Moves(next *Experiment, units map[string]int64) (moves []Move) {
+// Moves lists who would change arms in going from e to next, and leaves Units
+// at 0. Units that only join the experiment have not moved.
+func (e *Experiment) Moves(next *Experiment) (moves []Move) {
 	if e.Shadow || e.State == StateFinished || e.Assignment == External || next.Assignment == External {
 		return nil
 	}
@@ -28,7 +28,7 @@ func (e *Experiment) Moves(next *Experiment, units map[string]int64) (moves []Mo
 				share = will[to] / buckets
 			}
 			if from != to && had[from] > 0 && share > 0 {
-				moves = append(moves, Move{from, to, share, int64(share*float64(units[from]) + 0.5)})
+				moves = append(moves, Move{From: from, To: to, Share: share})
 			}
 		}
 	}

@@ -3,11 +3,9 @@ package main
 import (
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
-	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
 )
@@ -25,11 +23,11 @@ func newListCommand(env *environment) *cobra.Command {
 		if err != nil {
 			return err
 		}
-		table := render.NewTable("llrl", "experiment", "state", "phase", "traffic")
+		table := render.NewTable("llrll", "experiment", "state", "phase", "traffic", "app")
 		var reasons []string
 		for i := range experiments {
 			experiment := &experiments[i]
-			table.Add(experiment.Name, string(experiment.State), strconv.Itoa(experiment.Phase), traffic(experiment))
+			table.Add(experiment.Name, string(experiment.State), strconv.Itoa(experiment.Phase), phrase.Traffic(experiment), experiment.AppName())
 			if experiment.Reason != "" {
 				reasons = append(reasons, fmt.Sprintf("A guardrail paused %s. %s", experiment.Name, experiment.Reason))
 			}
@@ -43,17 +41,4 @@ func newListCommand(env *environment) *cobra.Command {
 	return cmd
 }
 
-// traffic says who gets which arm.
-func traffic(experiment *arms.Experiment) string {
-	if arm := experiment.FixedArm(); arm != nil {
-		return "everyone gets " + arm.Name
-	}
-	if experiment.Observational {
-		return "the app chooses " + phrase.Choice(experiment.ArmNames())
-	}
-	var shares []string
-	for i, share := range experiment.Shares() {
-		shares = append(shares, phrase.Share(share)+" to "+experiment.Arms[i].Name)
-	}
-	return strings.Join(shares, ", ")
-}
+var traffic = phrase.Traffic

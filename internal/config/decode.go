@@ -109,7 +109,7 @@ func (d *decoder) resolve(node *yaml.Node, path string) (*yaml.Node, error) {
 }
 
 func (d *decoder) scalar(node *yaml.Node, into reflect.Value, path string) error {
-	want := map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "true or false", reflect.Float64: "a number"}[into.Kind()]
+	want := map[reflect.Kind]string{reflect.String: "text", reflect.Bool: "true or false", reflect.Float64: "a number", reflect.Int: "a whole number"}[into.Kind()]
 	switch {
 	case node.Kind != yaml.ScalarNode:
 		return d.places.fault(path, "must be %s", want)
@@ -183,7 +183,7 @@ func (d *decoder) textFile(node *yaml.Node, into *arms.Text, path string) error 
 	}
 	// A checkout on Windows must give the same prompt as any other.
 	text := strings.ReplaceAll(string(data), "\r\n", "\n")
-	if strings.Contains(path, ".system_replace.") {
+	if strings.Contains(path, ".system_replace.") || strings.HasSuffix(path, ".match.prompt") {
 		// Editors end a file with a line break, which is no part of the passage.
 		text = strings.TrimSuffix(text, "\n")
 	}

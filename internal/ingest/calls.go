@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"iter"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -48,11 +49,17 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 	for i := range calls {
 		call := &calls[i]
 		s.settleEnding(experiment, call)
-		if err := complete(call, phases, now); err != nil {
+		mayHaveStart := call.ID != "" && !strings.HasPrefix(string(call.Source), string(arms.FromOTLP))
+		phase, err := complete(call, phases, now)
+		if err != nil {
 			receipt.reject(lines[i], err)
 			continue
 		}
-		if !call.Preview && experiment.State != arms.StateRunning && !call.StartedAt.Before(experiment.StateSince) {
+		if !hasTags(phase.Experiment.Match, call, mayHaveStart) {
+			call.Flags |= arms.Unmatched
+		}
+		stopped := experiment.State != arms.StateRunning && !call.StartedAt.Before(experiment.StateSince)
+		if !call.Preview && (stopped || !takesPart(&phase.Experiment, call)) {
 			call.Preview = true
 			receipt.Uncounted++
 		}
@@ -65,6 +72,21 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 	return &receipt, s.recorder.Record(experiment.ID, &store.Batch{Calls: good})
 }
 
+// hasTags takes a tag that the record lacks to hold if its start, which was judged itself, may have had it.
+func hasTags(m arms.Match, call *arms.Call, mayHaveStart bool) bool {
+	for name, want := range m.Tags {
+		if value, ok := call.Tags[name]; ok && value != want || !ok && !mayHaveStart {
+			return false
+		}
+	}
+	return true
+}
+
+// takesPart is false for a call that got the control without being assigned to it.
+func takesPart(e *arms.Experiment, call *arms.Call) bool {
+	return !e.Shadow && (call.Unit == "" || e.Covers(call.Unit)) && (call.Flags&arms.Unmatched == 0 || call.Turn != "")
+}
+
 // phasesFor returns the phases that the calls may belong to, the current one
 // last. It leaves the database alone unless a call could be from an earlier one.
 func (s *Service) phasesFor(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) ([]arms.Phase, error) {
@@ -75,19 +97,19 @@ func (s *Service) phasesFor(ctx context.Context, experiment *arms.Experiment, ca
 	return []arms.Phase{{Number: experiment.Phase, Experiment: *experiment}}, nil
 }
 
-// complete fills in what an app may leave out of a record, and checks it.
-func complete(call *arms.Call, phases []arms.Phase, now time.Time) error {
+// complete fills in what an app may leave out of a record, checks it, and returns its phase.
+func complete(call *arms.Call, phases []arms.Phase, now time.Time) (*arms.Phase, error) {
 	if call.Arm == "" && call.ID != "" {
-		return errors.New("arm is missing, and no start has this id")
+		return nil, errors.New("arm is missing, and no start has this id")
 	}
 	call.Source = cmp.Or(call.Source, arms.FromApp)
 	call.Streamed = call.Streamed || call.TTFT.Known
 	if err := call.Check(); err != nil {
-		return err
+		return nil, err
 	}
 	phase, err := phaseOf(call, phases)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	call.Phase = phase.Number
 	if call.ID == "" {
@@ -99,7 +121,7 @@ func complete(call *arms.Call, phases []arms.Phase, now time.Time) error {
 	if call.Deadline == arms.FirstTokenDeadline || call.Deadline == arms.IdleDeadline {
 		call.Timeout = call.Timeout.Or(arms.Milliseconds(time.Duration(phase.Experiment.Timeout)))
 	}
-	return checkArm(call, phase)
+	return phase, checkArm(call, phase)
 }
 
 // phaseOf returns the phase that a call names, or else the one it started in. A

@@ -42,7 +42,7 @@ func New(experiments *live.Catalog, db *store.Store, calls *recorder.Recorder) *
 type Receipt struct {
 	Accepted int `json:"accepted" doc:"Rows kept. One whose id is stored already changes nothing."`
 	// Uncounted rows are kept as previews.
-	Uncounted int     `json:"uncounted,omitempty" doc:"Accepted calls that stay out of reports because the experiment was not running."`
+	Uncounted int     `json:"uncounted,omitempty" doc:"Accepted calls that stay out of reports because the experiment was not running, or they are outside its match or traffic."`
 	Rejected  int     `json:"rejected"`
 	Faults    []Fault `json:"-"`
 }

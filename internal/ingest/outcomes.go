@@ -15,8 +15,8 @@ import (
 const maxOutcomeBytes = 1 << 20
 
 // Outcomes keeps the good lines of JSON Lines and says what is wrong with the
-// others. After an error nothing is kept.
-func (s *Service) Outcomes(experiment *arms.Experiment, jsonl []byte) (*Receipt, error) {
+// others. Each experiment holds them for its own calls. After an error they can be sent again.
+func (s *Service) Outcomes(experiments []*arms.Experiment, jsonl []byte) (*Receipt, error) {
 	var (
 		receipt Receipt
 		batch   store.Batch
@@ -38,7 +38,12 @@ func (s *Service) Outcomes(experiment *arms.Experiment, jsonl []byte) (*Receipt,
 	if receipt.Accepted = len(batch.Outcomes); receipt.Accepted == 0 {
 		return &receipt, nil
 	}
-	return &receipt, s.recorder.Record(experiment.ID, &batch)
+	for _, experiment := range experiments {
+		if err := s.recorder.Record(experiment.ID, &batch); err != nil {
+			return nil, err
+		}
+	}
+	return &receipt, nil
 }
 
 func parseOutcome(line []byte) (arms.Outcome, error) {

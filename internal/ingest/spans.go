@@ -85,7 +85,7 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 	evidence := evidenceOf(span.Span, &call)
 	for _, flag := range found.flags {
 		experiment := b.experiment(flag.key)
-		if experiment == nil || !experiment.Match.HasModel(call.Model) {
+		if experiment == nil || !experiment.Match.HasModel(call.Model) && call.Turn == "" {
 			continue
 		}
 		b.rows++
@@ -93,6 +93,9 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 		record.Call.Arm, record.Call.Unit = flag.variant, cmp.Or(flag.unit, call.Unit)
 		if record.Call.Unit != "" { // without a unit, a trace may be a batch of many people's calls
 			record.Call.Turn = cmp.Or(call.Turn, span.TraceID().String())
+		}
+		if !experiment.Match.HasModel(call.Model) {
+			record.Call.Flags |= arms.Unmatched
 		}
 		evidence.OKReasons = okReasons(b.providers, experiment, flag.variant)
 		record.Call.Ending, record.Call.Deadline = evidence.Ending()

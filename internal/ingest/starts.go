@@ -1,9 +1,11 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -47,34 +49,58 @@ type Start struct {
 	Preview string            `json:"preview,omitempty" doc:"An arm to try; the call stays out of reports."`
 	Attempt int               `json:"attempt,omitempty" minimum:"0" maximum:"1000"`
 	Tags    map[string]string `json:"tags,omitempty"`
+	Model   string            `json:"model,omitempty" doc:"For match.model, which holds if none is given."`
+	Prompt  string            `json:"prompt,omitempty" doc:"The system prompt, for match.prompt, which holds if none is given. It is not stored."`
+}
+
+// Assigned is the arm for a call that an app makes itself.
+type Assigned struct {
+	Arm     *arms.Arm
+	Counted bool
+	// unmatched is true when only the match keeps the call from counting.
+	unmatched bool
+}
+
+// Assign follows the proxy's rules, as far as the start tells of the call. A
+// shadow counts none, since Tailgate cannot copy a call that it does not make.
+func Assign(e *arms.Experiment, start *Start) (Assigned, error) {
+	by := cmp.Or(start.Unit, start.Turn, start.ID)
+	counts := start.Preview == "" && !e.Shadow && e.Counts(by)
+	if m := e.Match; !m.HasModel(cmp.Or(start.Model, m.Model)) || !m.HasTags(start.Tags) ||
+		start.Prompt != "" && !strings.Contains(start.Prompt, string(m.Prompt)) {
+		return Assigned{Arm: e.Control(), unmatched: counts}, nil
+	}
+	arm, err := e.Choose(by, start.Arm, start.Preview)
+	return Assigned{Arm: arm, Counted: counts}, err
 }
 
 // Start notes a call before it is made, and returns its id and arm.
-func (s *Service) Start(experiment *arms.Experiment, start *Start) (string, *arms.Arm, error) {
-	call := arms.Call{
-		ID: start.ID, StartedAt: time.Now(), Phase: experiment.Phase,
-		Unit: start.Unit, Turn: start.Turn, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
-		Timeout: arms.Milliseconds(time.Duration(experiment.Timeout)),
-		Preview: start.Preview != "" || experiment.State != arms.StateRunning,
-		Ending:  arms.Lost, // what it would be stored as, and so checked as
+func (s *Service) Start(experiment *arms.Experiment, start Start) (string, Assigned, error) {
+	if start.ID == "" {
+		start.ID = arms.NewCallID()
 	}
-	if call.ID == "" {
-		call.ID = arms.NewCallID()
-	}
-	arm, err := experiment.Choose(call.Randomised(), start.Arm, start.Preview)
+	assigned, err := Assign(experiment, &start)
 	if err != nil {
-		return "", nil, err
+		return "", assigned, err
 	}
-	call.Arm = arm.Name
+	call := arms.Call{
+		ID: start.ID, StartedAt: time.Now(), Phase: experiment.Phase, Arm: assigned.Arm.Name,
+		Unit: start.Unit, Turn: start.Turn, Tags: start.Tags, Attempt: start.Attempt, Source: arms.FromApp, Noted: true,
+		Timeout: arms.Milliseconds(time.Duration(experiment.Timeout)), Preview: !assigned.Counted,
+		Ending: arms.Lost, // what it would be stored as, and so checked as
+	}
+	if assigned.unmatched && call.Turn != "" {
+		call.Preview, call.Flags = false, arms.Unmatched
+	}
 	if err := call.Check(); err != nil {
-		return "", nil, &arms.FieldError{Field: "body", Problem: err.Error()}
+		return "", assigned, &arms.FieldError{Field: "body", Problem: err.Error()}
 	}
 	call.Ending = arms.Running
 	if err := s.recorder.Record(experiment.ID, &store.Batch{Open: []arms.Call{call}}); err != nil {
-		return "", nil, err
+		return "", assigned, err
 	}
 	s.started.ContainsOrAdd(startKey{experiment.ID, call.ID}, knownStart{call.Arm, call.Phase, call.StartedAt})
-	return call.ID, arm, nil
+	return call.ID, assigned, nil
 }
 
 // armsFromStarts gives a record that has only an id the arm of its start.

@@ -27,9 +27,15 @@ var ErrDeleted = errors.New("an experiment of that name was deleted")
 
 // Put creates or updates an experiment. Its state stays as it is unless one is given.
 func (c *Catalog) Put(ctx context.Context, experiment *arms.Experiment, edit Edit) (*arms.Saved, error) {
-	return c.save(ctx, experiment.Name, edit, func(stored store.Stored) (*arms.Saved, error) {
-		return c.review(stored, withStatus(experiment, stored.Current))
+	var before *arms.Experiment
+	saved, err := c.save(ctx, experiment.Name, edit, func(stored store.Stored) (*arms.Saved, error) {
+		before = stored.Current
+		return c.review(stored, withStatus(experiment, before))
 	})
+	if err == nil {
+		c.countMoves(ctx, before, saved.Moves)
+	}
+	return saved, err
 }
 
 // Create is Put for an experiment that must be new. The configuration, which is
@@ -54,7 +60,25 @@ func (c *Catalog) Try(experiment *arms.Experiment) (*arms.Saved, error) {
 	if stored.Current == nil || stored.Current.StartsPhase(next) {
 		next.Phase++
 	}
-	return c.review(stored, next)
+	saved, err := c.review(stored, next)
+	if err == nil {
+		c.countMoves(context.Background(), stored.Current, saved.Moves)
+	}
+	return saved, err
+}
+
+// countMoves adds how many units each move takes, unless the database is slow to say.
+func (c *Catalog) countMoves(ctx context.Context, before *arms.Experiment, moves []arms.Move) {
+	if len(moves) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
+	defer cancel()
+	if phase, err := c.store.TallyWithoutTimeline(ctx, before.ID, arms.Filter{Phase: before.Phase}); err == nil {
+		for i := range moves {
+			moves[i].Units = int64(moves[i].Share*float64(phase.Units[moves[i].From]) + 0.5)
+		}
+	}
 }
 
 // SetState runs, pauses or finishes an experiment. Only a finished one has a winner.
@@ -138,6 +162,7 @@ func (c *Catalog) review(stored store.Stored, next *arms.Experiment) (*arms.Save
 	saved := &arms.Saved{Experiment: *next, Created: stored.Current == nil, Changes: []arms.Change{}}
 	if !saved.Created {
 		saved.Changes = append(saved.Changes, stored.Current.Changes(next)...)
+		saved.Moves = stored.Current.Moves(next)
 	}
 	return saved, nil
 }

@@ -121,7 +121,7 @@ func (p *privateProxy) prepare(w http.ResponseWriter, r *http.Request, route dia
 	if err != nil {
 		return nil, err
 	}
-	if !e.Match.HasModel(request.Model) { // it is part of the wait all the same
+	if !request.Matcher(e.Match.Tags)(e.Match) { // it is part of the wait all the same
 		arm = &arms.Arm{Name: arm.Name}
 	}
 	if body, err = p.mark(route.Dialect, body); err == nil {

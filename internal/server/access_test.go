@@ -27,6 +27,7 @@ var needs = map[string]access.Role{
 	"ANY /x/:app/*": access.Call, "POST /v1/traces": access.Call,
 	"GET /api/v1/experiments/:name/assignment": access.Call, "POST /api/v1/experiments/:name/starts": access.Call,
 	"POST /api/v1/experiments/:name/calls": access.Call, "POST /api/v1/experiments/:name/outcomes": access.Call,
+	"POST /api/v1/apps/:app/outcomes": access.Call,
 
 	"PUT /api/v1/experiments/:name": access.Admin, "DELETE /api/v1/experiments/:name": access.Admin,
 	"PUT /api/v1/experiments/:name/state": access.Admin, "POST /api/v1/experiments/:name/import": access.Admin,

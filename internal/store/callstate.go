@@ -72,6 +72,7 @@ func (s *callState) end(c *arms.Call, batch int64) {
 func inherit(c, start *arms.Call) {
 	c.Phase, c.Noted, c.Preview = start.Phase, true, c.Preview || start.Preview
 	c.Unit, c.Timeout, c.Tags = cmp.Or(c.Unit, start.Unit), c.Timeout.Or(start.Timeout), overlay(start.Tags, c.Tags)
+	c.Flags |= start.Flags & arms.Unmatched
 	c.Turn, c.RequestBytes = cmp.Or(c.Turn, start.Turn), c.RequestBytes.Or(start.RequestBytes)
 	if c.StartedAt.IsZero() {
 		c.StartedAt = start.StartedAt

@@ -32,7 +32,7 @@ func (s Server) BaseURL(e *arms.Experiment) string {
 	if e.Provider == "" {
 		return ""
 	}
-	return s.URL + "/x/" + e.Name
+	return s.URL + "/x/" + e.AppName()
 }
 
 // Snippets shows the ways to send the experiment its calls, the likeliest first.

@@ -1,0 +1,96 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+)
+
+func newRampCommand(env *environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "ramp EXPERIMENT SHARE",
+		Short: "Set the share of units that take part",
+		Long: `Set the experiment's traffic: the share of matching units that take part.
+
+The others get the control and are not counted. Raising it moves nobody between arms.`,
+		Example: "  tailgate ramp support-bot 50%",
+		Args:    takes("EXPERIMENT", "SHARE"),
+	}
+	change := addChangeFlags(cmd, env)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		var traffic arms.Share
+		if err := traffic.UnmarshalText([]byte(args[1])); err != nil {
+			return err
+		}
+		return change.edit(cmd.Context(), args[0], func(e *arms.Experiment) error { e.Traffic = &traffic; return nil })
+	}
+	return cmd
+}
+
+func newWeightsCommand(env *environment) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "weights EXPERIMENT ARM=WEIGHT,...",
+		Short: "Set how the units are split between the arms",
+		Long: `Set how the units that take part are split between the arms. Weights are relative.
+
+This moves units between arms, and says how many first. To give an experiment more
+units without moving any, use ramp.`,
+		Example: "  tailgate weights support-bot control=1,concise=1",
+		Args:    takes("EXPERIMENT", "ARM=WEIGHT..."),
+	}
+	change := addChangeFlags(cmd, env)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		return change.edit(cmd.Context(), args[0], func(e *arms.Experiment) error { return setWeights(e, strings.Join(args[1:], ",")) })
+	}
+	return cmd
+}
+
+// edit changes one experiment, unless someone else does between the read and the write.
+func (c *change) edit(ctx context.Context, name string, edit func(*arms.Experiment) error) error {
+	experiment, err := c.connect().Experiment(ctx, name)
+	if err != nil {
+		return err
+	}
+	if err := edit(experiment); err != nil {
+		return err
+	}
+	return c.put(ctx, []arms.Experiment{*experiment}, func(_ int, err error) error { return err })
+}
+
+// setWeights wants every arm named, since a relative weight means nothing alone.
+func setWeights(e *arms.Experiment, list string) error {
+	missing, name := e.ArmNames(), ""
+	for item := range strings.SplitSeq(list, ",") {
+		at := strings.LastIndex(item, "=")
+		if at < 0 { // an arm's name may hold a comma
+			name = strings.TrimLeft(name+item+",", ", ")
+			continue
+		}
+		name = strings.TrimSpace(name + item[:at])
+		weight, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(item[at+1:]), "%"), 64)
+		switch {
+		case e.Arm(name) == nil:
+			return fmt.Errorf("%q is not one of the arms of %s: %s", name, e.Name, phrase.List(e.ArmNames()))
+		case !slices.Contains(missing, name):
+			return fmt.Errorf("%q is given two weights", name)
+		case err != nil || !(weight >= 0 && weight <= 1e9):
+			return fmt.Errorf("the weight of %q must be a number from 0 to 1e9, not %q", name, item[at+1:])
+		}
+		e.Arm(name).Weight, missing = &weight, slices.DeleteFunc(missing, func(other string) bool { return other == name })
+		name = ""
+	}
+	if name != "" {
+		missing = []string{strings.TrimSuffix(name, ",")}
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("there is no weight for %s: give every arm one, like %s=1", phrase.List(missing), strings.Join(e.ArmNames(), "=1,"))
+	}
+	return nil
+}
