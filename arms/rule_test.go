@@ -21,6 +21,11 @@ func TestRulesAreReadAndWrittenBack(t *testing.T) {
 		{"unfinished <= 2%", "unfinished <= 2%", Absolute, 0.02},
 		{"output_tokens.p50 <= 300", "output_tokens.p50 <= 300", Absolute, 300},
 		{"total.typical <= +10%", "total.typical <= +10%", Ratio, 1.1},
+		{"score ≥ -2%", "score >= -2%", Ratio, 0.98},
+		{"score>=-0.05", "score >= -0.05", Difference, -0.05},
+		{"cost <= +10%", "cost <= +10%", Ratio, 1.1},
+		{"cut_off <= +1pp", "cut_off <= +1pp", Difference, 0.01},
+		{"unanswered <= 5%", "unanswered <= 5%", Absolute, 0.05},
 	} {
 		rule, err := ParseRule(test.text)
 		if err != nil || rule.Bound != test.bound || math.Abs(rule.Limit-test.limit) > 1e-12 || rule.String() != test.canonical {
@@ -38,6 +43,11 @@ func TestAnUnclearRuleIsRefusedWithItsCause(t *testing.T) {
 		"latency.p95 <= +10%":     "is not a metric",
 		"unfinished <= +1%":       "in points",
 		"total.typical <= +200ms": "typical is a ratio",
+		"score <= -2%":            `write ">="`,
+		"score >= 0.8":            "against control's",
+		"cost >= +1%":             `"<="`,
+		"cost <= 3":               "cost is a ratio",
+		"cutoff <= +1pp":          "cut_off",
 		"ttft.p95 <= +NaN%":       "needs a unit",
 	} {
 		if _, err := ParseRule(text); err == nil || !strings.Contains(err.Error(), want) {

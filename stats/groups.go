@@ -76,3 +76,11 @@ func correlation(a, b *PerGroup) float64 {
 	}
 	return ab / math.Sqrt(aa*bb)
 }
+
+// CallsPerUnit returns the mean calls of a unit and its standard error, given the calls by group.
+func CallsPerUnit(calls *PerGroup, units int64) (mean, stdErr float64) {
+	// The groups give the sum of the units' squared calls only roughly, so a small remainder is not believed.
+	const leastRemainder = 0.2
+	mean, squares := calls.Sum()/float64(units), calls.Clumping()*calls.Sum()
+	return mean, math.Sqrt(max(squares-mean*calls.Sum(), leastRemainder*squares)) / float64(units)
+}

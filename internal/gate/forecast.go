@@ -3,11 +3,9 @@ package gate
 import (
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
-	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -34,6 +32,9 @@ func (c *candidate) forecast(f *Finding) string {
 	case f.Value == nil:
 		return "Too many calls were cut short before this percentile, so more calls may not help: raise the timeout, or limit a lower percentile."
 	}
+	if score := c.comparison.Why.Score; f.Rule.IsFloor() && f.Low != nil && score.Best-score.Worst > (*score.High-*score.Low)/2 {
+		return "One arm has more of its calls scored, so more calls may not help: score the same share of each."
+	}
 	growth := c.growthToDecide(f, calls)
 	f.MoreCalls = max(int64(math.Ceil(float64(calls)*(min(growth, furthestForecast)-1))), 1)
 	switch {
@@ -54,27 +55,13 @@ func (c *candidate) growthToDecide(f *Finding, calls int64) float64 {
 	if *f.Value > limit && f.Low == nil || *f.Value <= limit && f.High == nil {
 		return 2 // there is no limit on that side to project
 	}
-	ratio := f.Rule.Bound == arms.Ratio && *f.Value > 0
+	ratio := f.Rule.Bound == arms.Ratio && f.Rule.Subject == "" && *f.Value > 0
 	if ratio {
 		limit = math.Log(limit)
 	}
 	forecast := c.report.Forecast(f.Interval, ratio, calls)
-	forecast.NoEvents = f.Rule.Unfinished && *f.Value == 0
+	forecast.NoEvents = f.Rule.Subject.IsShare() && *f.Value == 0
 	return forecast.ToExclude(limit)
-}
-
-// shown returns the reports without their outlooks. An outlook forecasts the
-// report's verdict, which is not what a gate waits for.
-func (r *Result) shown() []*report.Report {
-	reports := make([]*report.Report, len(r.Reports))
-	for i, whole := range r.Reports {
-		reports[i] = new(*whole)
-		reports[i].Comparisons = slices.Clone(whole.Comparisons)
-		for j := range whole.Comparisons {
-			reports[i].Comparisons[j].Outlook = nil
-		}
-	}
-	return reports
 }
 
 func needs(how string, calls int64) string {

@@ -45,7 +45,9 @@ type Finding struct {
 	Arm  string    `json:"arm"`
 	Rule arms.Rule `json:"rule"`
 	// Implied marks a rule that the gate added. It can fail a gate, but need not be shown to hold.
-	Implied bool    `json:"implied"`
+	Implied bool `json:"implied"`
+	// Where names the segment that was judged, as in "region=eu". It too can only fail a gate.
+	Where   string  `json:"where,omitempty"`
 	Outcome Outcome `json:"outcome"`
 	// Interval is the measured figure, in the unit of the rule's limit.
 	report.Interval
@@ -58,10 +60,12 @@ type Finding struct {
 	leaning bool
 	// inTail marks an outcome that blow-ups decided, and not the interval.
 	inTail bool
+	// held marks an implied rule that counts although it is not broken, since the report holds the arm back.
+	held bool
 }
 
 // counts reports whether the finding bears on the gate's outcome.
-func (f *Finding) counts() bool { return !f.Implied || f.Outcome == Fail }
+func (f *Finding) counts() bool { return !f.Implied && f.Where == "" || f.Outcome == Fail || f.held }
 
 // Result is a gate's verdict.
 type Result struct {
@@ -74,28 +78,73 @@ type Result struct {
 	// Reports holds what was judged, the gravest first. Only a replay against a
 	// baseline has more than one, or none.
 	Reports []*report.Report `json:"-"`
+
+	fault string // why the data cannot be trusted
+	shown []*report.Report
 }
+
+// Shown returns the Reports as the gate's rules decide them, for people to read beside its outcome.
+func (r *Result) Shown() []*report.Report { return r.shown }
 
 // Evaluate holds each arm to the rules, or with none to the report's margin on
 // its primary measure, and to the implied rules that those leave open.
 func Evaluate(r *report.Report, rules []arms.Rule, opts Options) *Result {
 	if len(rules) == 0 {
-		rules = []arms.Rule{withinMargin(r, r.Primary.Metric, cmp.Or(opts.Statistic, r.Primary.Statistic))}
+		rules = []arms.Rule{r.WithinMargin(arms.Measure{Metric: r.Primary.Metric, Statistic: cmp.Or(opts.Statistic, r.Primary.Statistic)})}
 	}
 	result := &Result{Outcome: Pass, UndecidedPasses: opts.UndecidedPasses, Findings: []Finding{}, Reports: []*report.Report{r}}
 	for _, arm := range candidates(r, rules, opts.Arms) {
-		for _, rule := range rules {
-			result.add(arm.judge(rule, false))
-		}
-		for _, rule := range arm.implied(rules) {
-			result.add(arm.judge(rule, true))
+		for _, finding := range slices.Concat(arm.judgeAll(rules), arm.held(rules)) {
+			result.add(finding)
 		}
 	}
-	if r.SRM.Diagnosis.Untrustworthy() {
-		result.Outcome = Untrustworthy
+	if r.Breakdown != nil {
+		result.addSegments(r.Breakdown, rules, opts.Arms)
 	}
-	result.Summary = result.summarise()
+	switch {
+	case r.SRM.Diagnosis.Untrustworthy():
+		result.Outcome, result.fault = Untrustworthy, r.SRM.Finding
+	case r.Decision == report.DecisionBroken:
+		result.Outcome, result.fault = Untrustworthy, r.Headline
+	}
+	result.Summary, result.shown = result.summarise(), []*report.Report{r.Under(result.rulings())}
 	return result
+}
+
+// addSegments adds the rules that are broken within one value of a tag. A segment
+// need not be shown to keep them, or the smallest would hold the gate for ever.
+func (r *Result) addSegments(b *report.Breakdown, rules []arms.Rule, names []string) {
+	for _, segment := range b.Segments {
+		if segment.Report == nil { // from a server of the first release
+			continue
+		}
+		where := b.Tag + "=" + segment.Label()
+		if segment.Report.Decision == report.DecisionBroken {
+			r.Outcome, r.fault = Untrustworthy, "Where "+where+": "+segment.Report.Headline
+		}
+		for _, arm := range candidates(segment.Report, rules, names) {
+			for _, f := range arm.judgeAll(rules) {
+				if f.Where, f.Text = where, "Where "+where+", "+f.Text; f.Outcome == Fail {
+					r.add(f)
+				}
+			}
+		}
+	}
+}
+
+func (r *Result) rulings() map[string]report.Ruling {
+	rulings := map[string]report.Ruling{}
+	for _, f := range r.counted() {
+		ruling, seen := rulings[f.Arm]
+		ruling.Kept = (ruling.Kept || !seen) && f.Outcome == Pass && r.Outcome != Untrustworthy
+		if f.Outcome == Fail {
+			ruling.Harms = append(ruling.Harms, report.Harm{
+				Measure: f.Rule.On(), Interval: f.Interval, Limit: f.Rule.Limit, Rule: f.Rule, InTail: f.inTail, Where: f.Where, Text: f.Text,
+			})
+		}
+		rulings[f.Arm] = ruling
+	}
+	return rulings
 }
 
 func (r *Result) add(finding Finding) {
@@ -125,10 +174,10 @@ func Combine(results []*Result, unchanged []string) *Result {
 	gravestFirst := func(a, b *Result) int { return compareGravity(b.Outcome, a.Outcome) }
 	for i, result := range slices.SortedStableFunc(slices.Values(results), gravestFirst) {
 		if i == 0 {
-			all.Outcome, all.UndecidedPasses = result.Outcome, result.UndecidedPasses
+			all.Outcome, all.UndecidedPasses, all.fault = result.Outcome, result.UndecidedPasses, result.fault
 		}
 		all.Findings = append(all.Findings, result.Findings...)
-		all.Reports = append(all.Reports, result.Reports...)
+		all.Reports, all.shown = append(all.Reports, result.Reports...), append(all.shown, result.shown...)
 	}
 	if len(results)+len(unchanged) == 0 {
 		all.Outcome = NoData

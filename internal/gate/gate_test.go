@@ -121,14 +121,16 @@ func TestEachKindOfRuleHoldsBreaksOrWaits(t *testing.T) {
 
 func TestANarrowRuleDoesNotExcuseTheRest(t *testing.T) {
 	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, slower(1, 1.3)}), Options{},
-		verdictCase{"", 1, "breaks total.p50 <= +10%"},
-		verdictCase{"ttft.p95 <= +10%", 1, "breaks total.p50 <= +10%"},
-		verdictCase{"total.p95 <= +50%", 0, ""},
+		verdictCase{"", 1, "breaks total.p95 <= +10%"},
+		verdictCase{"ttft.p95 <= +10%", 1, "breaks total.p95 <= +10%"},
+		verdictCase{"total.p95 <= +50%", 1, "breaks total.p50 <= +10%"},
+		verdictCase{"total.p95 <= +50%; total.p50 <= +50%", 0, ""},
 	)
 	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, slower(1.3, 1)}), Options{},
 		verdictCase{"ttft.p50 <= +50%", 1, ".p95 <= +10%"},
-		verdictCase{"ttft.p95 <= +50%", 0, ""},
-		verdictCase{"first_answer.p95 <= +50%", 0, ""},
+		verdictCase{"ttft.p95 <= +50%", 1, "breaks ttft.p50 <= +10%"},
+		verdictCase{"ttft.p95 <= +50%; ttft.p50 <= +50%", 0, ""},
+		verdictCase{"first_answer.p95 <= +50%; first_answer.p50 <= +50%", 0, ""},
 	)
 	expectVerdicts(t, reportOn(t, 0, plenty, side{4000, erring(50)}), Options{},
 		verdictCase{"total.p50 <= +10%", 1, "breaks unfinished <= +0pp"},
@@ -221,7 +223,7 @@ func TestGuardrailsAreOnlyTheirOwnRulesShownBroken(t *testing.T) {
 	if len(broken) != 2 || slices.ContainsFunc(broken, func(f Finding) bool { return f.Arm != "b" }) {
 		t.Errorf("%+v", broken)
 	}
-	expectVerdicts(t, r, Options{Arms: []string{"c"}}, verdictCase{"total.p50 <= +60%", 0, ""})
+	expectVerdicts(t, r, Options{Arms: []string{"c"}}, verdictCase{"total.p50 <= +60%; total.p95 <= +60%", 0, ""})
 }
 
 func TestAGateAndAnOutlookThatAskTheSameQuestionAgree(t *testing.T) {

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -12,51 +13,48 @@ import (
 // roundsToPass is how often each prompt must have run for typical to pass.
 const roundsToPass = 2
 
+// judgeAll holds the arm to the rules, and to the implied ones that they leave open.
+func (c *candidate) judgeAll(rules []arms.Rule) (findings []Finding) {
+	for _, rule := range rules {
+		findings = append(findings, c.judge(rule, false))
+	}
+	for _, rule := range c.implied(rules) {
+		findings = append(findings, c.judge(rule, true))
+	}
+	return findings
+}
+
+// held keeps an arm from passing while the report makes it wait. A rule on what is missing takes the place of that.
+func (c *candidate) held(rules []arms.Rule) []Finding {
+	hold := c.comparison.Hold
+	if hold == nil || slices.ContainsFunc(rules, func(rule arms.Rule) bool { return rule.On() == hold.Rule.On() && hold.Cause == report.HoldMissing }) {
+		return nil
+	}
+	text := fmt.Sprintf("%s cannot pass yet: %s. %s", c.arm.Name, hold.Text, hold.Advice)
+	return []Finding{{Arm: c.arm.Name, Rule: hold.Rule, Implied: true, Outcome: NoData, Text: text, held: true}}
+}
+
 func (c *candidate) judge(rule arms.Rule, implied bool) Finding {
-	f := Finding{Arm: c.arm.Name, Rule: rule, Implied: implied, Interval: c.measured(rule)}
-	switch lack := c.lack(rule); {
-	case f.Low != nil && *f.Low > rule.Limit, implied && rule.Unfinished && c.comparison.Failing:
+	f := Finding{Arm: c.arm.Name, Rule: rule, Implied: implied, Interval: c.report.Measured(c.arm.Name, rule)}
+	switch lack, harm := c.lack(rule), c.report.Breach(f.Arm, rule); {
+	case harm != nil && !harm.InTail:
 		f.Outcome, f.Text = Fail, c.sentence(&f, "breaks")
 	case lack != "":
 		f.Outcome, f.Text = NoData, fmt.Sprintf("%s cannot be judged: %s.", rule, lack)
-	case f.High != nil && *f.High <= rule.Limit:
+	case rule.KeptBy(f.Low, f.High):
 		f.Outcome, f.Text = Pass, c.sentence(&f, "keeps")
 	default:
 		f.Outcome, f.Text = Undecided, c.sentence(&f, "is undecided on")
 		f.Text += " " + c.forecast(&f)
 	}
-	if rule.Measure.Statistic == arms.Typical && (f.Outcome == Pass || f.Outcome == Undecided) {
+	if rule.Measure.Statistic == arms.Typical && !c.comparison.Incomparable && (f.Outcome == Pass || f.Outcome == Undecided) {
 		c.judgeTail(&f)
 	}
-	if c.withholds(&f) {
+	// Calls may be missing from the tail, or the arms were timed by different clocks.
+	if c.comparison.Withheld != "" && (f.Outcome == Pass || f.Outcome == Undecided) {
 		f.Outcome, f.MoreCalls, f.Text = NoData, 0, fmt.Sprintf("%s cannot be judged for %s: %s.", rule, f.Arm, c.comparison.Withheld)
 	}
 	return f
-}
-
-// withholds reports whether the report has a reason not to believe the finding:
-// calls may be missing from the tail, or the arms were timed by different clocks.
-func (c *candidate) withholds(f *Finding) bool {
-	if f.Outcome == Fail {
-		return c.comparison.Incomparable && f.Rule.Bound != arms.Absolute && f.Rule.Measure.Metric.IsTime() && !f.Rule.Unfinished
-	}
-	return c.comparison.Withheld != "" && f.Outcome != NoData
-}
-
-// measured returns the figure that the rule limits.
-func (c *candidate) measured(rule arms.Rule) report.Interval {
-	gap := c.comparison.Metrics[rule.Measure.Metric][rule.Measure.Statistic]
-	switch {
-	case rule.Unfinished && rule.Bound == arms.Absolute:
-		return c.arm.Unfinished
-	case rule.Unfinished:
-		return c.comparison.Unfinished
-	case rule.Bound == arms.Absolute:
-		return percentile(&c.arm, rule).Interval
-	case rule.Bound == arms.Difference:
-		return gap.Difference
-	}
-	return report.Interval{Value: gap.Ratio, Low: gap.Low, High: gap.High}
 }
 
 func percentile(arm *report.ArmSummary, rule arms.Rule) report.Percentile {
@@ -66,9 +64,9 @@ func percentile(arm *report.ArmSummary, rule arms.Rule) report.Percentile {
 // sides returns the arms whose calls the rule reads.
 func (c *candidate) sides(rule arms.Rule) []*report.ArmSummary {
 	if rule.Bound == arms.Absolute {
-		return []*report.ArmSummary{&c.arm}
+		return []*report.ArmSummary{c.arm}
 	}
-	return []*report.ArmSummary{&c.arm, &c.control}
+	return []*report.ArmSummary{c.arm, c.control}
 }
 
 // lack says why there is nothing to hold the rule to, or returns "".
@@ -82,8 +80,14 @@ func (c *candidate) lack(rule arms.Rule) string {
 			return arm.Name + " has no calls"
 		case arm.Endings.OK == 0:
 			return "no call of " + arm.Name + " finished"
-		case !rule.Unfinished && arm.Metrics[rule.Measure.Metric] == nil:
+		case rule.Subject == "" && arm.Metrics[rule.Measure.Metric] == nil:
 			return fmt.Sprintf("no call of %s has %s", arm.Name, rule.Measure.Metric)
+		case rule.Subject == arms.MeanScore && arm.Profile.Score == nil:
+			return "no call of " + arm.Name + " has a score"
+		case rule.Subject == arms.MeanCost && arm.Profile.Cost == nil:
+			return arm.Name + " has no price, or its calls no token counts"
+		case rule.Subject == arms.CutOffShare && arm.CutOff == nil:
+			return "no call of " + arm.Name + " has a finish reason"
 		}
 	}
 	switch {
@@ -91,8 +95,10 @@ func (c *candidate) lack(rule arms.Rule) string {
 		return "there is no arm to compare with " + c.control.Name
 	case rule.Measure.Statistic == arms.Typical && c.comparison.Pairing == nil:
 		return "typical needs the same prompts or units in both arms"
-	case rule.Measure.Statistic == arms.Typical && c.measured(rule).Value == nil:
+	case rule.Measure.Statistic == arms.Typical && c.report.Measured(c.arm.Name, rule).Value == nil:
 		return fmt.Sprintf("no unit has %s in both arms", rule.Measure.Metric)
+	case rule.Subject != "" && c.report.Measured(c.arm.Name, rule).Value == nil:
+		return fmt.Sprintf("the report cannot compare %s in those terms", phrase.RuleLabel(rule))
 	}
 	return ""
 }

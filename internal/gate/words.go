@@ -20,7 +20,7 @@ func (o Outcome) Label() string {
 
 // figure words what was measured, in the rule's unit: "+12% (+5% to +20%)".
 func (f *Finding) figure() string {
-	format := formatOf(f.Rule)
+	format := phrase.ForRule(f.Rule)
 	limits := phrase.Range(f.Low, f.High, format)
 	switch {
 	case f.Value == nil:
@@ -32,24 +32,14 @@ func (f *Finding) figure() string {
 }
 
 func (f *Finding) name() string {
+	name := f.Rule.String()
+	if f.Where != "" {
+		name += " where " + f.Where
+	}
 	if f.Implied {
-		return f.Rule.String() + " (implied)"
+		name += " (implied)"
 	}
-	return f.Rule.String()
-}
-
-func formatOf(rule arms.Rule) func(float64) string {
-	switch {
-	case rule.Unfinished && rule.Bound == arms.Absolute:
-		return phrase.Share
-	case rule.Unfinished:
-		return phrase.Points
-	case rule.Bound == arms.Ratio:
-		return phrase.Change
-	case rule.Bound == arms.Difference:
-		return phrase.Signed(phrase.AmountOf(rule.Measure.Metric))
-	}
-	return phrase.AmountOf(rule.Measure.Metric)
+	return name
 }
 
 func (c *candidate) sentence(f *Finding, verb string) string {
@@ -68,7 +58,7 @@ func (r *Result) summarise() string {
 	deciding := slices.DeleteFunc(r.counted(), func(f Finding) bool { return f.Outcome != r.Outcome })
 	switch {
 	case r.Outcome == Untrustworthy:
-		sentences = append(sentences, "The data cannot be trusted, so no rule counts.", r.Reports[0].SRM.Finding)
+		sentences = append(sentences, "The data cannot be trusted, so no rule counts.", r.fault)
 	case len(deciding) == 0:
 	case r.Outcome == Pass:
 		sentences = append(sentences, "Every rule is shown to hold.")

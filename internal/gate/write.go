@@ -49,7 +49,9 @@ func (r *Result) Table() render.Table {
 		if f.MoreCalls > 0 {
 			outcome += ": " + phrase.Roughly(f.MoreCalls) + " more calls"
 		}
-		if f.inTail {
+		if r.Outcome == Untrustworthy {
+			outcome = Untrustworthy.Label()
+		} else if f.inTail {
 			outcome += " (tail)"
 		}
 		table.Add(f.Arm, f.name(), f.figure(), outcome)
@@ -65,7 +67,7 @@ func (r *Result) counted() []Finding {
 }
 
 func (r *Result) addReports(doc render.Document) {
-	for _, judged := range r.shown() {
+	for _, judged := range r.shown {
 		render.Report(doc, judged)
 	}
 }
@@ -74,17 +76,11 @@ func (r *Result) addVerdict(doc render.Document) {
 	doc.Title(r.Title())
 	doc.Table(r.Table())
 	doc.Paragraph(r.Summary)
-	var watched []string
-	for _, f := range r.Findings {
-		if !f.counts() && f.Outcome != NoData && !slices.Contains(watched, f.Rule.String()) {
-			watched = append(watched, f.Rule.String())
-		}
-	}
 	switch {
-	case slices.ContainsFunc(r.counted(), func(f Finding) bool { return f.Implied }):
+	case slices.ContainsFunc(r.counted(), func(f Finding) bool { return f.Implied && !f.held }) && r.Outcome == Fail:
 		doc.Paragraph("An implied rule applies until a rule of your own sets a limit for the same thing.")
-	case len(watched) > 0 && r.ExitCode() == 0:
-		doc.Paragraph("Implied, and not shown to be broken: " + strings.Join(watched, "; ") + ".")
+	case len(r.Reports) > 0 && r.ExitCode() == 0:
+		doc.Paragraph("No implied rule is shown to be broken.")
 	}
 }
 

@@ -23,6 +23,12 @@ func (t *Table) addGap(gap *Judgement, head []Cell, figures ...string) {
 	t.Rows = append(t.Rows, Row{cells, gap})
 }
 
+// addDecision ends the last row with a decision.
+func (t *Table) addDecision(d report.Decision) {
+	row := &t.Rows[len(t.Rows)-1]
+	row.Cells = append(row.Cells, Cell{Text: d.Label(), Decision: d})
+}
+
 func (l *Layout) primaryHead() Cell {
 	head := l.measureHead(l.Primary)
 	head.Primary = false // there is no other to tell it from
@@ -35,12 +41,16 @@ func (l *Layout) AllArms() Table {
 	if len(l.Comparisons) < 2 {
 		return t
 	}
-	for _, arm := range l.Arms {
+	t.Header = append(t.Header, label("decision", ""))
+	for _, arm := range append([]*Arm{l.Arms[0]}, l.Ranked()...) {
 		var standing *Judgement
 		if arm.Comparison != nil {
 			standing = l.Standing(arm)
 		}
 		t.addGap(standing, []Cell{arm.cell()}, phrase.Optional(arm.Unfinished.Value, phrase.Share), value(l.Primary.Metric, arm.percentile(l.Primary)))
+		if standing != nil {
+			t.addDecision(arm.Comparison.Decision)
+		}
 	}
 	return t
 }
@@ -48,7 +58,7 @@ func (l *Layout) AllArms() Table {
 // AgainstControl compares a variant with control on each headline measure.
 func (l *Layout) AgainstControl(arm *Arm) Table {
 	control := l.Arms[0]
-	t := gapTable(fmt.Sprintf("%s against %s: %s", arm.Name, l.Control, l.Standing(arm).Word), "lrr", Cell{}, control.cell(), arm.cell())
+	t := gapTable(fmt.Sprintf("%s against %s: %s", arm.Name, l.Control, arm.Comparison.Decision.Label()), "lrr", Cell{}, control.cell(), arm.cell())
 	for _, measure := range l.headlines() {
 		metric, ours, theirs, gap := measure.Metric, arm.percentile(measure), control.percentile(measure), arm.judged(measure)
 		t.addGap(gap, []Cell{l.measureHead(measure)}, value(metric, theirs), value(metric, ours))
@@ -58,9 +68,28 @@ func (l *Layout) AgainstControl(arm *Arm) Table {
 				finishedOnly(metric, theirs), finishedOnly(metric, ours), phrase.Optional(gap.FinishedOnly, phrase.Change))
 		}
 	}
-	unfinished := arm.Comparison.Unfinished
-	t.addGap(nil, []Cell{label("unfinished calls", "unfinished")}, phrase.Optional(control.Unfinished.Value, phrase.Share),
-		phrase.Optional(arm.Unfinished.Value, phrase.Share), phrase.Optional(unfinished.Value, phrase.Points), span(unfinished, phrase.Points))
+	c := arm.Comparison
+	for _, share := range []struct {
+		label, term         string
+		theirs, ours, above *report.Interval
+	}{
+		{"unfinished calls", "unfinished", &control.Unfinished, &arm.Unfinished, &c.Unfinished},
+		{"cut off by the cap", "cut-off", control.CutOff, arm.CutOff, c.CutOff},
+		{"unanswered turns", "", control.Unanswered, arm.Unanswered, c.Unanswered},
+	} {
+		if share.above == &c.Unfinished || share.above != nil && *share.ours.Value+*share.theirs.Value > 0 {
+			t.addGap(nil, []Cell{label(share.label, share.term)}, phrase.Optional(share.theirs.Value, phrase.Share),
+				phrase.Optional(share.ours.Value, phrase.Share), phrase.Optional(share.above.Value, phrase.Points), span(*share.above, phrase.Points))
+		}
+	}
+	if c.Score != nil {
+		t.addGap(nil, []Cell{label("score", "score")}, phrase.Number(control.Profile.Score.Mean), phrase.Number(arm.Profile.Score.Mean),
+			phrase.Optional(c.Score.Value, phrase.Change), span(*c.Score, phrase.Change))
+	}
+	if c.Cost != nil {
+		t.addGap(nil, []Cell{label("cost of a "+l.Noun(), "")}, phrase.Optional(control.Profile.Cost, phrase.Money), phrase.Optional(arm.Profile.Cost, phrase.Money),
+			phrase.Optional(c.Cost.Value, phrase.Change), span(*c.Cost, phrase.Change))
+	}
 	return t
 }
 
@@ -93,6 +122,7 @@ func (l *Layout) OmittedSegments() string {
 // Segments gives the primary measure for each value of a tag.
 func (l *Layout) Segments() Table {
 	t := gapTable("By "+l.Breakdown.Tag, "llrrr", Cell{Text: l.Breakdown.Tag}, label("arm", ""), label("calls", ""), label("unfinished", "unfinished"), l.primaryHead())
+	t.Header = append(t.Header, label("decision", ""))
 	for _, segment := range l.ShownSegments() {
 		head := Cell{Text: segment.Label()}
 		if segment.Diagnosis != report.Healthy {
@@ -110,7 +140,9 @@ func (l *Layout) Segments() Table {
 				primary = value(l.Primary.Metric, *arm.Primary)
 			}
 			t.addGap(gap, []Cell{head, l.Named(arm.Name).cell()}, phrase.Count(arm.Calls), phrase.Optional(arm.Unfinished, phrase.Share), primary)
-			head = Cell{}
+			if head = (Cell{}); gap != nil {
+				t.addDecision(arm.Decision)
+			}
 		}
 	}
 	return t

@@ -97,7 +97,13 @@ func (l *Layout) Checks() (checks []Check) {
 
 // checkResult names, for a mismatch, the arm that falls furthest short.
 func checkResult(check report.Check) string {
-	if !check.Mismatch || len(check.Arms) == 0 {
+	const telling = 0.01 // a smaller p beside "no mismatch" would only puzzle
+	switch {
+	case check.Uneven:
+		return "uneven, because the arms' units make different numbers of calls."
+	case !check.Mismatch && check.P < telling:
+		return "somewhat off, but not yet by enough to rule out chance."
+	case !check.Mismatch || len(check.Arms) == 0:
 		return fmt.Sprintf("no mismatch (p %s).", phrase.P(check.P))
 	}
 	worst := slices.MinFunc(check.Arms, func(a, b report.CheckedArm) int { return cmp.Compare(a.Observed-a.Expected, b.Observed-b.Expected) })

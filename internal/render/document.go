@@ -67,10 +67,10 @@ func Report(doc Document, r *report.Report) {
 		doc.Table(l.alone())
 	}
 	section(l.AllArms())
-	for _, arm := range l.Variants() {
+	for _, arm := range l.Ranked() {
 		section(l.AgainstControl(arm))
-		findings := arm.Findings()
-		if outlook := arm.Comparison.Outlook; outlook != nil {
+		findings := append(arm.Harms(), arm.Findings()...)
+		if outlook := arm.Comparison.Outlook; outlook != nil && arm.Comparison.Decision == report.DecisionWait {
 			findings = append(findings, outlook.Text)
 		}
 		doc.List(findings...)

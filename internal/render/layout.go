@@ -51,6 +51,20 @@ func (l *Layout) Variants() []*Arm {
 	return slices.DeleteFunc(slices.Clone(l.Arms), func(arm *Arm) bool { return arm.Comparison == nil })
 }
 
+// Ranked is Variants from best to worst, and then those that are not ranked.
+func (l *Layout) Ranked() []*Arm {
+	rank := func(arm *Arm) uint { return uint(slices.Index(l.Ranking, arm.Name)) }
+	return slices.SortedStableFunc(slices.Values(l.Variants()), func(a, b *Arm) int { return cmp.Compare(rank(a), rank(b)) })
+}
+
+// Harms says which limits a variant breaks.
+func (a *Arm) Harms() (texts []string) {
+	for _, harm := range a.Comparison.Harms {
+		texts = append(texts, harm.Text)
+	}
+	return texts
+}
+
 // Findings says why a variant differs from control.
 func (a *Arm) Findings() (texts []string) {
 	for _, finding := range a.Comparison.Why.Findings {

@@ -30,13 +30,14 @@ type Cell struct {
 	Text  string
 	Notes []string
 
-	Label   bool   // Text is our own words, so it may be given a capital
-	Term    string // the glossary's entry for it
-	Primary bool   // it names the measure that decides
-	Arm     *Arm   // it names this arm
-	Bar     *Bar
-	Change  *Judgement // of the figure against control's
-	Verdict *Judgement // Text is this judgement's word
+	Label    bool   // Text is our own words, so it may be given a capital
+	Term     string // the glossary's entry for it
+	Primary  bool   // it names the measure that decides
+	Arm      *Arm   // it names this arm
+	Bar      *Bar
+	Change   *Judgement      // of the figure against control's
+	Verdict  *Judgement      // Text is this judgement's word
+	Decision report.Decision // Text is its label
 }
 
 // Judgement is a gap with its verdict.

@@ -63,7 +63,7 @@ func (a *Arm) judged(measure arms.Measure) *Judgement {
 	if !ok {
 		return nil
 	}
-	if a.Comparison.Verdict == report.Untrustworthy {
+	if a.Comparison.Decision == report.DecisionBroken {
 		gap.Verdict = ""
 	}
 	return judge(measure.Metric, gap)
@@ -72,7 +72,9 @@ func (a *Arm) judged(measure arms.Measure) *Judgement {
 // Standing is a variant's gap in the primary measure, with the verdict on the whole arm.
 func (l *Layout) Standing(arm *Arm) *Judgement {
 	gap := arm.Comparison.Metrics[l.Primary.Metric][l.Primary.Statistic]
-	gap.Verdict = arm.Comparison.Verdict
+	if gap.Verdict = arm.Comparison.Verdict; arm.Comparison.Decision == report.DecisionBroken {
+		gap.Verdict = report.Untrustworthy
+	}
 	return judge(l.Primary.Metric, gap)
 }
 

@@ -201,14 +201,14 @@ func (r *run) look() *gate.Result {
 	for value, folder := range r.segments {
 		segments[value] = folder.Tally()
 	}
-	judged := report.Build(report.Input{
+	in := report.Input{
 		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: r.callsEach(),
 		Filter: arms.Filter{Tags: r.settings.Where}, By: r.settings.By, Segments: segments,
-	})
+	}
+	judged := report.Build(in)
 	if r.sharesQueue(judged) {
-		for i := range judged.Comparisons {
-			judged.Comparisons[i].Withheld = "calls waited for each other at the provider, which hides a gap, so replay with --concurrency 1"
-		}
+		in.Withheld = "calls waited for each other at the provider, which hides a gap, so replay with --concurrency 1"
+		judged = report.Build(in)
 	}
 	return gate.Evaluate(judged, r.settings.Rules, gate.Options{UndecidedPasses: r.settings.UndecidedPasses, Statistic: arms.Typical})
 }

@@ -25,6 +25,8 @@ type Segment struct {
 	Calls     int64        `json:"calls"`
 	Diagnosis Diagnosis    `json:"diagnosis"`
 	Arms      []SegmentArm `json:"arms"` // control first
+	// Report has all the segment's figures and decisions, without curves or notes.
+	Report *Report `json:"report"`
 }
 
 // SegmentArm is one arm within a segment. Control has no Gap or Verdict.
@@ -35,6 +37,7 @@ type SegmentArm struct {
 	Primary    *Percentile `json:"primary"`
 	Gap        *Gap        `json:"gap,omitempty"`
 	Verdict    Verdict     `json:"verdict,omitempty"`
+	Decision   Decision    `json:"decision,omitempty"`
 }
 
 // Tag is a tag that the report's calls carry, for filtering by.
@@ -57,7 +60,7 @@ func breakdownOf(r *Report, in Input) *Breakdown {
 	}
 	experiment := *in.Experiment
 	experiment.Primary = r.Primary
-	segment := Input{Experiment: &experiment, Filter: in.Filter, Look: in.Look, Budget: in.Budget}
+	segment := Input{Experiment: &experiment, Filter: in.Filter, Look: in.Look, Budget: in.Budget, whole: r}
 	b := &Breakdown{Tag: in.By, Segments: []Segment{}}
 	for value, calls := range in.Segments {
 		segment.Tally = calls
@@ -71,7 +74,7 @@ func breakdownOf(r *Report, in Input) *Breakdown {
 }
 
 func segmentOf(value string, part, whole *Report) Segment {
-	segment := Segment{Value: value, Diagnosis: part.SRM.Diagnosis}
+	segment := Segment{Value: value, Diagnosis: part.SRM.Diagnosis, Report: part}
 	for i := range part.Arms {
 		arm := &part.Arms[i]
 		segment.Calls += arm.Calls
@@ -81,7 +84,7 @@ func segmentOf(value string, part, whole *Report) Segment {
 		}
 		if i > 0 {
 			comparison := &part.Comparisons[i-1]
-			row.Verdict = whole.allows(i-1, comparison.Verdict)
+			row.Verdict, row.Decision = comparison.Verdict, comparison.Decision
 			if gap, ok := comparison.Metrics[whole.Primary.Metric][whole.Primary.Statistic]; ok {
 				row.Gap = &gap
 			}
@@ -89,17 +92,6 @@ func segmentOf(value string, part, whole *Report) Segment {
 		segment.Arms = append(segment.Arms, row)
 	}
 	return segment
-}
-
-// allows takes back a segment's verdict for a fault that shows only in all the calls together.
-func (r *Report) allows(comparison int, verdict Verdict) Verdict {
-	switch c := &r.Comparisons[comparison]; {
-	case r.SRM.Diagnosis.Untrustworthy():
-		return Untrustworthy
-	case c.Withheld != "" && (verdict == Same || verdict == Faster), c.Incomparable && verdict == Slower:
-		return Undecided
-	}
-	return verdict
 }
 
 func (b *Breakdown) describe(r *Report) string {
@@ -111,6 +103,12 @@ func (b *Breakdown) describe(r *Report) string {
 		sentences = append(sentences, fmt.Sprintf("A mismatch shows where %s is %s.", b.Tag, values))
 	}
 	for i, comparison := range r.Comparisons {
+		if values := b.valuesWhere(func(s *Segment) bool {
+			c := &s.Report.Comparisons[i]
+			return len(c.Harms) > 0 && c.Verdict != Slower && c.Verdict != Failing
+		}); values != "" {
+			sentences = append(sentences, fmt.Sprintf("Where %s is %s, %s does harm on another measure.", b.Tag, values, comparison.Arm))
+		}
 		for _, verdict := range []Verdict{Slower, Failing, Faster} {
 			if values := b.valuesWhere(func(s *Segment) bool { return s.Arms[i+1].Verdict == verdict }); values != "" {
 				sentences = append(sentences, fmt.Sprintf("Where %s is %s, %s is %s.", b.Tag, values, comparison.Arm, r.inTermsOfPrimary(string(verdict))))

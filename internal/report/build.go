@@ -40,11 +40,13 @@ type Input struct {
 	Budget     int64 // a replay's most calls for one arm
 	Per        arms.Per
 	Freshness  Freshness
-	// Guardrail is true for a report that guardrails read, which must react to one bad spell.
-	Guardrail bool
+	// Withheld gives a reason, which the calls cannot show, why no arm may be called as fast as control.
+	Withheld string
 
 	By       string // the tag of a breakdown
 	Segments map[string]*tally.Tally
+
+	whole *Report // for a segment, which shares the faults that show only in all the calls together
 }
 
 // Build returns the report. It only reads its input, and whatever the calls, no
@@ -52,33 +54,33 @@ type Input struct {
 func Build(in Input) *Report {
 	a := analyse(in, reportAlpha)
 	a.choosePrimary()
-	a.judge(arms.Metrics)
+	a.judge()
 	a.drawCurves()
 	a.addNotes()
-	a.report.Summary = a.summary()
 	a.explain()
 	a.detailMismatch()
+	a.report.summarise()
 	return a.report
 }
 
 // explain adds what describes the result and decides nothing.
 func (a *analysis) explain() {
 	r := a.report
-	for _, s := range a.arms {
-		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))
-	}
 	for i := range r.Comparisons {
 		c, s := &r.Comparisons[i], a.arms[i+1]
-		c.Why, c.Outlook = a.why(c, s), a.outlook(c, s)
+		c.Outlook, c.ColdCache = a.outlook(c, s), a.coldCache(c, s)
 	}
 	r.Breakdown, r.Timeline, r.Tags = breakdownOf(r, a.Input), timelineOf(a.Tally.Timeline, r.Arms, a.Phases), a.tags()
 }
 
-// compare is the core of Build for one segment: counts, checks, and verdicts on
-// the experiment's primary measure alone.
+// compare is the core of Build, for one segment: figures, checks and decisions.
 func compare(in Input, alpha float64) *Report {
 	a := analyse(in, alpha)
-	a.judge([]arms.Metric{a.report.Primary.Metric})
+	a.judge()
+	a.detailMismatch()
+	if in.whole.Fault == "" {
+		a.report.summarise()
+	}
 	return a.report
 }
 
@@ -104,6 +106,7 @@ type armData struct {
 
 	z             float64
 	unfinished    stats.Estimate
+	stuck         int64
 	metrics       map[arms.Metric]*measurement
 	hiddenCeiling *ceiling // where its finished calls stop, although the counts are even
 	summary       *ArmSummary
@@ -121,7 +124,8 @@ func analyse(in Input, alpha float64) *analysis {
 		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
 		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
 		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil || e.Shadow, Shadow: e.Shadow,
-		Per: cmp.Or(in.Per, arms.PerTurn), DataAsOf: in.Freshness.AsOf, Stale: in.Freshness.Stale,
+		Per: cmp.Or(in.Per, arms.PerTurn), DataAsOf: in.Freshness.AsOf, Stale: in.Freshness.Stale, StaleCause: in.Freshness.Cause,
+		Guardrails: e.Guardrails, Decision: DecisionWait, Ranking: []string{},
 		Arms: []ArmSummary{}, Comparisons: []Comparison{}, Notes: []Note{},
 	}}
 	if in.Look == Replay {
@@ -160,7 +164,7 @@ func (a *analysis) arm(name string) *armData {
 }
 
 // judge fills in the arms, the checks and the comparisons.
-func (a *analysis) judge(metrics []arms.Metric) {
+func (a *analysis) judge() {
 	r := a.report
 	r.SRM = SRM{Diagnosis: Healthy, Checks: []Check{}}
 	if len(a.arms) == 0 {
@@ -169,7 +173,8 @@ func (a *analysis) judge(metrics []arms.Metric) {
 	r.Control = a.control().name
 	r.Arms = make([]ArmSummary, len(a.arms))
 	for i, s := range a.arms {
-		r.Arms[i], s.summary = a.describeArm(s, metrics), &r.Arms[i]
+		r.Arms[i], s.summary = a.describeArm(s, arms.Metrics), &r.Arms[i]
+		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))
 	}
 	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
@@ -179,8 +184,11 @@ func (a *analysis) judge(metrics []arms.Metric) {
 	}
 	a.diagnose()
 	for i := range r.Comparisons {
-		a.decide(&r.Comparisons[i], a.arms[i+1])
+		c, s := &r.Comparisons[i], a.arms[i+1]
+		a.giveVerdict(c, s)
+		c.Why = a.why(c, s)
 	}
+	a.decideAll()
 }
 
 // critical returns the critical value, on the normal scale, for an arm with that many calls.

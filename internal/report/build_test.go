@@ -31,10 +31,10 @@ func TestVerdictsFollowTheGap(t *testing.T) {
 		verdict report.Verdict
 		summary string
 	}{
-		0.7:  {report.Faster, "variant is faster than control: total time p95 is 3."},
-		1:    {report.Same, "variant is the same as control, to within 10%: "},
-		1.02: {report.Same, "variant is the same as control"},
-		1.3:  {report.Slower, "variant is slower than control: "},
+		0.7:  {report.Faster, "Ship variant: its answers finish 3"},
+		1:    {report.Same, "Ship variant or keep control: its total time p95 is within 10% of control's"},
+		1.02: {report.Same, "Ship variant or keep control"},
+		1.3:  {report.Slower, "Reject variant: its answers finish "},
 	} {
 		r := newTrial().send("control", 20_000).send("variant", 20_000, times(factor)).build(report.Live)
 		wantOutcome(t, r, want.verdict, report.Healthy)
@@ -72,18 +72,12 @@ func TestSharedUnitsNarrowTheInterval(t *testing.T) {
 	}
 }
 
-func TestManyArmsAreSummedUpInOneSentence(t *testing.T) {
-	r := newTrial("slow", "broken").send("control", 3000).send("variant", 3000, times(0.5)).send("slow", 3000, times(2)).
-		send("broken", 3000, every(3, ending(arms.Error))).build(report.Live)
-	wantText(t, r.Summary, "Against control on total time p95, variant (-", "%) is faster; slow (+", "%) is slower; broken is failing.")
-}
-
 func TestAVerdictOnTheFirstTokenMentionsAChangeInTotalTime(t *testing.T) {
 	tr := newTrial()
 	tr.Experiment.Interface = arms.Streaming
 	r := tr.send("control", 1000, taking(2000), streaming).send("variant", 1000, taking(2000), streaming, times(0.6)).build(report.Live)
 	wantOutcome(t, r, report.Same, report.Healthy)
-	wantText(t, r.Summary, "variant is the same as control", "Total time p95 is 40% lower in variant.")
+	wantText(t, r.Summary, "Ship variant or keep control", "Its answers finish 40% sooner at p95.")
 }
 
 func TestTooFewCallsSayHowManyAreNeeded(t *testing.T) {

@@ -66,3 +66,10 @@ func (a *analysis) missing() *Missing {
 	}
 	return missing
 }
+
+// explainsGap reports whether an arm's calls below control's ceiling are like
+// control's, so that it may look slower only because control's slowest are missing.
+func (c *ceiling) explainsGap(s *armData, margin arms.Percent) bool {
+	m := s.metrics[c.metric]
+	return m != nil && m.Quantile(m.Share(c.value)/2) <= (1+float64(margin))*c.finished.Quantile(0.5)
+}

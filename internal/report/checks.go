@@ -14,7 +14,7 @@ type mismatch struct {
 	counts  *Check   // the count that is off
 	ceiling *ceiling // where the short arm's finished calls stop
 
-	beatsControl *armData // an arm that is shown to finish more than control
+	failing []*armData // all that are shown to finish fewer calls, which may include control
 
 	// unevenCalls is true when calls are off the split although none can be missing.
 	unevenCalls bool
@@ -56,6 +56,11 @@ func (a *analysis) diagnose() {
 		srm.Diagnosis = Timeouts
 	}
 	srm.Arm = m.suspect.name
+	for _, s := range m.failing {
+		if s != m.suspect && m.counts == nil {
+			srm.Others = append(srm.Others, s.name)
+		}
+	}
 }
 
 func errored(s *armData) int64     { return s.calls.Error }
@@ -156,8 +161,10 @@ func (a *analysis) checkFinishRates() Check {
 			continue
 		}
 		check.Mismatch, a.report.Comparisons[i].Failing = true, over > 0
-		if over < 0 {
-			a.mismatch.beatsControl = s
+		if over > 0 {
+			a.mismatch.failing = append(a.mismatch.failing, s)
+		} else if !slices.Contains(a.mismatch.failing, control) {
+			a.mismatch.failing = append(a.mismatch.failing, control)
 		}
 		if math.Abs(over) > widest {
 			widest, a.mismatch.suspect, a.mismatch.against = math.Abs(over), s, control

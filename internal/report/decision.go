@@ -1,6 +1,9 @@
 package report
 
 import (
+	"cmp"
+	"math"
+	"slices"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -19,21 +22,176 @@ const (
 	DecisionWait     Decision = "wait"
 )
 
-// Harm is a way in which an arm is shown to be worse than control by more than is tolerated.
-type Harm struct {
-	// Measure is a percentile, like total.p50, or unfinished, cut_off, unanswered or score.
-	Measure string `json:"measure"`
-	// Interval and Limit are ratios to control's figure, or for a share its excess over control's.
-	Interval
-	Limit float64 `json:"limit"`
-	// Rule is that limit as a gate would take it.
-	Rule arms.Rule `json:"rule"`
-	Text string    `json:"text"`
-}
+// byPromise ranks the decisions. An arm that may yet win comes before one that cannot.
+var byPromise = []Decision{DecisionShip, DecisionTradeOff, DecisionWait, DecisionEither, DecisionReject, DecisionBroken}
+
+// Fault is why a report is broken.
+type Fault string
+
+// The faults.
+const (
+	FaultStale    Fault = "stale"
+	FaultMismatch Fault = "mismatch" // calls are missing or wrongly assigned
+	FaultErrors   Fault = "errors"   // in every arm
+)
 
 // Freshness says how up to date a server's data is. A file has the zero value.
 type Freshness struct {
 	AsOf  time.Time // every call that ended before this is in the tally
 	Stale bool      // later calls are being held up
 	Cause string    // why, as a clause: "Postgres is read-only"; may be empty
+}
+
+// decide is the one place where evidence becomes a decision.
+func decide(fault Fault, verdict Verdict, harmful, held bool) Decision {
+	switch {
+	case fault != "":
+		return DecisionBroken
+	case verdict == Slower, verdict == Failing, harmful && verdict != Faster:
+		return DecisionReject
+	case harmful:
+		return DecisionTradeOff
+	case held:
+		return DecisionWait
+	case verdict == Faster:
+		return DecisionShip
+	case verdict == Same:
+		return DecisionEither
+	}
+	return DecisionWait
+}
+
+// decideAll gives each comparison its harms and its decision.
+func (a *analysis) decideAll() {
+	r := a.report
+	r.Fault = a.fault()
+	for i := range r.Comparisons {
+		c, s := &r.Comparisons[i], a.arms[i+1]
+		a.compareAnswers(c, s)
+		if c.Harms = []Harm{}; r.Fault != FaultMismatch {
+			c.Harms, c.Hold = r.harms(c), a.hold(c, s)
+		}
+		c.Decision = decide(r.Fault, c.Verdict, len(c.Harms) > 0, c.Hold != nil)
+		if s.Calls > 0 || s.share > 0 {
+			r.Ranking = append(r.Ranking, c.Arm)
+		}
+	}
+	r.rank()
+}
+
+func (a *analysis) fault() Fault {
+	const mostErrors, fewestErrors = 0.2, 5
+	var erring, sound int
+	for _, s := range a.report.Arms {
+		switch ended := s.Calls - s.Running; {
+		case ended == 0:
+		case s.Endings.Error == ended, s.Endings.Error >= fewestErrors && float64(s.Endings.Error) > mostErrors*float64(ended):
+			erring++
+		default:
+			sound++
+		}
+	}
+	switch {
+	case a.whole != nil && a.whole.Fault != "":
+		return a.whole.Fault
+	case a.report.Stale:
+		return FaultStale
+	case a.report.SRM.Diagnosis.Untrustworthy():
+		return FaultMismatch
+	case erring > 0 && sound == 0 && a.control().Calls > a.control().Running:
+		return FaultErrors
+	}
+	return ""
+}
+
+// rank orders the arms by their decisions, and then by their gaps.
+func (r *Report) rank() {
+	ratio := func(c *Comparison) float64 { return *cmp.Or(r.primaryGap(c).Ratio, new(math.Inf(1))) }
+	slices.SortStableFunc(r.Ranking, func(x, y string) int {
+		a, b := r.Comparison(x), r.Comparison(y)
+		return cmp.Or(slices.Index(byPromise, a.Decision)-slices.Index(byPromise, b.Decision), cmp.Compare(ratio(a), ratio(b)))
+	})
+	if r.Decision = decide(r.Fault, Undecided, false, false); len(r.Ranking) > 0 {
+		r.Decision = r.Comparison(r.Ranking[0]).Decision
+	}
+}
+
+// Ruling is what a gate found of one arm.
+type Ruling struct {
+	Harms []Harm // the rules that it breaks
+	Kept  bool   // it is shown to keep them all
+}
+
+// Under returns the report as a gate's rules decide it, which may be stricter than
+// its own limits or allow a harm. It keeps only the ruled arms in its ranking.
+func (r *Report) Under(rulings map[string]Ruling) *Report {
+	if r.Fault != "" || len(r.Ranking) == 0 {
+		return r
+	}
+	ruled := new(*r)
+	ruled.Comparisons, ruled.Ranking = slices.Clone(r.Comparisons), nil
+	for i := range ruled.Comparisons {
+		c := &ruled.Comparisons[i]
+		// An outlook forecasts the verdict, which is not what a gate waits for.
+		c.Outlook = nil
+		ruling, ok := rulings[c.Arm]
+		if !ok {
+			continue
+		}
+		c.allowed = slices.DeleteFunc(slices.Clone(c.Harms), func(h Harm) bool {
+			return slices.ContainsFunc(ruling.Harms, func(still Harm) bool { return still.Measure == h.Measure })
+		})
+		verdict := c.Verdict
+		switch {
+		case verdict == Faster:
+		case ruling.Kept:
+			verdict = Same
+		default:
+			verdict = Undecided
+		}
+		c.Harms, c.ruled = ruling.Harms, true
+		c.Decision = decide("", verdict, len(c.Harms) > 0, !ruling.Kept)
+		ruled.Ranking = append(ruled.Ranking, c.Arm)
+	}
+	if len(ruled.Ranking) == 0 {
+		return r
+	}
+	ruled.rank()
+	ruled.summarise()
+	return ruled
+}
+
+// Arm returns the arm of that name, which is empty if the report has none.
+func (r *Report) Arm(name string) *ArmSummary {
+	if at := slices.IndexFunc(r.Arms, func(arm ArmSummary) bool { return arm.Name == name }); at >= 0 {
+		return &r.Arms[at]
+	}
+	return &ArmSummary{Name: name}
+}
+
+// Comparison returns that of the named arm, which is empty if the report has none.
+func (r *Report) Comparison(arm string) *Comparison {
+	if at := slices.IndexFunc(r.Comparisons, func(c Comparison) bool { return c.Arm == arm }); at >= 0 {
+		return &r.Comparisons[at]
+	}
+	return &Comparison{Arm: arm}
+}
+
+func (r *Report) primaryGap(c *Comparison) Gap {
+	return c.Metrics[r.Primary.Metric][r.Primary.Statistic]
+}
+
+func (r *Report) primaryOf(arm string) Percentile {
+	return r.Arm(arm).Metrics[r.Primary.Metric][r.Primary.Statistic]
+}
+
+// noChange is the rule that tolerates nothing but rounding.
+func noChange(rule arms.Rule) arms.Rule {
+	if rule.Limit = 1e-6; rule.IsFloor() {
+		rule.Limit = -rule.Limit
+	}
+	if rule.Bound == arms.Ratio {
+		rule.Limit++
+	}
+	return rule
 }

@@ -12,6 +12,7 @@ import (
 type SRM struct {
 	Diagnosis Diagnosis    `json:"diagnosis"`
 	Arm       string       `json:"arm,omitempty"`
+	Others    []string     `json:"others,omitempty"`  // further arms that are shown to finish fewer calls
 	Against   string       `json:"against,omitempty"` // the arm that finishes more, when finish rates differ
 	Checks    []Check      `json:"checks"`
 	Bent      arms.Measure `json:"bent,omitzero"` // the measure that finished calls alone would flatter most
@@ -63,10 +64,12 @@ func (d Diagnosis) Untrustworthy() bool { return d == UnloggedTimeouts || d == A
 
 // Check is one test for a mismatch: units, calls or finish_rate.
 type Check struct {
-	Name     string       `json:"name"`
-	P        float64      `json:"p"`
-	Mismatch bool         `json:"mismatch"`
-	Arms     []CheckedArm `json:"arms"`
+	Name     string  `json:"name"`
+	P        float64 `json:"p"`
+	Mismatch bool    `json:"mismatch"`
+	// Uneven is true when the calls are off the split but the units are not, so that units differ in how many calls they make.
+	Uneven bool         `json:"uneven,omitempty"`
+	Arms   []CheckedArm `json:"arms"`
 }
 
 // CheckedArm is an arm's expected and observed share in a check.

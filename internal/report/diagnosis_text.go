@@ -33,21 +33,26 @@ func (a *analysis) describeMismatch() {
 		srm.Finding, srm.Advice = a.assignmentFinding()
 		srm.Effect = "The arms no longer hold the same kinds of user and call, so a gap between them may come from who is missing and not from the variant."
 	}
+	for _, name := range srm.Others {
+		srm.Finding += " Also, " + a.arm(name).unfinishedText() + "."
+	}
 }
 
 func (m *mismatch) finishFinding() string {
-	s := m.suspect
+	return fmt.Sprintf("%s, against %s in %s.", m.suspect.unfinishedText(), phrase.Share(m.against.unfinished.Value), m.against.name)
+}
+
+func (s *armData) unfinishedText() string {
 	var ways []string
 	for _, way := range []struct {
 		calls int64
 		text  string
-	}{{s.calls.Timeout, "timed out"}, {s.calls.Abandoned, "abandoned"}, {s.calls.Error, "failed"}, {s.calls.Lost, "lost"}} {
+	}{{s.calls.Timeout, "timed out"}, {s.calls.Abandoned, "abandoned"}, {s.calls.Error, "failed"}, {s.calls.Lost, "lost"}, {s.stuck, "still running long after the rest"}} {
 		if way.calls > 0 {
 			ways = append(ways, phrase.Count(way.calls)+" "+way.text)
 		}
 	}
-	return fmt.Sprintf("%s leaves %s of its calls unfinished (%s), against %s in %s.",
-		s.name, phrase.Share(s.unfinished.Value), phrase.List(ways), phrase.Share(m.against.unfinished.Value), m.against.name)
+	return fmt.Sprintf("%s leaves %s of its calls unfinished (%s)", s.name, phrase.Share(s.unfinished.Value), phrase.List(ways))
 }
 
 // errorsText names the commonest causes of the arm's errors, if any is known.
@@ -57,7 +62,7 @@ func (s *armData) errorsText() string {
 		return ""
 	}
 	text := fmt.Sprintf("%s has %s: %s.", s.name, phrase.Counted(s.calls.Error, "error"), listOf(causes, func(c ErrorCause) string {
-		return phrase.Count(c.Calls) + either(c.Status > 0, fmt.Sprint(" with status ", c.Status), fmt.Sprintf(" with the finish reason %q", c.FinishReason))
+		return phrase.Count(c.Calls) + " with " + c.label()
 	}))
 	if slices.ContainsFunc(causes, func(c ErrorCause) bool { return c.FinishReason != "" }) {
 		text += " If a finish reason means success, list it in the provider's ok_finish_reasons."

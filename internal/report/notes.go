@@ -90,7 +90,7 @@ func (a *analysis) noteMixes() {
 	}
 	slices.Sort(sources)
 	sources = slices.Compact(sources)
-	unlike := slices.ContainsFunc(a.report.Comparisons, func(c Comparison) bool { return c.Incomparable })
+	unlike := slices.ContainsFunc(a.report.Comparisons, func(c Comparison) bool { return clocksDiffer(a.arm(c.Arm), a.control()) })
 	a.noteIf(len(models) > 1, Note{Code: "mixed_models", Names: models, Warning: true})
 	a.noteIf(len(sources) > 1 || unlike, Note{Code: "mixed_sources", Names: sources, Warning: unlike})
 }
@@ -108,12 +108,8 @@ func (a *analysis) noteTail(s *armData) {
 		a.noteIf(true, Note{Code: "ceiling", Arm: s.name, Metric: cut.metric, Ceiling: cut.value, Warning: true})
 	}
 	primary := a.report.Primary
-	if p, ok := s.percentile(primary); ok {
-		m := s.metrics[primary.Metric]
-		early := min(m.CensoredBefore(min(p.Value, m.Longest()))-float64(s.Running), float64(s.Abandoned))
-		if early > max(1, (1-primary.Statistic.Level())*m.Calls()) {
-			a.warnOf("early_abandonment", s.name, int64(early+0.5))
-		}
+	if early := a.leftEarly(s); early > 1 && early > (1-primary.Statistic.Level())*s.metrics[primary.Metric].Calls() {
+		a.warnOf("early_abandonment", s.name, int64(early+0.5))
 	}
 }
 

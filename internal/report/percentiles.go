@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/tally"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -29,7 +30,8 @@ func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 		Name: s.name, Units: s.units, Turns: s.turns.Calls, Calls: calls.Calls, Running: calls.Running, Errors: s.errorCauses(),
 		Endings: endingsOf(calls.Endings),
 		Funnel:  Funnel{Units: s.units, Started: calls.Calls, FirstToken: calls.FirstToken, Finished: calls.OK},
-		Metrics: map[arms.Metric]Percentiles{},
+		Metrics: map[arms.Metric]Percentiles{}, Stuck: s.stuck,
+		CutOff: shareOf(s.Detail.Of(tally.CutOff), s.z), Unanswered: shareOf(s.turns.Detail.Of(tally.Unanswered), s.z),
 	}
 	if calls.Calls > calls.Running {
 		arm.Unfinished = Interval{finite(s.unfinished.Value), finite(s.unfinished.Low), finite(s.unfinished.High)}

@@ -17,6 +17,7 @@ type Report struct {
 	Control     string       `json:"control"`
 	Primary     arms.Measure `json:"primary"`
 	Margin      arms.Percent `json:"margin"`
+	Guardrails  []arms.Rule  `json:"guardrails,omitempty"`
 	Timeout     *float64     `json:"timeout,omitempty"`
 	// Sequential is true when the intervals hold however often they are read.
 	Sequential bool      `json:"sequential"`
@@ -25,8 +26,9 @@ type Report struct {
 	FirstCall  time.Time `json:"first_call,omitzero"`
 	LastCall   time.Time `json:"last_call,omitzero"`
 	// DataAsOf is the moment up to which a server has stored every call. Stale is true when later ones are held up.
-	DataAsOf time.Time `json:"data_as_of,omitzero"`
-	Stale    bool      `json:"stale,omitempty"`
+	DataAsOf   time.Time `json:"data_as_of,omitzero"`
+	Stale      bool      `json:"stale,omitempty"`
+	StaleCause string    `json:"stale_cause,omitempty"`
 
 	Per      arms.Per `json:"per"`
 	Shadow   bool     `json:"shadow,omitempty"` // every user got the control, and the other arms were sent copies
@@ -37,6 +39,7 @@ type Report struct {
 	// Decision is that of the first arm in Ranking, which lists the compared arms from best to worst.
 	Decision Decision `json:"decision"`
 	Ranking  []string `json:"ranking"`
+	Fault    Fault    `json:"fault,omitempty"` // when the decision is broken
 	// Headline says what to do, and is the first sentence of Summary.
 	Headline    string       `json:"headline"`
 	Summary     string       `json:"summary"`
@@ -60,8 +63,11 @@ type ArmSummary struct {
 	Endings    Endings                      `json:"endings"`
 	Errors     []ErrorCause                 `json:"errors,omitempty"`
 	Funnel     Funnel                       `json:"funnel"`
-	Unfinished Interval                     `json:"unfinished"` // share of ended calls that are not ok
-	Metrics    map[arms.Metric]Percentiles  `json:"metrics"`    // a metric that no call has is absent
+	Unfinished Interval                     `json:"unfinished"`           // share of ended calls that are not ok
+	Stuck      int64                        `json:"stuck,omitempty"`      // running calls that count as unfinished, having far outlasted the finished ones
+	CutOff     *Interval                    `json:"cut_off,omitempty"`    // share of answers
+	Unanswered *Interval                    `json:"unanswered,omitempty"` // share of finished turns
+	Metrics    map[arms.Metric]Percentiles  `json:"metrics"`              // a metric that no call has is absent
 	Curves     map[arms.Metric]Distribution `json:"curves,omitempty"`
 	Profile    Profile                      `json:"profile"`
 }
@@ -129,13 +135,23 @@ type Comparison struct {
 	Arm        string                                 `json:"arm"`
 	Decision   Decision                               `json:"decision"`
 	Harms      []Harm                                 `json:"harms"`
-	Verdict    Verdict                                `json:"verdict"` // on the primary measure
+	Headline   string                                 `json:"headline"` // the decision and its reason, in a sentence
+	Verdict    Verdict                                `json:"verdict"`  // on the primary measure
 	Metrics    map[arms.Metric]map[arms.Statistic]Gap `json:"metrics"`
 	Unfinished Interval                               `json:"unfinished"` // the arm's share less control's
 	Why        Why                                    `json:"why"`
 	Outlook    *Outlook                               `json:"outlook,omitempty"` // while undecided
 	Pairing    *Pairing                               `json:"pairing,omitempty"` // when the data is paired
 
+	// CutOff and Unanswered are the arm's share less control's. Score and Cost are ratios to
+	// control's mean, and the limits of Score allow for calls without one. Each is absent unless measured.
+	CutOff     *Interval `json:"cut_off,omitempty"`
+	Unanswered *Interval `json:"unanswered,omitempty"`
+	Score      *Interval `json:"score,omitempty"`
+	Cost       *Interval `json:"cost,omitempty"`
+
+	Hold      *Hold      `json:"hold,omitempty"`
+	ColdCache *ColdCache `json:"cold_cache,omitempty"`
 	// Failing is true when the arm is shown to finish fewer of its calls than
 	// control, even if its verdict is another.
 	Failing bool `json:"failing,omitempty"`
@@ -143,6 +159,9 @@ type Comparison struct {
 	Withheld string `json:"withheld,omitempty"`
 	// Incomparable is true when it cannot be called slower either.
 	Incomparable bool `json:"incomparable,omitempty"`
+
+	ruled   bool   // a gate's rules made the decision
+	allowed []Harm // by those rules
 }
 
 // Gap is an arm's statistic over control's, with its limits.

@@ -31,7 +31,7 @@ func TestPairsShowASlowdownThatThePercentileCannot(t *testing.T) {
 		t.Errorf("%+v", p)
 	}
 	// The standard error is log(1.3)/2/7, and t with 49 degrees of freedom 2.01.
-	if got, want := r.typicalText(), "Pair by pair, the typical change in total time is +14% (+9.8% to +18%) in b."; got != want {
+	if got, want := r.typicalText(&c), "Pair by pair, the typical change in total time is +14% (+9.8% to +18%)."; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -46,9 +46,8 @@ func (a *analysis) allHave(metric arms.Metric) (some bool) {
 func (a *analysis) compareArm(s *armData) Comparison {
 	control := a.control()
 	c := Comparison{Arm: s.name, Metrics: map[arms.Metric]map[arms.Statistic]Gap{}}
-	if s.ended() > 0 && control.ended() > 0 {
-		low, high := stats.Difference(control.unfinished, s.unfinished, 0)
-		c.Unfinished = Interval{finite(s.unfinished.Value - control.unfinished.Value), finite(low), finite(high)}
+	if unfinished := excess(&s.summary.Unfinished, &control.summary.Unfinished); unfinished != nil {
+		c.Unfinished = *unfinished
 	}
 	for metric, own := range s.metrics {
 		if base := control.metrics[metric]; base != nil {
@@ -104,12 +103,12 @@ func (a *analysis) primaryVerdict(c *Comparison) Verdict {
 	return cmp.Or(gap.Verdict, Undecided)
 }
 
-// decide gives an arm the first verdict that applies.
-func (a *analysis) decide(c *Comparison, s *armData) {
+// giveVerdict gives an arm the first that applies.
+func (a *analysis) giveVerdict(c *Comparison, s *armData) {
 	a.withhold(c, s)
 	primary := a.primaryVerdict(c)
 	switch {
-	case a.report.SRM.Diagnosis.Untrustworthy():
+	case cmp.Or(a.whole, a.report).SRM.Diagnosis.Untrustworthy(), a.report.SRM.Diagnosis.Untrustworthy():
 		c.Verdict = Untrustworthy
 	case c.Failing && primary != Slower:
 		c.Verdict = Failing
@@ -121,16 +120,26 @@ func (a *analysis) decide(c *Comparison, s *armData) {
 // withhold takes back the verdicts on times that the data cannot support.
 func (a *analysis) withhold(c *Comparison, s *armData) {
 	primary := a.primaryVerdict(c)
-	flattered := s.hiddenCeiling != nil
-	cut := cmp.Or(s.hiddenCeiling, a.control().hiddenCeiling)
-	c.Incomparable = clocksDiffer(s, a.control())
+	control := a.control()
+	cut, flattered := cmp.Or(s.hiddenCeiling, control.hiddenCeiling), true
 	switch {
-	case c.Incomparable:
-		c.Withheld = fmt.Sprintf("%s and %s were timed by different mixes of sources, whose clocks stop at different events", s.name, a.control().name)
-	case cut == nil:
+	case a.whole != nil && a.whole.Comparison(s.name).Withheld != "":
+		c.Withheld, c.Incomparable = a.whole.Comparison(s.name).Withheld, a.whole.Comparison(s.name).Incomparable
+	case clocksDiffer(s, control):
+		c.Incomparable = true
+		c.Withheld = fmt.Sprintf("%s and %s were timed by different mixes of sources, whose clocks stop at different events", s.name, control.name)
+	case a.Withheld != "":
+		c.Withheld = a.Withheld
+	case cut != nil:
+		flattered = s.hiddenCeiling != nil
+		c.Incomparable = !flattered && cut.explainsGap(s, a.report.Margin) && primary != Faster
+		if flattered || c.Incomparable || primary != Faster && primary != Slower {
+			c.Withheld = fmt.Sprintf("finished calls stop at a ceiling of about %s with no timeouts recorded, so the slowest calls may be missing", phrase.Millis(cut.value))
+		}
+	case (primary == Same || primary == Faster) && a.leaversHideTail(s):
+		c.Withheld = fmt.Sprintf("if those who left early had the slowest calls, its %s is well above %s's", phrase.MeasureLabel(a.report.Primary), control.name)
+	default:
 		return
-	case flattered || primary != Faster && primary != Slower:
-		c.Withheld = fmt.Sprintf("finished calls stop at a ceiling of about %s with no timeouts recorded, so the slowest calls may be missing", phrase.Millis(cut.value))
 	}
 	for metric, gaps := range c.Metrics {
 		for statistic, gap := range gaps {

@@ -19,10 +19,13 @@ type contrast struct {
 	noun         string // what the means are over
 }
 
+func (a *analysis) contrast(s *armData) contrast {
+	z := a.report.critical(a.alphaEach(a.alpha), min(s.Calls, a.control().Calls))
+	return contrast{arm: s, control: a.control(), z: z, finishAlike: a.report.SRM.Diagnosis == Healthy, noun: a.report.Noun()}
+}
+
 func (a *analysis) why(comparison *Comparison, s *armData) Why {
-	diagnosis := a.report.SRM.Diagnosis
-	c := contrast{arm: s, control: a.control(), finishAlike: diagnosis == Healthy, noun: a.report.Noun()}
-	c.z = a.report.critical(a.alphaEach(a.alpha), min(s.Calls, c.control.Calls))
+	diagnosis, c := a.report.SRM.Diagnosis, a.contrast(s)
 	c.causes = c.divideGap()
 	trusted := !diagnosis.Untrustworthy() && comparison.Withheld == ""
 	why := Why{Split: splitOf(c.causes), Score: c.scoreGap(trusted), CostRatio: known(s.cost().Over(c.control.cost())), Findings: []Finding{}}

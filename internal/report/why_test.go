@@ -324,7 +324,7 @@ func BenchmarkExplain(b *testing.B) {
 		c.Score, c.InFlight, c.Stages = arms.Some(c.hardness), arms.Some(c.random.Int64N(9)), map[string]float64{"retrieval": c.wait}
 	}).run(100_000).input()
 	a := analyse(in, reportAlpha)
-	a.judge(arms.Metrics)
+	a.judge()
 	for b.Loop() {
 		a.explain()
 	}

@@ -53,10 +53,11 @@ var quantityNames = [quantities]string{
 type Detail struct {
 	series [quantities]Series
 
-	Prompt Trend // TTFT against input tokens
-	Queue  Trend // TTFT against the calls in flight
-	Length Trend // total time against output tokens, of finished calls with no TTFT
-	Scores Scores
+	Prompt   Trend // TTFT against input tokens
+	Queue    Trend // TTFT against the calls in flight
+	Uncached Trend // TTFT against the input tokens that no cache held
+	Length   Trend // total time against output tokens, of finished calls with no TTFT
+	Scores   Scores
 
 	Stages Named[Series]
 	Tags   Named[TagValues]
@@ -64,7 +65,7 @@ type Detail struct {
 
 func (d *Detail) fields() []field {
 	fields := []field{
-		{"prompt", &d.Prompt}, {"queue", &d.Queue}, {"length", &d.Length}, {"scores", &d.Scores},
+		{"prompt", &d.Prompt}, {"queue", &d.Queue}, {"uncached", &d.Uncached}, {"length", &d.Length}, {"scores", &d.Scores},
 		{"stages", limited[Series]{&d.Stages, arms.MaxStages, func(s *Series) value { return s }}},
 		{"tags", limited[TagValues]{&d.Tags, maxTagNames, func(v *TagValues) value { return v }}},
 	}
@@ -89,6 +90,9 @@ func (d *Detail) addCall(group int, c *arms.Call) {
 	if c.TTFT.Known {
 		d.Prompt.add(group, c.InputTokens, c.TTFT.Value)
 		d.Queue.add(group, c.InFlight, c.TTFT.Value)
+		if c.InputTokens.Known && c.CachedTokens.Known {
+			d.Uncached.add(group, arms.Some(c.InputTokens.Value-c.CachedTokens.Value), c.TTFT.Value)
+		}
 	}
 	if c.Ending != arms.Running {
 		d.series[Finished].count(group, c.Ending == arms.OK)

@@ -53,6 +53,15 @@ func (s Series) Without(group int) Ratio {
 // All returns the ratio over every group.
 func (s Series) All() Ratio { return s.Without(stats.NoGroup) }
 
+// Rate returns a series of counts as a share that knows its variance.
+func (s Series) Rate() stats.Rate {
+	var hits, calls stats.PerGroup
+	for g := 0; s.groups != nil && g < seriesGroups; g++ {
+		hits[g], calls[g] = s.groups[g].Sum, s.groups[g].Base
+	}
+	return stats.NewRate(&hits, &calls)
+}
+
 // Groups counts the groups in use.
 func (s Series) Groups() (n int) {
 	for g := 0; s.groups != nil && g < seriesGroups; g++ {

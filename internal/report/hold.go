@@ -1,0 +1,128 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/tally"
+	"github.com/tailgate-ab/tailgate/stats"
+)
+
+// Hold is why an arm must wait although it may look faster, or the same: a harm could be hidden.
+type Hold struct {
+	Cause HoldCause `json:"cause"`
+	// Rule is the limit that the arm could be breaking unseen.
+	Rule arms.Rule `json:"rule"`
+	// InArm and InControl are the shares of finished calls that have it, or else the calls of a unit.
+	InArm     float64 `json:"in_arm"`
+	InControl float64 `json:"in_control"`
+	// Text is a clause that gives the cause, and Advice a sentence that gives the cure.
+	Text   string `json:"text"`
+	Advice string `json:"advice"`
+}
+
+// HoldCause names a kind of Hold.
+type HoldCause string
+
+// The causes.
+const (
+	HoldMissing   HoldCause = "missing"
+	HoldMoreCalls HoldCause = "more_calls"
+	HoldShadow    HoldCause = "shadow"
+)
+
+func (a *analysis) hold(c *Comparison, s *armData) *Hold {
+	for _, find := range []func(*Comparison, *armData) *Hold{a.holdForShadow, a.holdForMissing, a.holdForMoreCalls} {
+		if h := find(c, s); h != nil {
+			h.Rule = cmp.Or(h.Rule, a.report.WithinMargin(arms.Measure{Metric: arms.Total, Statistic: arms.P50}))
+			h.describe(a.report.Control)
+			return h
+		}
+	}
+	return nil
+}
+
+// holdForShadow is for copies whose tool calls were never run, so that the rest of their turns is unknown.
+func (a *analysis) holdForShadow(c *Comparison, s *armData) *Hold {
+	const rare = 0.01
+	control := a.control()
+	several := float64(control.PartOfTurn) > rare*float64(control.Calls+control.Unchangeable)
+	if a.report.Shadow && (c.Verdict == Faster || c.Verdict == Same) && (several || a.contrast(s).gap(tally.Unanswered).Value() > rare) {
+		return &Hold{Cause: HoldShadow}
+	}
+	return nil
+}
+
+// holdForMissing finds a figure that the arm reports less often than control, and that could be past its limit for that.
+func (a *analysis) holdForMissing(c *Comparison, s *armData) *Hold {
+	const leastLoss = 0.02
+	r, both := a.report, a.contrast(s)
+	for _, fact := range []struct {
+		quantity tally.Quantity
+		rule     arms.Rule
+	}{
+		{reportedWith[r.Primary.Metric], r.WithinMargin(r.Primary)},
+		{tally.TotalTime, r.WithinMargin(arms.Measure{Metric: arms.Total, Statistic: arms.P95})},
+		{tally.E2ETime, r.WithinMargin(arms.Measure{Metric: arms.E2E, Statistic: arms.P95})},
+		{tally.Score, arms.Rule{Subject: arms.MeanScore, Bound: arms.Ratio, Limit: 1 - toleratedScore}},
+	} {
+		if r.Shadow && (fact.quantity == tally.Score || fact.quantity == tally.E2ETime) {
+			continue // a copy gets no outcome
+		}
+		own, base := s.reported(fact.quantity), a.control().reported(fact.quantity)
+		loss := base.Minus(own).Limits(max(both.z, stats.Normal(checkAlpha)), both.groups(tally.Finished))
+		if m := r.Measured(c.Arm, fact.rule); loss.Low() > 0 && loss.Value > leastLoss*base.Value() && !fact.rule.KeptBy(m.Low, m.High) {
+			return &Hold{Cause: HoldMissing, Rule: fact.rule, InArm: own.Value(), InControl: base.Value()}
+		}
+	}
+	return nil
+}
+
+// holdForMoreCalls is for an arm whose units make more calls, which may be steps of
+// turns that could not be joined. Each may be quicker, and the whole wait longer.
+func (a *analysis) holdForMoreCalls(_ *Comparison, s *armData) *Hold {
+	const leastExcess, leastZ = 1.05, 3
+	control, both := a.control(), a.contrast(s)
+	if a.Per == arms.PerCall || a.Look == Replay || a.report.Paired || s.units == 0 || control.units == 0 {
+		return nil
+	}
+	own, ownSpread := stats.CallsPerUnit(&s.First.Started, s.units)
+	base, baseSpread := stats.CallsPerUnit(&control.First.Started, control.units)
+	if !(own > leastExcess*base && own-base > max(both.z, leastZ)*math.Hypot(ownSpread, baseSpread)) {
+		return nil
+	}
+	if both.estimate(s.wholeWait().Over(control.wholeWait()), tally.TotalTime).High() < 1 {
+		return nil
+	}
+	return &Hold{Cause: HoldMoreCalls, InArm: own, InControl: base}
+}
+
+// wholeWait is the time that a unit spends in all its calls.
+func (s *armData) wholeWait() stats.Figure {
+	return func(without int) (ms float64) {
+		for _, q := range []tally.Quantity{tally.TotalTime, tally.TimedOutTime, tally.CutShortTime} {
+			ms += s.Detail.Of(q).Without(without).Sum
+		}
+		return ms / float64(s.units)
+	}
+}
+
+func (h *Hold) describe(control string) {
+	switch h.Cause {
+	case HoldShadow:
+		h.Text = "a shadow times single calls, and this app's turns have several"
+		h.Advice = "Turn the shadow off and give the arm real traffic to measure whole turns."
+	case HoldMissing:
+		what := either(h.Rule.IsFloor(), "a score", "a figure for "+string(h.Rule.Measure.Metric))
+		h.Text = fmt.Sprintf("only %s of its finished calls have %s, against %s in %s, and the missing ones may be its worst",
+			phrase.Share(h.InArm), what, phrase.Share(h.InControl), control)
+		h.Advice = "More calls will not settle that: report it alike in every arm, also for requests that run late or go badly."
+	case HoldMoreCalls:
+		h.Text = fmt.Sprintf("its units make %s calls each, against %s in %s, and their whole wait is not shown to be shorter",
+			phrase.Number(h.InArm), phrase.Number(h.InControl), control)
+		h.Advice = "Give the calls that serve one request the same turn id, in the Tailgate-Turn header or a record's turn, so that they are timed together."
+	}
+}
