@@ -31,7 +31,7 @@ func TestVerdictsFollowTheGap(t *testing.T) {
 		verdict report.Verdict
 		summary string
 	}{
-		0.7:  {report.Faster, "Ship variant: its answers finish 3"},
+		0.7:  {report.Faster, "Ship variant: its answers finish 29% sooner at p95, and nothing else is shown to be worse. Total time p95 is 3."},
 		1:    {report.Same, "Ship variant or keep control: its total time p95 is within 10% of control's"},
 		1.02: {report.Same, "Ship variant or keep control"},
 		1.3:  {report.Slower, "Reject variant: its answers finish "},

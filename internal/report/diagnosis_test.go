@@ -17,7 +17,7 @@ const slowestTenth = 3800
 func TestTheTrapIsSlowerAndSaysWhatFinishedCallsWouldClaim(t *testing.T) {
 	r := newTrial().send("control", 2000, timeoutAt(10_000)).send("variant", 2000, over(slowestTenth, times(4)), times(0.9), timeoutAt(10_000)).build(report.Live)
 	wantOutcome(t, r, report.Slower, report.Timeouts)
-	wantText(t, r.Summary, "variant is slower than control: total time p95 is more than 10 s against 4.", "It also leaves")
+	wantText(t, r.Summary, "Reject variant: ", "Total time p95 is more than 10 s against 4.", "and it leaves 10.3% of its calls unfinished")
 	wantText(t, r.SRM.Finding, "variant leaves", "timed out), against")
 	wantText(t, r.SRM.Effect, "Finished calls alone would have called variant 3", "% faster than control at total time p95")
 	if r.SRM.Arm != "variant" || r.SRM.Against != "control" || r.SRM.Bent != r.Primary {
@@ -32,7 +32,7 @@ func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
 	for _, look := range []report.Look{report.Live, report.Once} {
 		r := newTrial().send("control", 600).send("variant", 600, times(0.7), every(3, taking(5), ending(arms.Error))).build(look)
 		wantOutcome(t, r, report.Failing, report.Errors)
-		wantText(t, r.Summary, "variant is failing: it leaves 33.3% of its calls unfinished, against 0% in control.")
+		wantText(t, r.Summary, "Reject variant: it leaves 33.3% of its calls unfinished (0% in control).")
 		for statistic, gap := range r.Comparisons[0].Metrics[arms.Total] {
 			if gap.Verdict == report.Faster {
 				t.Errorf("total %s is called faster", statistic)
@@ -41,7 +41,7 @@ func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
 	}
 }
 
-func TestAFailingControlLeadsTheSummary(t *testing.T) {
+func TestAFailingControlIsInTheSummary(t *testing.T) {
 	r := newTrial().send("control", 3000, over(slowestTenth, ending(arms.Error))).send("variant", 3000).build(report.Live)
 	wantOutcome(t, r, report.Undecided, report.Errors)
 	if want := "The control is failing"; r.Summary[:len(want)] != want || r.SRM.Arm != "control" {

@@ -108,7 +108,7 @@ func (r *Report) gapText(c *Comparison) string {
 	gap := r.primaryGap(c)
 	text := phrase.Optional(gap.Ratio, phrase.Change)
 	switch {
-	case gap.Verdict == "":
+	case gap.Verdict == "", c.Verdict == Failing: // whose times leave out what failed
 		return ""
 	case r.Primary.Statistic != arms.Typical:
 		text = r.primaryOf(c.Arm).text(r.Primary.Metric) + " against " + r.primaryOf(r.Control).text(r.Primary.Metric)
