@@ -78,7 +78,7 @@ func compare(in Input, alpha float64) *Report {
 	a := analyse(in, alpha)
 	a.judge()
 	a.detailMismatch()
-	if in.whole.Fault == "" {
+	if in.whole == nil || in.whole.Fault == "" {
 		a.report.summarise()
 	}
 	return a.report

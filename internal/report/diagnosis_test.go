@@ -44,7 +44,7 @@ func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
 func TestAFailingControlIsInTheSummary(t *testing.T) {
 	r := newTrial().send("control", 3000, over(slowestTenth, ending(arms.Error))).send("variant", 3000).build(report.Live)
 	wantOutcome(t, r, report.Undecided, report.Errors)
-	if want := "The control is failing"; r.Summary[:len(want)] != want || r.SRM.Arm != "control" {
+	if want := "The control is failing"; XX != want || r.SRM.Arm != "control" {
 		t.Errorf("suspect %s, summary %q", r.SRM.Arm, r.Summary)
 	}
 }
