@@ -1,3 +1,5 @@
-ALTER TABLE open_calls DROP cache_write_tokens, DROP request_bytes, DROP links, DROP turn;
-ALTER TABLE calls DROP cache_write_tokens, DROP request_bytes, DROP links, DROP turn;
-DROP TABLE link_key;
+DROP TABLE turns, link_key;
+ALTER TABLE open_calls DROP cache_write_tokens, DROP request_bytes, DROP turn, DROP joined,
+    DROP repeats, DROP follows, DROP asks_tool, DROP asks_response;
+ALTER TABLE calls DROP cache_write_tokens, DROP request_bytes, DROP turn, DROP joined,
+    DROP repeats, DROP follows, DROP asks_tool, DROP asks_response;

@@ -12,5 +12,32 @@ LOCK TABLE open_calls, calls IN SHARE UPDATE EXCLUSIVE MODE;
 -- a deadlock; Up tries again. Writers take the tables in this order too.
 SET LOCAL lock_timeout = '400ms';
 
-ALTER TABLE open_calls ADD cache_write_tokens integer, ADD request_bytes integer, ADD links bytea, ADD turn text COLLATE "C";
-ALTER TABLE calls ADD cache_write_tokens integer, ADD request_bytes integer, ADD links bytea, ADD turn text COLLATE "C";
+ALTER TABLE open_calls ADD cache_write_tokens integer, ADD request_bytes integer, ADD turn text, ADD joined text,
+    ADD repeats bigint, ADD follows bigint, ADD asks_tool bigint, ADD asks_response bigint;
+ALTER TABLE calls ADD cache_write_tokens integer, ADD request_bytes integer, ADD turn text, ADD joined text,
+    ADD repeats bigint, ADD follows bigint, ADD asks_tool bigint, ADD asks_response bigint;
+
+-- The record of each turn whose calls have its id in "joined". Any other call is a turn
+-- by itself. Its id is its first call's. In tallies, 64 is added to the segment for such
+-- calls, and 128 for their turns.
+CREATE TABLE turns (
+    LIKE calls INCLUDING DEFAULTS,
+    ended_at    timestamptz,
+    open_until  timestamptz, -- null once it has closed
+    retry_ms    double precision NOT NULL,
+    tool_ms     double precision NOT NULL,
+    extra_calls smallint NOT NULL,
+    retries     smallint NOT NULL,
+    mixed       boolean  NOT NULL, -- its calls are in more than one arm
+    at_limit    boolean  NOT NULL,
+    call_ids    text[]   NOT NULL,
+    keys        bigint[] NOT NULL, -- hashes by which a call or an outcome finds it
+    PRIMARY KEY (id, experiment_id)
+);
+CREATE INDEX turns_final ON turns (experiment_id, phase, batch) WHERE NOT provisional;
+CREATE INDEX turns_provisional ON turns (experiment_id, phase, batch) WHERE provisional;
+CREATE INDEX turns_open ON turns (experiment_id, open_until) WHERE open_until IS NOT NULL;
+CREATE INDEX turns_dated ON turns (experiment_id, started_at) WHERE started_at IS NOT NULL;
+CREATE INDEX turns_slowest ON turns (experiment_id, phase, total_ms DESC NULLS LAST) WHERE extra_calls > 0;
+-- Every search would have to read through a list of pending entries.
+CREATE INDEX turns_keys ON turns USING gin (keys) WITH (fastupdate = off);

@@ -45,7 +45,7 @@ func (r *Reporter) Report(ctx context.Context, name string, query Query) (*repor
 	}
 	// Unless one phase was asked for, the timeline shows the way to this one.
 	if query.Filter.Phase == 0 && query.Filter.WholePhase() && len(in.Phases) > 1 {
-		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID); err != nil {
+		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID, arms.PerTurn); err != nil {
 			return nil, err
 		}
 	}

@@ -38,15 +38,15 @@ type cachedTally struct {
 	parts  [len(rowClasses)]partialTally
 }
 
-// partialTally sums one class of rows, or the running calls.
+// partialTally sums one class of rows, or the open ones.
 type partialTally struct {
 	through int64 // the last batch in it
 	byValue map[string]*valueTally
 }
 
 type valueTally struct {
-	tally *tally.Tally
-	units tally.UnitCounter
+	layers tally.Layers
+	units  tally.UnitCounter
 }
 
 // read catches up with the transaction's snapshot and returns the caller's own tallies.
@@ -64,7 +64,7 @@ func (c *cachedTally) read(ctx context.Context, tx pgx.Tx) (map[string]*tally.Ta
 		return nil, err
 	}
 	running := partialTally{byValue: map[string]*valueTally{}}
-	if err := scanRunning(ctx, tx, selectCalls(c.Experiment, &c.Filter), c.adder(&running)); err != nil {
+	if err := scanOpen(ctx, tx, selectCalls(c.Experiment, &c.Filter), state.LongestToolMs, c.adder(&running)); err != nil {
 		return nil, err
 	}
 	return c.sum(state, &c.parts[finalRows], &c.parts[provisionalRows], &running), nil
@@ -83,11 +83,11 @@ func (c *cachedTally) catchUp(ctx context.Context, tx pgx.Tx, state *phaseState)
 		if afresh || c.outdated(class, state) {
 			*part = partialTally{byValue: map[string]*valueTally{}}
 			if stored && state.Folded[class] > 0 {
-				t, err := tallyKey{c.Experiment, state.phase, class, position}.read(ctx, tx, c.Timeline)
+				layers, err := tallyKey{c.Experiment, state.phase, class, position}.read(ctx, tx, c.Timeline)
 				if err != nil {
 					return err
 				}
-				part.through, part.byValue[""] = state.Folded[class], &valueTally{tally: t}
+				part.through, part.byValue[""] = state.Folded[class], &valueTally{layers: layers}
 			}
 		}
 		if part.through < state.Changed {
@@ -105,6 +105,7 @@ func (c *cachedTally) catchUp(ctx context.Context, tx pgx.Tx, state *phaseState)
 func (c *cachedTally) outdated(class rowClass, state *phaseState) bool {
 	through := c.parts[class].through
 	return c.stored && through < state.Folded[class] ||
+		class == finalRows && through < state.Rejoined ||
 		class == provisionalRows && through < state.Replaced ||
 		through > max(state.Changed, state.Folded[class]) // the database has gone back to an earlier state
 }
@@ -122,11 +123,11 @@ func (c *cachedTally) adder(to *partialTally) func(*row) error {
 		}
 		sum := to.byValue[value]
 		if sum == nil {
-			sum = &valueTally{tally: newTally(c.Timeline)}
+			sum = new(valueTally)
 			to.byValue[value] = sum
 		}
-		addRow(sum.tally, r, to.through)
-		if !c.stored && !r.history.storedBy(to.through) {
+		addRow(&sum.layers, r, to.through, c.Timeline)
+		if !c.stored && !r.history.storedBy(to.through) && r.layer().Assigned(&r.Call) {
 			sum.units.Add(&r.Call)
 		}
 		if len(to.byValue) > arms.MaxTagValues {
@@ -141,9 +142,9 @@ func (c *cachedTally) adder(to *partialTally) func(*row) error {
 }
 
 func (c *cachedTally) sum(state *phaseState, parts ...*partialTally) map[string]*tally.Tally {
-	sums := map[string]*tally.Tally{}
+	sums := map[string]*tally.Layers{}
 	if c.By == "" {
-		sums[""] = newTally(c.Timeline)
+		sums[""] = new(tally.Layers)
 	}
 	c.loaded = c.size() <= c.limits.all
 	units := map[string][]*tally.UnitCounter{}
@@ -151,23 +152,25 @@ func (c *cachedTally) sum(state *phaseState, parts ...*partialTally) map[string]
 		for value, from := range part.byValue {
 			units[value] = append(units[value], &from.units)
 			if i == 0 && !c.loaded { // too large to be kept, so it is given away and not copied
-				sums[value] = from.tally
+				sums[value] = &from.layers
 				continue
 			}
 			if sums[value] == nil {
-				sums[value] = newTally(c.Timeline)
+				sums[value] = new(tally.Layers)
 			}
-			merge(sums[value], from.tally)
+			sums[value].Merge(&from.layers)
 		}
 	}
-	for value, t := range sums {
+	tallies := make(map[string]*tally.Tally, len(sums))
+	for value, layers := range sums {
+		t := layers.Tally(c.Timeline)
 		if position, stored := c.segment(state); stored {
 			t.Units, t.Crossovers = state.Segments[position].Units, state.Segments[position].Crossovers
 		} else {
 			t.Units, t.Crossovers = tally.CountUnits(units[value]...)
 		}
 		maps.DeleteFunc(t.Units, func(_ string, n int64) bool { return n == 0 })
-		t.Dropped = state.Dropped
+		t.Dropped, t.JoinedSince, tallies[value] = state.Dropped, state.JoinedSince, t
 	}
-	return sums
+	return tallies
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"iter"
 
@@ -9,8 +10,8 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// Calls yields the ended calls that pass the filter, with their outcomes, in the
-// order of their start; those without one come last. The call is reused. After
+// Calls yields the ended calls that pass the filter, with their outcomes and the id
+// of their turn, in the order of their start; those without one come last. The call is reused. After
 // retention, whole phases yield the calls that are left.
 func (s *Store) Calls(ctx context.Context, id int64, filter arms.Filter) iter.Seq2[*arms.Call, error] {
 	return func(yield func(*arms.Call, error) bool) {
@@ -18,6 +19,7 @@ func (s *Store) Calls(ctx context.Context, id int64, filter arms.Filter) iter.Se
 		defer cancel()
 		stopped := false
 		err := s.scanCalls(ctx, id, filter, func(r *row) error {
+			r.Turn = cmp.Or(r.joined, r.Turn)
 			if stopped = !yield(&r.Call, nil); stopped {
 				cancel() // or the rest of the rows would be read, only to be discarded
 				return ctx.Err()
@@ -68,15 +70,10 @@ func (s *Store) selectInPhase(ctx context.Context, id int64, filter arms.Filter)
 
 // Starts returns, by id, those of the calls that are stored, whether or not they have ended.
 func (s *Store) Starts(ctx context.Context, id int64, ids []string) (map[string]arms.Call, error) {
-	starts := map[string]arms.Call{}
-	for _, table := range []string{"open_calls", "calls"} { // in this order, a call that ends meanwhile is still found
-		rows, err := readRows(ctx, s.live, table+byID, id, ids)
-		if err != nil {
-			return nil, failed("read starts", err)
-		}
-		for _, r := range rows {
-			starts[r.ID] = r.Call
-		}
+	rows, err := readCalls(ctx, s.live, byID, id, ids)
+	starts := make(map[string]arms.Call, len(rows))
+	for _, r := range rows {
+		starts[r.ID] = r.Call
 	}
-	return starts, nil
+	return starts, failed("read starts", err)
 }

@@ -10,9 +10,10 @@ import (
 
 // callStates holds a state for each id in a batch, in the batch's order.
 type callStates struct {
-	ids       []string
-	all       []callState
-	positions map[string]int
+	ids        []string
+	all        []callState
+	positions  map[string]int
+	anyWaiting bool // the experiment has outcomes that wait
 }
 
 func newCallStates(b *Batch) *callStates {
@@ -45,15 +46,15 @@ func (cs *callStates) read(ctx context.Context, w *writer) error {
 	// Looking ids up is much of a write's cost, so the tables that are mostly empty are asked first.
 	const query = `
 		SELECT EXISTS (SELECT FROM open_calls WHERE experiment_id = $1), EXISTS (SELECT FROM waiting_outcomes WHERE experiment_id = $1)`
-	var open, waiting bool
-	err := w.tx.QueryRow(ctx, query, w.id).Scan(&open, &waiting)
+	var open bool
+	err := w.tx.QueryRow(ctx, query, w.id).Scan(&open, &cs.anyWaiting)
 	if err == nil {
 		err = cs.readRows(ctx, w, "calls")
 	}
 	if err == nil && open {
 		err = cs.readRows(ctx, w, "open_calls")
 	}
-	if err == nil && waiting {
+	if err == nil && cs.anyWaiting {
 		err = cs.readWaiting(ctx, w)
 	}
 	if err == nil && w.trimmed {
@@ -106,6 +107,9 @@ func (cs *callStates) saveWaiting(ctx context.Context, w *writer) error {
 			joined = append(joined, id)
 		default:
 			waiting, outcomes = append(waiting, id), append(outcomes, s.waiting)
+			if s.latest == nil {
+				w.turnIDs = append(w.turnIDs, id)
+			}
 		}
 	}
 	var writes pgx.Batch

@@ -3,7 +3,6 @@ package store
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -13,46 +12,22 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-func newTally(withTimeline bool) *tally.Tally {
-	t := tally.New()
-	if withTimeline {
-		t.Timeline = tally.NewTimeline()
-	}
-	return t
-}
-
-// addRow adds what is new in a row to a tally of the batches up to after.
-func addRow(t *tally.Tally, r *row, after int64) {
-	if r.history.storedBy(after) {
+// addRow adds what is new in a row to the tallies of the batches up to after.
+func addRow(to *tally.Layers, r *row, after int64, withTimeline bool) {
+	switch t := to.Of(r.layer(), withTimeline); {
+	case !r.history.storedBy(after):
+		t.Add(&r.Call, &r.sums)
+	case !r.sums.Mixed:
 		call, facts := r.Call, r.history.outcomesAfter(after)
 		removeFacts(&call, facts)
 		t.Arm(r.Arm).AddOutcome(&call, facts)
-		return
-	}
-	t.Arm(r.Arm).Add(&r.Call)
-	if t.Timeline != nil {
-		t.Timeline.Add(&r.Call)
-	}
-}
-
-// merge adds the calls of one tally to another. Units do not add up, and are left alone.
-func merge(into, from *tally.Tally) {
-	for name, arm := range from.Arms {
-		if into.Arms[name] == nil {
-			into.Arms[name] = arm.Clone()
-		} else {
-			into.Arms[name].Merge(arm)
-		}
-	}
-	if into.Timeline != nil {
-		into.Timeline.Merge(from.Timeline)
 	}
 }
 
 // segmentTallies sums some rows of a phase, in each of their segments.
 type segmentTallies struct {
 	state   *phaseState
-	tallies [maxSegments]*tally.Tally // nil where it has no row
+	tallies [maxSegments]tally.Layers
 }
 
 func (sums *segmentTallies) add(r *row, after int64) {
@@ -60,14 +35,11 @@ func (sums *segmentTallies) add(r *row, after int64) {
 		return
 	}
 	for position := range sums.state.segmentsOf(r.Tags).all() {
-		if sums.tallies[position] == nil {
-			sums.tallies[position] = newTally(true)
-		}
-		addRow(sums.tallies[position], r, after)
+		addRow(&sums.tallies[position], r, after, true)
 	}
 }
 
-// checkpoint brings a phase's stored tallies up to date. The final rows that this
+// checkpoint brings a phase's stored tallies up to date. The final calls that this
 // batch has written must be in finals already.
 func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
 	state := finals.state
@@ -78,14 +50,19 @@ func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
 	return w.foldClass(ctx, &segmentTallies{state: state}, provisionalRows, w.batch)
 }
 
-// foldClass completes sums with the unfolded rows up to a batch, and adds it to what is stored.
+// foldClass completes sums with the unfolded turns, and calls up to a batch, and adds it to what is stored.
 func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowClass, upTo int64) error {
 	state := sums.state
 	after := state.Folded[class]
-	err := scanRows(ctx, w.tx, func(r *row) error {
+	add := func(r *row) error {
 		sums.add(r, after)
 		return nil
-	}, `calls WHERE experiment_id = $1 AND phase = $2 AND batch > $3 AND batch <= $4 AND `+class.condition(), w.id, state.phase, after, upTo)
+	}
+	unfolded := `experiment_id = $1 AND phase = $2 AND batch > $3 AND ` + class.condition()
+	err := scanRows(ctx, w.tx, add, `calls WHERE batch <= $4 AND `+unfolded, w.id, state.phase, after, upTo)
+	if err == nil {
+		err = scanTurns(ctx, w.tx, add, `turns WHERE open_until IS NULL AND `+unfolded, w.id, state.phase, after)
+	}
 	if err != nil {
 		return err
 	}
@@ -99,8 +76,9 @@ func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class ro
 			return err
 		}
 	}
-	for position, added := range sums.tallies {
-		if added == nil {
+	for position := range sums.tallies {
+		added := &sums.tallies[position]
+		if *added == (tally.Layers{}) {
 			continue
 		}
 		key := tallyKey{w.id, state.phase, class, position}
@@ -108,11 +86,15 @@ func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class ro
 		if err != nil {
 			return err
 		}
-		merge(stored, added)
-		if err := key.write(ctx, w.tx, stored); err != nil {
+		stored.Merge(added)
+		for layer, t := range stored {
+			if added[layer] != nil && err == nil {
+				err = key.write(ctx, w.tx, tally.Layer(layer), t)
+			}
+		}
+		if *added = (tally.Layers{}); err != nil {
 			return err
 		}
-		sums.tallies[position] = nil
 	}
 	state.Folded[class] = w.batch
 	return nil
@@ -126,38 +108,44 @@ type tallyKey struct {
 	segment    int
 }
 
-// read returns the tally, which is empty if none is stored.
-func (k tallyKey) read(ctx context.Context, db querier, withTimeline bool) (*tally.Tally, error) {
+// layerStep sets a segment's layers apart: each is stored as this much more than the last.
+const layerStep = 64
+
+// read returns the layers that are stored.
+func (k tallyKey) read(ctx context.Context, db querier, withTimeline bool) (stored tally.Layers, err error) {
 	query := `
-		SELECT arms, summaries, CASE WHEN $4 THEN timeline END FROM tallies
-		WHERE experiment_id = $1 AND phase = $2 AND segment = $3 AND ` + k.class.condition()
+		SELECT segment, arms, summaries, CASE WHEN $4 THEN timeline END FROM tallies
+		WHERE experiment_id = $1 AND phase = $2 AND segment = ANY($3) AND ` + k.class.condition()
+	segments := make([]int, len(stored))
+	for layer := range stored {
+		segments[layer] = k.segment + layer*layerStep
+	}
+	var segment int
 	var names []string
 	var summaries [][]byte
 	var timeline []byte
-	t := newTally(withTimeline)
-	err := db.QueryRow(ctx, query, k.experiment, k.phase, k.segment, withTimeline).Scan(&names, &summaries, &timeline)
-	if errors.Is(err, pgx.ErrNoRows) {
-		return t, nil
-	} else if err != nil {
-		return nil, err
-	}
-	if withTimeline {
-		err = t.Timeline.UnmarshalBinary(timeline)
-	}
-	for i, name := range names {
-		err = cmp.Or(err, t.Arm(name).UnmarshalBinary(summaries[i]))
-	}
-	if err != nil {
-		return nil, unreadable(err)
-	}
-	return t, nil
+	rows, _ := db.Query(ctx, query, k.experiment, k.phase, segments, withTimeline)
+	_, err = pgx.ForEachRow(rows, []any{&segment, &names, &summaries, &timeline}, func() (err error) {
+		t := stored.Of(tally.Layer(segment/layerStep), withTimeline)
+		if withTimeline {
+			err = t.Timeline.UnmarshalBinary(timeline)
+		}
+		for i, name := range names {
+			err = cmp.Or(err, t.Arm(name).UnmarshalBinary(summaries[i]))
+		}
+		if err != nil {
+			return unreadable(err)
+		}
+		return nil
+	})
+	return stored, err
 }
 
 func unreadable(err error) error {
 	return &Refusal{fmt.Sprintf(`a stored tally cannot be read (%v): "tailgate rebuild EXPERIMENT" makes it again from the calls`, err)}
 }
 
-func (k tallyKey) write(ctx context.Context, tx pgx.Tx, t *tally.Tally) error {
+func (k tallyKey) write(ctx context.Context, tx pgx.Tx, layer tally.Layer, t *tally.Tally) error {
 	timeline, err := t.Timeline.MarshalBinary()
 	if err != nil {
 		return err
@@ -173,6 +161,6 @@ func (k tallyKey) write(ctx context.Context, tx pgx.Tx, t *tally.Tally) error {
 		INSERT INTO tallies (experiment_id, phase, provisional, segment, arms, summaries, timeline) VALUES ($1, $2, $3, $4, $5, $6, $7)
 		ON CONFLICT (experiment_id, phase, provisional, segment)
 		DO UPDATE SET arms = excluded.arms, summaries = excluded.summaries, timeline = excluded.timeline`
-	_, err = tx.Exec(ctx, query, k.experiment, k.phase, k.class == provisionalRows, k.segment, names, summaries, timeline)
+	_, err = tx.Exec(ctx, query, k.experiment, k.phase, k.class == provisionalRows, k.segment+int(layer)*layerStep, names, summaries, timeline)
 	return err
 }

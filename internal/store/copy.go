@@ -13,7 +13,7 @@ import (
 // copyRows inserts rows with a binary COPY. It uses pgx's encoders, but not its
 // CopyFrom, which looks one up for every value and so takes a quarter more CPU.
 func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
-	source := &copySource{rows: rows}
+	source := &copySource{rows: rows, current: *rows[0]}
 	var names []string
 	names, source.fields = source.current.bind()
 	columns := strings.Join(names, ", ")

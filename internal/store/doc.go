@@ -16,4 +16,10 @@
 // lost rows are a rowClass of their own, whose tally is then made again. And a unit
 // counts once however many calls it makes, so each write looks its units up in a
 // table, and keeps their counts in the phaseState.
+//
+// A call that is not a turn by itself also belongs to a row of turns, which each write
+// keeps up to date (rejoin.go). That row has a call's columns, and is filtered, folded
+// and removed like one, in its own tally.Layer. It is open, and read afresh by each
+// report, until turn_gap after its last change. A call that comes later still opens it
+// again, and the tallies that held it are made again, unless the row is fixed.
 package store

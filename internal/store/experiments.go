@@ -208,7 +208,7 @@ func (s *Store) Delete(ctx context.Context, name string, check func(*arms.Experi
 		var deletes pgx.Batch
 		for _, table := range shardedTables {
 			query := `DELETE FROM ` + table + ` WHERE experiment_id = $1`
-			if table == "calls" { // in two halves, each of which has an index
+			if table == "calls" || table == "turns" { // in two halves, each of which has an index
 				deletes.Queue(query+` AND provisional`, id)
 				query += ` AND NOT provisional`
 			}

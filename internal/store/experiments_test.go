@@ -86,7 +86,7 @@ func TestRevisionChangesWithExperimentsAndNothingElse(t *testing.T) {
 func TestDeleteLeavesNothingAndSparesOtherExperiments(t *testing.T) {
 	f := newFixture(t)
 	other, calls := f.anotherExperiment("other"), manyFinished("call", 10)
-	calls[9].Ending = arms.Lost
+	calls[9].Ending, calls[8].Turn = arms.Lost, "turn"
 	for _, each := range []*fixture{f, other} {
 		each.writeCalls(calls...)
 		each.maintainAt(calls[5].StartedAt, 1)

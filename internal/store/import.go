@@ -16,14 +16,24 @@ const importChunk = 5000
 // phases, with the present set-up, until the experiment has those that the calls
 // name. Other writes to the same experiment wait until it is done.
 func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call, error]) (added int64, err error) {
+	named := false
 	err = change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
+		w.importing = true
 		job := importer{writer: w, folds: map[int]*segmentTallies{}}
 		if err := job.run(ctx, calls); err != nil {
 			return err
 		}
-		added = job.added
+		added, named = job.added, job.named
 		return job.complete(ctx)
 	})
+	if err == nil && named { // in a batch of its own, since the import folded its calls as they came
+		err = change(ctx, s.bulk, id, waitForLock, func(w *writer) (err error) {
+			if w.turnIDs, err = collect[string](ctx, w.tx, `SELECT id FROM waiting_outcomes WHERE experiment_id = $1`, id); err != nil {
+				return err
+			}
+			return w.passOnOutcomes(ctx)
+		})
+	}
 	if err != nil {
 		return 0, failed("import calls", err)
 	}
@@ -33,6 +43,7 @@ func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call
 type importer struct {
 	*writer
 	added int64
+	named bool                    // some call has a turn's id
 	folds map[int]*segmentTallies // of the final rows added, by phase
 }
 
@@ -57,7 +68,10 @@ func (job *importer) run(ctx context.Context, calls iter.Seq2[*arms.Call, error]
 		if err != nil {
 			return err
 		}
-		if chunk = append(chunk, call.Clone()); len(chunk) == importChunk {
+		own := call.Clone()
+		job.named = job.named || own.Turn != ""
+		own.Links = arms.Links{} // files have none, and by them a call that is folded already could join a turn
+		if chunk = append(chunk, own); len(chunk) == importChunk {
 			if err := hand(); err != nil {
 				return err
 			}

@@ -219,4 +219,5 @@ func fingerprintOf(t *tally.Tally) fingerprint {
 func sameTally(t testing.TB, what string, got, want *tally.Tally) {
 	t.Helper()
 	same(t, what, fingerprintOf(got), fingerprintOf(want))
+	same(t, what+" per call", fingerprintOf(got.Per(arms.PerCall)), fingerprintOf(want.Per(arms.PerCall)))
 }

@@ -29,7 +29,7 @@ type task struct {
 	do func(w *writer, ctx context.Context, t time.Time) (more bool, err error)
 }
 
-// Maintain marks overdue calls as lost, drops outcomes whose call never came,
+// Maintain marks overdue calls as lost, closes turns, drops outcomes whose call never came,
 // folds new calls into the stored tallies and, if retention is above 0, removes
 // calls older than that. Every server should call it every few seconds.
 func (s *Store) Maintain(ctx context.Context, retention time.Duration) error {
@@ -39,6 +39,7 @@ func (s *Store) Maintain(ctx context.Context, retention time.Duration) error {
 func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Duration) error {
 	tasks := []task{
 		{"mark overdue calls as lost", `SELECT DISTINCT experiment_id FROM open_calls WHERE ` + overdue, now.Add(-lostGrace), (*writer).loseOverdue},
+		{"close turns", `SELECT DISTINCT experiment_id FROM turns WHERE ` + dueForClosing, now, (*writer).closeTurns},
 		{"drop old outcomes", `SELECT DISTINCT experiment_id FROM waiting_outcomes WHERE received_at < $1`, now.Add(-outcomeWait), (*writer).dropOutcomes},
 		{"fold calls", `SELECT DISTINCT experiment_id FROM ledgers WHERE ` + dueForFolding, now, (*writer).foldDue},
 	}

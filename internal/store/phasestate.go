@@ -50,11 +50,18 @@ type phaseState struct {
 	// These are batch numbers.
 	Changed  int64                  `json:"changed"`  // the last to change an ended call
 	Replaced int64                  `json:"replaced"` // the last to take a row out of provisionalRows
+	Rejoined int64                  `json:"rejoined"` // the last to change a final row by more than an outcome
 	Folded   [len(rowClasses)]int64 `json:"folded"`   // the last in the stored tallies, or 0 for none
 
 	Dropped int64     `json:"dropped"`
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
 
+	Calls         int64     `json:"calls"`                  // stored since JoinedSince
+	JoinedSince   time.Time `json:"joined_since,omitzero"`  // calls from before are an earlier release's
+	RetriesUntil  time.Time `json:"retries_until,omitzero"` // no later call is near a stored failure
+	LongestToolMs float64   `json:"longest_tool_ms"`
+
+	gap      time.Duration // once readGap has been called
 	phase    int
 	unfolded int64
 	byTag    map[string]map[string]int // positions in Segments, by tag and value
@@ -86,6 +93,7 @@ func readPhaseState(ctx context.Context, db querier, id int64, phase int) (*phas
 	var data []byte
 	err := db.QueryRow(ctx, query, id, phase).Scan(&state.unfolded, &data)
 	if errors.Is(err, pgx.ErrNoRows) {
+		state.JoinedSince = time.Unix(0, 0).UTC()
 		return state, found(db.QueryRow(ctx, `SELECT FROM heads WHERE experiment_id = $1`, id).Scan())
 	}
 	if err == nil {
@@ -98,6 +106,20 @@ func readPhaseState(ctx context.Context, db querier, id int64, phase int) (*phas
 		state.index(position)
 	}
 	return state, nil
+}
+
+// readGap reads the phase's turn_gap, or the last phase's for one that an import is about to add.
+func (state *phaseState) readGap(ctx context.Context, db querier, id int64) error {
+	if state.gap > 0 {
+		return nil
+	}
+	const query = `
+		SELECT json_build_object('turn_gap', definition->'turn_gap') FROM phases
+		WHERE experiment_id = $1 AND number <= $2 ORDER BY number DESC LIMIT 1`
+	var e arms.Experiment
+	err := db.QueryRow(ctx, query, id, state.phase).Scan(&e)
+	state.gap = e.MaxTurnGap()
+	return found(err)
 }
 
 // phasesWithCalls returns the phases that have had calls.

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -32,32 +33,42 @@ var (
 func (f *fixture) checkTallies(m *model, filters ...arms.Filter) {
 	f.t.Helper()
 	for _, filter := range filters {
-		sameTally(f.t, fmt.Sprintf("tally of %+v", filter), f.tally(filter), foldCalls(m.passing(filter)...))
+		sameTally(f.t, fmt.Sprintf("tally of %+v", filter), f.tally(filter), m.folder(filter, "").Tally())
 	}
 }
 
 func (f *fixture) checkTimeline(m *model) {
 	f.t.Helper()
-	timeline, err := f.Timeline(f.t.Context(), f.id)
-	must(f.t, err)
-	sameTally(f.t, "timeline", &tally.Tally{Timeline: timeline}, &tally.Tally{Timeline: foldCalls(m.passing(allPhases)...).Timeline})
+	for _, per := range []arms.Per{arms.PerTurn, arms.PerCall} {
+		timeline, err := f.Timeline(f.t.Context(), f.id, per)
+		must(f.t, err)
+		sameTally(f.t, "timeline", &tally.Tally{Timeline: timeline}, &tally.Tally{Timeline: m.folder(allPhases, "").Tally().Per(per).Timeline})
+	}
+}
+
+// folder has joined the calls of the filter's phase.
+func (m *model) folder(filter arms.Filter, by string) *tally.Folder {
+	folder := tally.NewFolder()
+	folder.Filter, folder.By = filter, by
+	for _, c := range m.passing(arms.Filter{Phase: filter.Phase}) {
+		folder.Add(&c)
+	}
+	return folder
 }
 
 func (f *fixture) checkBreakdown(m *model, filter arms.Filter, tag string) {
 	f.t.Helper()
-	byValue := map[string][]arms.Call{}
-	for _, c := range m.passing(filter) {
-		if value, ok := c.Tags[tag]; ok && c.Counted() {
-			c.Tags = nil
-			byValue[value] = append(byValue[value], c)
-		}
-	}
+	byValue := m.folder(filter, tag).Segments()
 	got, err := f.TallyBy(f.t.Context(), f.id, filter, tag)
 	must(f.t, err)
 	same(f.t, "values of "+tag, len(got), len(byValue))
-	for value, calls := range byValue {
-		want := foldCalls(calls...)
-		want.Timeline = nil
+	for value, want := range byValue {
+		for _, view := range []*tally.Tally{want, cmp.Or(want.PerCall, want)} {
+			view.Timeline = nil
+			for _, arm := range view.Arms {
+				arm.Detail.Tags = tally.Named[tally.TagValues]{}
+			}
+		}
 		sameTally(f.t, tag+"="+value, got[value], want)
 	}
 }

@@ -6,7 +6,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// Rebuild makes an experiment's tallies and unit counts again from its calls.
+// Rebuild makes an experiment's tallies and unit counts again from its calls and turns.
 // Writes to the experiment wait meanwhile. It is refused once retention has
 // removed calls, because the tallies are then all that is left of them.
 func (s *Store) Rebuild(ctx context.Context, id int64) error {
@@ -38,7 +38,7 @@ func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
 	if err != nil {
 		return err
 	}
-	state.Changed, state.Replaced, state.unfolded = w.batch, w.batch, 0
+	state.Changed, state.Replaced, state.Rejoined, state.unfolded = w.batch, w.batch, w.batch, 0
 	clear(state.Folded[:])
 	for i := range state.Segments {
 		state.Segments[i].Units, state.Segments[i].Crossovers = map[string]int64{}, 0
@@ -61,5 +61,5 @@ func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
 			return err
 		}
 	}
-	return scanRunning(ctx, source, calls, count)
+	return scanOpen(ctx, source, calls, 0, count)
 }

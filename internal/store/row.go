@@ -10,7 +10,8 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
-// row is a call as stored, in calls or, while it is running, in open_calls.
+// row is a call as stored, in calls or, while it is running, in open_calls. A row of
+// turns has a turn's record in the same columns, and some more.
 type row struct {
 	arms.Call
 	experiment int64
@@ -19,13 +20,18 @@ type row struct {
 	provisional bool
 	crowded     bool // one of its tags has no segment
 	history     outcomeHistory
+	joined      string // the id of the call's turn, if that has a row
+	turnFields
 }
 
 // final reports whether the call will stay as it is, outcomes aside.
 func (r *row) final() bool { return r.Ending != arms.Running && !r.provisional }
 
 func (r *row) table() string {
-	if r.Ending == arms.Running {
+	switch {
+	case r.isTurn:
+		return "turns"
+	case r.Ending == arms.Running:
 		return "open_calls"
 	}
 	return "calls"
@@ -37,7 +43,7 @@ type column struct {
 }
 
 // columns is the only list of a call's fields in the store. A new field needs a line
-// here, and a column in both calls and open_calls.
+// here, and a column in calls, open_calls and turns.
 func (r *row) columns() []column {
 	return []column{
 		{"experiment_id", integer[int64]{&r.experiment}},
@@ -59,7 +65,10 @@ func (r *row) columns() []column {
 		{"status", (*count)(&r.Status)},
 		{"in_flight", (*count)(&r.InFlight)},
 		{"request_bytes", (*count)(&r.RequestBytes)},
-		{"links", (*links)(&r.Links)},
+		{"repeats", (*link)(&r.Links.Repeats)},
+		{"follows", (*link)(&r.Links.Follows)},
+		{"asks_tool", (*link)(&r.Links.Asks[0])},
+		{"asks_response", (*link)(&r.Links.Asks[1])},
 		{"phase", integer[int]{&r.Phase}},
 		{"attempt", integer[int]{&r.Attempt}},
 		{"flags", (*flags)(&r.Flags)},
@@ -72,6 +81,7 @@ func (r *row) columns() []column {
 		{"arm", (*text)(&r.Arm)},
 		{"unit", (*text)(&r.Unit)},
 		{"turn", (*text)(&r.Turn)},
+		{"joined", (*text)(&r.joined)},
 		{"ending", (*text)(&r.Ending)},
 		{"deadline", (*text)(&r.Deadline)},
 		{"finish_reason", (*text)(&r.FinishReason)},
@@ -86,6 +96,9 @@ func (r *row) columns() []column {
 // bind returns the names of the columns, and the row's fields in the same order.
 func (r *row) bind() (names []string, fields []any) {
 	columns := r.columns()
+	if r.isTurn {
+		columns = append(columns, r.turnFields.columns()...)
+	}
 	names, fields = make([]string, len(columns)), make([]any, len(columns))
 	for i, c := range columns {
 		names[i], fields[i] = c.name, c.field
@@ -96,20 +109,42 @@ func (r *row) bind() (names []string, fields []any) {
 // scanRows visits the rows that a query finds; from is its text after FROM. The
 // row is reused, with its maps.
 func scanRows(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
-	var r row
+	return new(row).scan(ctx, db, visit, from, args...)
+}
+
+// scanTurns is scanRows for the rows of turns.
+func scanTurns(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
+	return (&row{turnFields: turnFields{isTurn: true}}).scan(ctx, db, visit, from, args...)
+}
+
+func (r *row) scan(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
 	names, fields := r.bind()
 	rows, _ := db.Query(ctx, `SELECT `+strings.Join(names, ", ")+` FROM `+from, args...)
-	_, err := pgx.ForEachRow(rows, fields, func() error { return visit(&r) })
+	_, err := pgx.ForEachRow(rows, fields, func() error { return visit(r) })
 	return err
 }
 
 // readRows returns the rows that scanRows would visit.
 func readRows(ctx context.Context, db querier, from string, args ...any) (rows []*row, err error) {
 	err = scanRows(ctx, db, func(r *row) error {
-		clone := *r
-		clone.Call = r.Clone()
-		rows = append(rows, &clone)
+		rows = append(rows, r.clone())
 		return nil
 	}, from, args...)
 	return rows, err
+}
+
+// readCalls is readRows for running and ended calls together. In this order, a call that ends meanwhile is still found.
+func readCalls(ctx context.Context, db querier, where string, args ...any) ([]*row, error) {
+	running, err := readRows(ctx, db, `open_calls`+where, args...)
+	if err != nil {
+		return nil, err
+	}
+	ended, err := readRows(ctx, db, `calls`+where, args...)
+	return append(running, ended...), err
+}
+
+func (r *row) clone() *row {
+	clone := *r
+	clone.Call = r.Clone()
+	return &clone
 }

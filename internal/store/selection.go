@@ -27,7 +27,7 @@ func (s selection) and(condition string, arg any) selection {
 
 // compared is arms.Call.Compared in SQL.
 func (s selection) compared() selection {
-	return s.and("NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND flags & $%d = 0", int16(arms.Unchangeable))
+	return s.and("NOT preview AND (attempt = 0 OR unit IS NOT NULL) AND flags & $%d = 0", int16(arms.Unchangeable|arms.Unmatched))
 }
 
 // selectCalls is arms.Filter.Keeps in SQL. The filter's phase must not be 0.
@@ -72,24 +72,42 @@ func checkRetention(ctx context.Context, db querier, id int64, filter *arms.Filt
 	return checkSince(filter.Since, slices.MaxFunc(cutoffs, time.Time.Compare))
 }
 
-// scanChanged visits the selected rows of one phase and class that changed after a batch.
+// scanChanged visits the selected calls and closed turns of one phase and class that changed after a batch.
 func scanChanged(ctx context.Context, db querier, calls selection, class rowClass, after int64, visit func(*row) error) error {
-	source := fmt.Sprintf(`SELECT * FROM calls WHERE experiment_id = $1 AND phase = $2 AND %s AND batch > $%d`, class.condition(), len(calls.args)+1)
+	newer := fmt.Sprintf(`experiment_id = $1 AND phase = $2 AND %s AND batch > $%d`, class.condition(), len(calls.args)+1)
 	if after > 0 {
 		// The newer rows are few, but the planner cannot know it: each experiment
 		// numbers its own batches. This keeps it from using an index of the filter's.
-		source += ` OFFSET 0`
+		newer += ` OFFSET 0`
 	}
-	return scanRows(ctx, db, visit, `(`+source+`) calls`+calls.where, append(slices.Clip(calls.args), after)...)
+	args := append(slices.Clip(calls.args), after)
+	if err := scanRows(ctx, db, visit, `(SELECT * FROM calls WHERE `+newer+`) calls`+calls.where, args...); err != nil {
+		return err
+	}
+	return scanTurns(ctx, db, visit, `(SELECT * FROM turns WHERE open_until IS NULL AND `+newer+`) turns`+calls.where, args...)
 }
 
-// scanRunning visits the selected running calls. A server says how long its own
-// have run, so those of a dead one stop growing. An app only says when one starts.
-func scanRunning(ctx context.Context, db querier, calls selection, visit func(*row) error) error {
+// scanOpen visits the selected running calls and open turns. A server says how long its
+// own calls have run, so those of a dead one stop growing. An app only says when one starts.
+func scanOpen(ctx context.Context, db querier, calls selection, longestToolMs float64, visit func(*row) error) error {
 	now := time.Now()
-	return scanRows(ctx, db, func(r *row) error {
-		sinceStart := arms.Milliseconds(max(now.Sub(r.StartedAt), 0)).Value
-		r.Total = r.Total.Or(arms.Some(min(sinceStart, r.Timeout.Value)))
+	// Nothing tells a turn that waits for a tool from one that has ended on a tool call. It
+	// is taken to wait as long as tools have been seen to take, with room to spare.
+	var patience time.Duration
+	if longestToolMs > 0 {
+		patience = time.Duration(2*longestToolMs)*time.Millisecond + time.Second
+	}
+	asItStands := func(r *row) error {
+		if r.Ending == arms.Running {
+			sinceStart := arms.Milliseconds(max(now.Sub(r.StartedAt), 0)).Value
+			r.Total = r.Total.Or(arms.Some(min(sinceStart, r.Timeout.Value)))
+		} else if now.Before(r.openUntil) {
+			r.AwaitTool(now, patience)
+		}
 		return visit(r)
-	}, `open_calls`+calls.where, calls.args...)
+	}
+	if err := scanRows(ctx, db, asItStands, `open_calls`+calls.where, calls.args...); err != nil {
+		return err
+	}
+	return scanTurns(ctx, db, asItStands, `turns`+calls.where+` AND open_until IS NOT NULL`, calls.args...)
 }

@@ -38,12 +38,12 @@ func (s *Store) TallyBy(ctx context.Context, id int64, filter arms.Filter, tag s
 		tallies, err = s.tallyBy(ctx, id, filter, tag)
 	}
 	for _, t := range tallies {
-		for _, arm := range t.Arms {
+		for _, arm := range (&tally.Layers{t, t.PerCall}).Arms() {
 			arm.Detail.Tags = tally.Named[tally.TagValues]{}
 		}
 	}
 	// A value may be left of a start whose record named another.
-	maps.DeleteFunc(tallies, func(_ string, t *tally.Tally) bool { return len(t.Arms) == 0 })
+	maps.DeleteFunc(tallies, func(_ string, t *tally.Tally) bool { return len(t.Arms)+len(t.Per(arms.PerCall).Arms) == 0 })
 	return tallies, failed("read the tallies by tag", err)
 }
 

@@ -92,7 +92,7 @@ func (c *cachedTally) size() int {
 	for _, part := range c.parts {
 		for _, sum := range part.byValue {
 			size += perUnit * sum.units.Len()
-			for _, arm := range sum.tally.Arms {
+			for _, arm := range sum.layers.Arms() {
 				size += armSize(arm, c.Timeline)
 			}
 		}

@@ -31,7 +31,7 @@ func newUnitChanges() unitChanges { return unitChanges{map[unitKey]bitSet{}, map
 
 // count notes a row's unit. A change of -1 takes back a row that is not final.
 func (c *unitChanges) count(state *phaseState, r *row, change int64) {
-	if !tally.CountsAsUnit(&r.Call) {
+	if !tally.CountsAsUnit(&r.Call) || !r.layer().Assigned(&r.Call) {
 		return
 	}
 	segments := state.segmentsOf(r.Tags)

@@ -1,8 +1,6 @@
 package store
 
 import (
-	"bytes"
-	"encoding/binary"
 	"encoding/json"
 	"strconv"
 	"time"
@@ -71,32 +69,13 @@ func (t *text) ScanBytes(b []byte) error {
 	return nil
 }
 
-// links is a bytea of the four hashes, without the zeros at its end.
-type links arms.Links
+type link uint64
 
-func (l *links) hashes() [4]*uint64 {
-	return [...]*uint64{&l.Repeats, &l.Follows, &l.Asks[0], &l.Asks[1]}
+func (l *link) Int64Value() (pgtype.Int8, error) {
+	return pgtype.Int8{Int64: int64(*l), Valid: *l != 0}, nil
 }
 
-func (l *links) Encode(_ any, b []byte) ([]byte, error) {
-	if *l == (links{}) {
-		return nil, nil
-	}
-	start := len(b)
-	for _, hash := range l.hashes() {
-		b = binary.LittleEndian.AppendUint64(b, *hash)
-	}
-	return b[:start+len(bytes.TrimRight(b[start:], "\x00"))], nil
-}
-
-func (l *links) ScanBytes(b []byte) error {
-	var whole [4 * 8]byte
-	copy(whole[:], b)
-	for i, hash := range l.hashes() {
-		*hash = binary.LittleEndian.Uint64(whole[8*i:])
-	}
-	return nil
-}
+func (l *link) ScanInt64(v pgtype.Int8) error { *l = link(v.Int64); return nil }
 
 type timestamp time.Time
 

@@ -29,7 +29,7 @@ type Batch struct {
 // Write stores all of a batch or none of it, and each call only once however
 // often it is sent. A call that ends keeps the phase of its stored start, and
 // what else the start knew and it does not. A late record replaces a lost one.
-// Of an outcome's facts, the first value to be stored stands.
+// Of an outcome's facts, the first value to be stored stands. Its id may be a turn's.
 func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
 	if err := b.check(); err != nil {
 		return err
@@ -120,7 +120,10 @@ func (w *writer) write(ctx context.Context, b *Batch) error {
 	if _, err := w.stageBatch(ctx, b); err != nil {
 		return err
 	}
-	return w.flush(ctx)
+	if err := w.flush(ctx); err != nil {
+		return err
+	}
+	return w.passOnOutcomes(ctx)
 }
 
 // stageBatch stages the rows that a batch adds or changes, and counts the ended ones.
@@ -137,6 +140,9 @@ func (w *writer) stageBatch(ctx context.Context, b *Batch) (ended int64, err err
 	}
 	for i := range b.Outcomes {
 		known.of(b.Outcomes[i].ID).addOutcome(&b.Outcomes[i], w.batch)
+	}
+	if err := w.joinTurns(ctx, known); err != nil {
+		return 0, err
 	}
 	for i := range known.all {
 		if s := &known.all[i]; s.latest != s.stored {

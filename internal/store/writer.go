@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgxpool"
@@ -17,14 +18,16 @@ const (
 
 // writer is a transaction that has one experiment to itself.
 type writer struct {
-	tx      pgx.Tx
-	id      int64
-	batch   int64
-	trimmed bool
-	phase   int // the current one, once it has been asked for
+	tx        pgx.Tx
+	id        int64
+	batch     int64
+	trimmed   bool
+	importing bool
+	phase     int // the current one, once it has been asked for
 
-	states map[int]*phaseState // those read so far, by phase; all are saved at the end
-	units  unitChanges
+	states  map[int]*phaseState // those read so far, by phase; all are saved at the end
+	units   unitChanges
+	turnIDs []string // those that a waiting outcome may now be meant for
 
 	// Staged for flush, by table.
 	deletes map[string][]string
@@ -83,7 +86,9 @@ func (w *writer) phaseState(ctx context.Context, phase int) (state *phaseState, 
 		if state, err = readPhaseState(ctx, w.tx, w.id, phase); err != nil {
 			return nil, err
 		}
-		w.states[phase] = state
+		if w.states[phase] = state; state.JoinedSince.IsZero() {
+			state.JoinedSince = time.Now().Truncate(time.Second).Add(time.Second)
+		}
 	}
 	return state, nil
 }
@@ -94,14 +99,9 @@ func (w *writer) stage(ctx context.Context, old, next *row) error {
 	if err != nil {
 		return err
 	}
-	next.experiment, next.batch, next.Phase = w.id, w.batch, state.phase
-	next.crowded = state.addSegments(next.Tags)
-	w.inserts[next.table()] = append(w.inserts[next.table()], next)
-	if next.table() == "calls" {
-		state.Changed = w.batch
-		state.unfolded++
-	}
-	if old != nil {
+	if w.insert(state, next); old == nil {
+		state.Calls++
+	} else {
 		w.deletes[old.table()] = append(w.deletes[old.table()], old.ID)
 		if old.final() {
 			return nil // it only gained an outcome
@@ -113,6 +113,19 @@ func (w *writer) stage(ctx context.Context, old, next *row) error {
 	}
 	w.units.count(state, next, +1)
 	return nil
+}
+
+func (w *writer) insert(state *phaseState, r *row) {
+	r.experiment, r.batch, r.crowded = w.id, w.batch, state.addSegments(r.Tags)
+	if w.inserts[r.table()] = append(w.inserts[r.table()], r); !r.open() {
+		w.changed(state)
+	}
+}
+
+// changed notes a row that the phase's tallies lack.
+func (w *writer) changed(state *phaseState) {
+	state.Changed = w.batch
+	state.unfolded++
 }
 
 // flush writes the staged rows.

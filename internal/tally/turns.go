@@ -1,6 +1,11 @@
 package tally
 
-import "github.com/tailgate-ab/tailgate/arms"
+import (
+	"maps"
+	"slices"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
 
 // A Layer is the records that are summed together. A tally over turns is Single and
 // Turns, and one over calls is Single and Members, so an app that makes only plain
@@ -39,6 +44,16 @@ func (l *Layers) Merge(other *Layers) {
 			l.Of(Layer(layer), t.Timeline != nil).Merge(t)
 		}
 	}
+}
+
+// Arms returns the arms of every layer.
+func (l *Layers) Arms() (all []*Arm) {
+	for _, t := range l {
+		if t != nil {
+			all = slices.AppendSeq(all, maps.Values(t.Arms))
+		}
+	}
+	return all
 }
 
 // Tally returns the tally over turns. If there is one layer, it is that one itself.
