@@ -1,9 +1,11 @@
 package arms
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -55,45 +57,58 @@ func TestHashFollowsTheJavaScriptSDKBeyondASCII(t *testing.T) {
 	}
 }
 
-// Tailgate always covers all units, and its weights are relative, so only the
-// vectors with full coverage and weights that add up to 1 apply.
-func TestBucketsMatchGrowthBook(t *testing.T) {
-	checked := 0
-	check := func(name string, weights []float64, point float64, want int64) {
-		checked++
-		if got := weighted("e", weights...).armAt(point).Name; got != fmt.Sprint(want) {
-			t.Errorf("%s: %v falls in arm %s, want %d", name, point, got, want)
-		}
-	}
+func indexAt(e *Experiment, point float64) int {
+	return slices.Index(e.ArmNames(), cmp.Or(e.armAt(point), &Arm{}).Name)
+}
+
+// GrowthBook mends weights that do not add up to 1 and coverage out of range. Tailgate's
+// weights are relative, and it refuses such traffic, so those vectors do not apply.
+func TestBucketRangesMatchGrowthBook(t *testing.T) {
+	partial := 0
 	for _, vector := range growthBookVectors(t, "getBucketRange") {
-		name, ranges := vector.Get("0").Str, vector.Get("2").Array()
-		if vector.Get("1.1").Num != 1 || strings.HasPrefix(name, "weights") {
+		name, coverage, ranges := vector.Get("0").Str, vector.Get("1.1").Num, vector.Get("2").Array()
+		if coverage < 0 || coverage > 1 || strings.HasPrefix(name, "weights") {
 			continue
 		}
 		weights := make([]float64, len(ranges))
 		for i := range weights {
-			weights[i] = max(vector.Get(fmt.Sprint("1.2.", i)).Num, 0.01)
+			weights[i] = cmp.Or(vector.Get(fmt.Sprint("1.2.", i)).Num, 1)
 		}
-		for i, bucket := range ranges {
-			check(name, weights, bucket.Get("0").Num, int64(i))
-			check(name, weights, bucket.Get("1").Num-0.0001, int64(i))
+		e := weighted("e", weights...)
+		if e.Traffic = new(Share(coverage)); coverage < 1 {
+			partial++
+		}
+		for bucket := range buckets {
+			point := float64(bucket) / buckets
+			want := slices.IndexFunc(ranges, func(r gjson.Result) bool { return point >= r.Get("0").Num && point < r.Get("1").Num })
+			// The vectors are rounded: GrowthBook's own 0.2 * 0.2 is 0.04000000000000001.
+			atEnd := slices.ContainsFunc(ranges, func(r gjson.Result) bool { return coverage == 0.2 && point == r.Get("1").Num })
+			if got := indexAt(e, point); got != want && !atEnd {
+				t.Fatalf("%s: %v falls in arm %d, want %d", name, point, got, want)
+			}
 		}
 	}
+	if partial < 3 {
+		t.Fatalf("only %d vectors had partial coverage", partial)
+	}
+}
+
+func TestVariationsAreChosenAsInGrowthBook(t *testing.T) {
 	for _, vector := range growthBookVectors(t, "chooseVariation") {
-		if name := vector.Get("0").Str; !strings.HasPrefix(name, "reduced") {
-			var ranges [][2]float64
-			if err := json.Unmarshal([]byte(vector.Get("2").Raw), &ranges); err != nil {
-				t.Fatal(err)
-			}
-			var weights []float64
-			for _, bucket := range ranges {
-				weights = append(weights, bucket[1]-bucket[0])
-			}
-			check(name, weights, vector.Get("1").Num, vector.Get("3").Int())
+		var ranges [][2]float64
+		if err := json.Unmarshal([]byte(vector.Get("2").Raw), &ranges); err != nil {
+			t.Fatal(err)
 		}
-	}
-	if checked < 20 {
-		t.Fatalf("only %d vectors applied", checked)
+		var weights []float64
+		var coverage Share
+		for _, bucket := range ranges {
+			weights, coverage = append(weights, bucket[1]-bucket[0]), coverage+Share(bucket[1]-bucket[0])
+		}
+		e := weighted("e", weights...)
+		e.Traffic = &coverage
+		if got := indexAt(e, vector.Get("1").Num); got != int(vector.Get("3").Int()) {
+			t.Errorf("%s: got arm %d", vector.Get("0").Str, got)
+		}
 	}
 }
 
