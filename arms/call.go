@@ -178,6 +178,12 @@ const (
 	PartOfTurn
 	// FromElapsed: E2E is the total plus what the app said had elapsed before the call.
 	FromElapsed
+	// UnreadUnit, UnreadTags, UnreadElapsed and UnreadArm: a header of the request
+	// could not be read. With Unchangeable, UnreadArm says why the call is left out.
+	UnreadUnit
+	UnreadTags
+	UnreadElapsed
+	UnreadArm
 )
 
 // Outcome holds facts that an app learns after a call has ended.

@@ -2,6 +2,7 @@ package arms
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"math"
@@ -69,6 +70,26 @@ func (c *Call) checkMetrics() error {
 // CheckUnit reports a unit that cannot be stored.
 func CheckUnit(unit string) error { return checkText("unit", unit, MaxValueBytes) }
 
+// Storable turns a name that a record could not hold into its digest, so that it
+// never fails a call and names stay apart.
+func Storable(name string) string {
+	if CheckUnit(name) == nil {
+		return name
+	}
+	return digest(name)
+}
+
+// StoredUnit returns the digest of a unit that may be an email address, and any
+// other as it is. Arms are assigned by the unit that the app sent.
+func StoredUnit(unit string) string {
+	if strings.Contains(unit, "@") {
+		return digest(unit)
+	}
+	return unit
+}
+
+func digest(name string) string { return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name))) }
+
 // CheckTurn reports a turn's id that cannot be stored.
 func CheckTurn(turn string) error { return checkText("turn", turn, MaxValueBytes) }
 
@@ -78,15 +99,23 @@ func CheckTags(tags map[string]string) error {
 		return fmt.Errorf("%d tags are more than the limit of %d", len(tags), MaxTags)
 	}
 	for name, value := range tags {
-		if name == "" {
-			return errors.New("a tag has no name")
-		}
-		if err := checkText("a tag's name", name, MaxNameBytes); err != nil {
+		if err := CheckTag(name, value); err != nil {
 			return err
 		}
-		if err := checkText("its value", value, MaxValueBytes); err != nil {
-			return fmt.Errorf("tag %q: %w", name, err)
-		}
+	}
+	return nil
+}
+
+// CheckTag reports a tag that cannot be stored.
+func CheckTag(name, value string) error {
+	if name == "" {
+		return errors.New("a tag has no name")
+	}
+	if err := checkText("a tag's name", name, MaxNameBytes); err != nil {
+		return err
+	}
+	if err := checkText("its value", value, MaxValueBytes); err != nil {
+		return fmt.Errorf("tag %q: %w", name, err)
 	}
 	return nil
 }

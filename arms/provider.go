@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -24,7 +25,28 @@ type Provider struct {
 }
 
 // ForwardsKey reports whether the provider gets the caller's own key.
-func (p Provider) ForwardsKey() bool { return p.APIKeyEnv == "" && p.Auth == "" }
+func (p Provider) ForwardsKey() bool { return !p.HoldsKey() && p.Auth == "" }
+
+// HoldsKey reports whether the server has a key of its own for the provider.
+func (p Provider) HoldsKey() bool { return p.APIKeyEnv != "" || len(p.KeysInURL()) > 0 }
+
+// keyParameter matches key, api-key, access_token, sig, Azure Functions' code and the like.
+var keyParameter = regexp.MustCompile(`(?i)(key|token|secret|password|auth|authorization|sig|signature)$|^code$`)
+
+// KeysInURL returns the keys in the query of the provider's URL.
+func (p Provider) KeysInURL() (keys []string) {
+	_, query, found := strings.Cut(p.URL, "?")
+	if !found {
+		return nil
+	}
+	for pair := range strings.SplitSeq(query, "&") {
+		if name, written, _ := strings.Cut(pair, "="); keyParameter.MatchString(name) && written != "" {
+			key, _ := url.QueryUnescape(written)
+			keys = append(keys, written, key)
+		}
+	}
+	return keys
+}
 
 // Check reports what is wrong with the provider, as a *FieldError.
 func (p Provider) Check() error {

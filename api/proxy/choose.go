@@ -1,8 +1,6 @@
 package proxy
 
 import (
-	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -12,62 +10,61 @@ import (
 
 // choose gives the call an entry in each experiment that matches it. A call that
 // may share a turn with others also gets one where it does not match, to be timed.
-func (r *proxyRequest) choose(request *dialect.Request) error {
+func (r *proxyRequest) choose(request *dialect.Request) {
 	var (
 		mayShareTurn = r.labels.turn != "" || request.UsesTools()
 		previews     = r.previews()
 		matcher      = request.Matcher(r.labels.tags)
 	)
+	if r.labels.preview != "" && !previews {
+		r.labels.unread |= arms.UnreadArm
+	}
 	for _, e := range r.app.Experiments {
 		matches := matcher(e.Match)
 		if !matches && (!mayShareTurn || e.Shadow) {
 			continue
 		}
-		preview := armFor(e, r.labels.preview, !previews)
-		arm, err := r.armOf(e, preview)
-		chosen := entry{Choice: arms.Choice{Experiment: e, Arm: arm}, preview: previews}
-		chosen.counted = !request.Queued && (preview != "" || e.Counts(r.turn.assignBy))
-		switch {
-		case !matches && (err != nil || !chosen.counted):
-			continue
-		case !matches:
+		preview := e.Arm(armFor(e, r.labels.preview))
+		chosen := entry{Choice: arms.Choice{Experiment: e, Arm: preview}, preview: previews}
+		if preview == nil {
+			chosen.Choice = r.assign(e)
+		}
+		chosen.counted = !request.Queued && (preview != nil || e.Counts(r.turn.assignBy))
+		if !matches {
+			if !chosen.counted || chosen.Flags&arms.Unchangeable != 0 {
+				continue
+			}
 			chosen.Flags = arms.Unmatched
-		case err != nil && (preview != "" || r.app.IsAlone()):
-			r.entries = nil
-			return err
-		case err != nil: // the app may not know of this experiment yet
-			r.proxy.warn("a call got the control and is not counted", "experiment", e.Name, "reason", err.Error())
-			chosen.Arm, chosen.counted = e.Control(), false
 		}
 		r.entries = append(r.entries, chosen)
 	}
-	return nil
 }
 
 // previews reports whether the call asks to try an arm in any of the app's experiments.
 func (r *proxyRequest) previews() bool {
-	return slices.ContainsFunc(r.app.Experiments, func(e *arms.Experiment) bool { return armFor(e, r.labels.preview, false) != "" })
+	return slices.ContainsFunc(r.app.Experiments, func(e *arms.Experiment) bool { return e.Arm(armFor(e, r.labels.preview)) != nil })
 }
 
-func (r *proxyRequest) armOf(e *arms.Experiment, preview string) (*arms.Arm, error) {
-	header, named := previewHeader, ""
-	if preview == "" {
-		header = armHeader
+// assign gives the control to a call whose app was to name an arm and did not. That call is left out.
+func (r *proxyRequest) assign(e *arms.Experiment) arms.Choice {
+	switch named := e.Arm(armFor(e, r.labels.arm)); {
+	case e.Assignment != arms.External || e.FixedArm() != nil:
+		choice := arms.Choice{Experiment: e, Arm: e.Assign(r.turn.assignBy)}
+		if r.labels.arm != "" && r.app.IsAlone() {
+			choice.Flags = arms.UnreadArm
+		}
+		return choice
+	case named == nil:
+		return arms.Choice{Experiment: e, Arm: e.Control(), Flags: arms.Unchangeable | arms.UnreadArm}
+	default:
+		return arms.Choice{Experiment: e, Arm: named}
 	}
-	if alone := r.app.IsAlone(); alone || e.Assignment == arms.External {
-		named = armFor(e, r.labels.arm, alone)
-	}
-	arm, err := e.Choose(r.turn.assignBy, named, preview)
-	if fault, ok := errors.AsType[*arms.FieldError](err); ok {
-		return nil, fmt.Errorf("%s: %s", header, fault.Problem)
-	}
-	return arm, err
 }
 
 // armFor returns what a header like "b" or "one=a, two=b" names for an experiment.
-// A bare name is meant for those that have such an arm, unless it can be for no other.
-func armFor(e *arms.Experiment, header string, noOther bool) string {
-	if e.Arm(header) != nil || noOther && !strings.Contains(header, "=") {
+// A bare name is meant for those that have such an arm.
+func armFor(e *arms.Experiment, header string) string {
+	if e.Arm(header) != nil {
 		return header
 	}
 	for rest := header; rest != ""; _, rest, _ = strings.Cut(rest, ",") {

@@ -12,6 +12,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // sendCopies sends the request to the other arms of each shadow that counts it.
@@ -28,17 +29,24 @@ func (r *proxyRequest) sendCopies(request *dialect.Request, from upstream.Caller
 		if !e.Shadow || !own.counted || own.preview || own.Flags&arms.Unchangeable != 0 {
 			continue
 		}
-		state, err := shadows.reserve(e, request.Size(), func() error { return r.checkCopies(e, request) })
+		memory := r.proxy.config.Memory.Claim(r.request.Context(), budget.Copies, r.app.Name)
+		state, err := shadows.reserve(e, request.Size(), func() error {
+			if err := r.checkCopies(e, request); err != nil {
+				return err
+			}
+			return memory.Take((len(e.Arms) - 1) * request.Size())
+		})
 		switch {
 		case errors.Is(err, errAtLimit):
 			own.counted = false
-		case errors.Is(err, errNoRoom):
+		case errors.Is(err, errNoRoom), errors.Is(err, budget.ErrBusy):
 			own.Flags |= arms.Unchangeable | arms.CopySkipped
 		case err != nil:
 			own.Flags |= arms.Unchangeable | arms.CopyUnsafe
 			state.warnings.Do(func() { r.proxy.config.Log.Warn("a call was not copied", "experiment", e.Name, "reason", err.Error()) })
 		}
 		if err != nil {
+			memory.Close()
 			continue
 		}
 		if body == nil {
@@ -49,9 +57,10 @@ func (r *proxyRequest) sendCopies(request *dialect.Request, from upstream.Caller
 			c := &copyCall{recording: r.recording, app: r.app, choices: r.choicesWith(e, &e.Arms[a]), shadow: state}
 			c.labels.id = fmt.Sprintf("%s-%d", r.labels.id, a)
 			c.entries = []entry{{Choice: arms.Choice{Experiment: e, Arm: &e.Arms[a], Flags: arms.Copy}, counted: true}}
-			route := request.Route
+			route, from := request.Route, upstream.Caller{Header: from.Header, Query: from.Query, Memory: memory}
 			shadows.copies.Go(func() {
 				defer shadows.release(state, len(body))
+				defer memory.Give(len(body))
 				c.send(ctx, route, body, from)
 			})
 		}

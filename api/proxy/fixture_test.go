@@ -20,6 +20,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 	"github.com/tailgate-ab/tailgate/internal/store"
@@ -98,7 +99,7 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 	s.proxy = New(Config{
 		Shadows: shadows,
 		App:     func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
-		Client:  client, Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
+		Client:  client, Memory: budget.New(budget.DefaultSize), Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
 		ObserveCall: func(_ *arms.Experiment, c *arms.Call) { s.ended <- *c },
 	})
 	for _, change := range changes {

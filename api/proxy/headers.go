@@ -1,7 +1,6 @@
 package proxy
 
 import (
-	"fmt"
 	"net/http"
 	"slices"
 	"strconv"
@@ -31,34 +30,59 @@ type callLabels struct {
 	tags           map[string]string
 	attempt        int
 	elapsed        arms.Maybe[float64]
+	unread         arms.Flags
 }
 
-func readHeaders(header http.Header) (l callLabels, err error) {
-	l.unit, l.arm, l.preview = header.Get(unitHeader), strings.Join(header[armHeader], ","), strings.Join(header[previewHeader], ",")
-	if err := arms.CheckUnit(l.unit); err != nil {
-		return l, fmt.Errorf("%s: %w", unitHeader, err)
-	}
-	l.turn = header.Get(turnHeader)
-	if err := arms.CheckTurn(l.turn); err != nil {
-		return l, fmt.Errorf("%s: %w", turnHeader, err)
-	}
+// readHeaders keeps what it can. A label is there to measure the call, and must never fail it.
+func readHeaders(header http.Header) (l callLabels) {
+	l.arm, l.preview = strings.Join(header[armHeader], ","), strings.Join(header[previewHeader], ",")
+	l.unit, l.turn = l.readName(header.Get(unitHeader)), l.readName(header.Get(turnHeader))
 	if lines := header[tagsHeader]; lines != nil {
-		if l.tags, err = arms.ParseTags(strings.Split(strings.Join(lines, ","), ","), "="); err != nil {
-			return l, fmt.Errorf("%s: %w", tagsHeader, err)
-		}
+		l.readTags(strings.Join(lines, ","))
 	}
 	if text := header.Get(elapsedHeader); text != "" {
-		ms, err := strconv.ParseFloat(text, 64)
-		if err != nil || !(ms >= 0 && ms <= arms.MaxCallMs) {
-			return l, fmt.Errorf("%s: %.40q is not a number of milliseconds between 0 and 30 days", elapsedHeader, text)
+		if ms, err := strconv.ParseFloat(text, 64); err == nil && ms >= 0 && ms <= arms.MaxCallMs {
+			l.elapsed = arms.Some(ms)
+		} else {
+			l.unread |= arms.UnreadElapsed
 		}
-		l.elapsed = arms.Some(ms)
 	}
 	if text := header.Get(retryHeader); text != "" {
 		attempt, _ := strconv.ParseUint(text, 10, 8) // gives 0 for nonsense, and stops at 255
 		l.attempt = int(attempt)
 	}
-	return l, nil
+	return l
+}
+
+// readName keeps the digest of a name that cannot be stored, which still holds its calls in one arm.
+func (l *callLabels) readName(name string) string {
+	kept := arms.Storable(name)
+	if kept != name {
+		l.unread |= arms.UnreadUnit
+	}
+	return kept
+}
+
+// readTags drops both values of a tag that has two, since either might be the wrong one.
+func (l *callLabels) readTags(list string) {
+	var twice []string
+	l.tags = map[string]string{}
+	for pair := range strings.SplitSeq(list, ",") {
+		name, value, paired := strings.Cut(pair, "=")
+		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
+		switch earlier, seen := l.tags[name]; {
+		case !paired && name == "", paired && seen && earlier == value:
+		case !paired || arms.CheckTag(name, value) != nil || !seen && len(l.tags) == arms.MaxTags:
+			l.unread |= arms.UnreadTags
+		case seen:
+			twice, l.unread = append(twice, name), l.unread|arms.UnreadTags
+		default:
+			l.tags[name] = value
+		}
+	}
+	for _, name := range twice {
+		delete(l.tags, name)
+	}
 }
 
 func isSet(header http.Header, name string) bool {

@@ -18,7 +18,7 @@ import (
 	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 )
 
@@ -48,12 +48,6 @@ func TestBadRequestsAreRefusedUnsentAndUnrecorded(t *testing.T) {
 		{chatPath, zipped(padded(8 << 20)), "Content-Encoding: gzip", 413, "limit of 1 MiB"},
 		{chatPath, zipped(wholeBody)[:30], "Content-Encoding: gzip", 400, "cannot be read"},
 		{chatPath, wholeBody, "Content-Encoding: br", 415, "gzip, deflate or zstd"},
-		{chatPath, wholeBody, "Tailgate-Unit: " + strings.Repeat("u", 257), 400, "Tailgate-Unit: unit is 257 bytes"},
-		{chatPath, wholeBody, "Tailgate-Tags: region", 400, `Tailgate-Tags: tag "region" has no value`},
-		{chatPath, wholeBody, "Tailgate-Tags: =eu", 400, "Tailgate-Tags: a tag has no name"},
-		{chatPath, wholeBody, "Tailgate-Elapsed-Ms: NaN", 400, "Tailgate-Elapsed-Ms"},
-		{chatPath, wholeBody, "Tailgate-Preview: nope", 400, `Tailgate-Preview: "nope" is not one of the arms`},
-		{chatPath, wholeBody, "Tailgate-Arm: variant", 400, "assignment: external"},
 		{"/v1/responses", "", "Sec-WebSocket-Key: k", 400, "WebSocket"},
 	} {
 		r := s.send("POST "+c.path, c.body, cmp.Or(c.header, "Accept: */*"))
@@ -116,7 +110,8 @@ func TestADeclaredLengthPastTheLimitIsRefusedWithoutTheBody(t *testing.T) {
 
 func TestCallsPastTheLimitOfNumberOrMemoryAreAskedToWait(t *testing.T) {
 	s := start(t, twoArms, always(scripted.Reply{}), func(s *site) {
-		s.proxy.limits.calls, s.proxy.limits.bodyBytes, s.proxy.config.Client.Memory = 1, 1<<20, upstream.NewMemory(100<<10)
+		s.proxy.slots, s.proxy.limits.bodyBytes, s.proxy.config.Memory = budget.New(2), 1<<20, budget.New(200<<10)
+		s.proxy.config.Memory.Claim(t.Context(), budget.Calls, "e").Overdraw(50 << 10) // as other calls would
 	})
 	busy := func(r reply) bool {
 		return r.status == http.StatusServiceUnavailable && r.header.Get("Retry-After") != ""

@@ -10,7 +10,6 @@ import (
 	"log/slog"
 	"net/http"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -19,6 +18,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 )
 
@@ -29,54 +29,58 @@ type Config struct {
 	// LinkKey returns the secret under which the calls of a turn are linked. It must not block.
 	LinkKey  func() [32]byte
 	Client   *upstream.Client
+	Memory   *budget.Budget
 	Shadows  *Shadows
 	Recorder *recorder.Recorder
 	Log      *slog.Logger
 	// ObserveDelay is given the time from having a request's body to sending it on.
 	ObserveDelay func(time.Duration)
-	// ObserveCall is given each recorded call as it ends, and must not keep it.
+	// ObserveCall is given each call that had an arm as it ends, in any state, and must not keep it.
 	ObserveCall func(*arms.Experiment, *arms.Call)
 }
 
+// callSlots are shared among apps as memory is, which gives one alone 10,000 calls at once.
+const callSlots = 13_334
+
 // limits are fixed outside tests.
 type limits struct {
-	calls     int64         // at once
 	bodyBytes int           // also after decompression
 	upload    time.Duration // for the whole request body
 	silence   time.Duration // for a caller to send more of it, or to take a write
 }
 
-var defaultLimits = limits{calls: 10_000, bodyBytes: arms.MaxBodyBytes, upload: 5 * time.Minute, silence: time.Minute}
+var defaultLimits = limits{bodyBytes: arms.MaxBodyBytes, upload: 5 * time.Minute, silence: time.Minute}
 
 // Proxy is safe for concurrent use.
 type Proxy struct {
 	config    Config
 	limits    limits
 	openTurns *openTurns
-	active    atomic.Int64
+	slots     *budget.Budget // of calls, not bytes
 	warnings  rate.Sometimes // a provider that is down fails every call
 }
 
 // New returns a proxy.
 func New(config Config) *Proxy {
 	config.Log = cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	return &Proxy{config: config, limits: defaultLimits, openTurns: newOpenTurns(), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
+	config.Memory = cmp.Or(config.Memory, budget.New(budget.DefaultSize))
+	slots := budget.New(callSlots)
+	slots.Refused = config.Memory.Refused
+	return &Proxy{config: config, slots: slots, limits: defaultLimits, openTurns: newOpenTurns(), warnings: rate.Sometimes{First: 5, Interval: 10 * time.Second}}
 }
 
 // Handle serves /x/:app/*. It sets the connection's deadlines itself, and
 // panics with http.ErrAbortHandler to break a connection whose reply was cut short.
 func (p *Proxy) Handle(c echo.Context) error {
-	active := p.active.Add(1)
-	defer p.active.Add(-1)
-	if active > p.limits.calls {
-		return Refuse(c, http.StatusServiceUnavailable, fmt.Sprintf("this server is at its limit of %d calls at once", p.limits.calls))
-	}
 	r := &proxyRequest{recording: recording{proxy: p}, request: c.Request(), response: c.Response(), connection: http.NewResponseController(c.Response().Writer)}
+	defer func() { r.slot.Close() }()
 	call, err := r.prepare()
 	if err != nil {
 		status := http.StatusBadRequest
 		if refusal, ok := errors.AsType[*upstream.Error](err); ok {
 			status = refusal.Status
+		} else if errors.Is(err, budget.ErrBusy) {
+			status = http.StatusServiceUnavailable
 		}
 		return r.fail(c, status, err.Error())
 	}

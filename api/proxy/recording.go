@@ -15,6 +15,7 @@ type recording struct {
 	labels  callLabels
 	turn    callTurn
 	entries []entry // in the order of the app's experiments; none for a call that passes through
+	queued  bool    // the reply is only a receipt, whose time says nothing
 }
 
 // entry is a call's part in one experiment.
@@ -44,7 +45,8 @@ func (r *recording) isRecorded() bool {
 
 // start labels the call's record, and notes it before the call leaves.
 func (r *recording) start(c *arms.Call, request *dialect.Request) {
-	c.ID, c.Unit, c.Tags, c.Attempt, c.Source = r.labels.id, r.labels.unit, r.labels.tags, r.labels.attempt, arms.FromProxy
+	c.ID, c.Unit, c.Tags, c.Attempt, c.Source = r.labels.id, arms.StoredUnit(r.labels.unit), r.labels.tags, r.labels.attempt, arms.FromProxy
+	c.Flags, r.queued = c.Flags|r.labels.unread, request.Queued
 	r.turn.label(c)
 	if request.Conversation && c.Unit == "" {
 		c.Flags |= arms.ConversationWithoutUnit
@@ -93,11 +95,10 @@ func (r *recording) End(c *arms.Call) {
 	var record arms.Call
 	for i := range r.entries {
 		e := &r.entries[i]
-		if record = r.recordIn(e, c); e.running == nil {
-			continue
+		if record = r.recordIn(e, c); e.running != nil {
+			e.running.End(&record)
 		}
-		e.running.End(&record)
-		if observe := r.proxy.config.ObserveCall; observe != nil && e.applies() {
+		if observe := r.proxy.config.ObserveCall; observe != nil && e.applies() && !r.queued {
 			observe(e.Experiment, &record)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // proxyRequest is one request to the proxy, and the listener of the user's call.
@@ -22,6 +23,7 @@ type proxyRequest struct {
 	response   *echo.Response
 	connection *http.ResponseController // not through Echo, whose Flush drops the error
 	app        *arms.App
+	slot       *budget.Claim
 	cutCopies  context.CancelCauseFunc // nil if none was sent
 }
 
@@ -31,6 +33,10 @@ func (r *proxyRequest) prepare() (*upstream.Call, error) {
 	if r.app = r.proxy.config.App(name); r.app == nil {
 		return nil, refusal(http.StatusNotFound, "there is no app or experiment named %.100q", name)
 	}
+	r.slot = r.proxy.slots.Claim(r.request.Context(), budget.Calls, r.app.Name)
+	if r.slot.Take(1) != nil {
+		return nil, refusal(http.StatusServiceUnavailable, "this server is at its limit of calls at once for %q", r.app.Name)
+	}
 	if err := upstream.CheckPath(route.Path()); err != nil {
 		return nil, err
 	}
@@ -39,13 +45,14 @@ func (r *proxyRequest) prepare() (*upstream.Call, error) {
 		return nil, refusal(http.StatusBadRequest, "WebSocket connections cannot be proxied: use the HTTP API")
 	}
 	removeSignIn(header)
-	body, err := r.readBody()
+	memory := r.proxy.config.Memory.Claim(r.request.Context(), budget.Calls, r.app.Name)
+	body, err := r.readBody(memory)
 	if err != nil {
 		return nil, err
 	}
 	defer body.Return()
 	received := time.Now()
-	from := upstream.Caller{Header: header, Query: r.request.URL.RawQuery}
+	from := upstream.Caller{Header: header, Query: r.request.URL.RawQuery, Memory: memory}
 	if !route.Generation || isSet(header, skipHeader) || len(r.app.Experiments) == 0 {
 		return r.proxy.config.Client.PassThrough(r.app, route, body.Bytes, from)
 	}
@@ -56,12 +63,12 @@ func (r *proxyRequest) prepare() (*upstream.Call, error) {
 	return call, err
 }
 
-func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buffer, from upstream.Caller) (*upstream.Call, error) {
+func (r *proxyRequest) prepareGeneration(route dialect.Route, body *budget.Buffer, from upstream.Caller) (*upstream.Call, error) {
 	plain := body
 	if encoding := from.Header.Get(echo.HeaderContentEncoding); encoding != "" {
 		var err error
-		if plain, err = r.decompress(encoding, body.Bytes); err != nil {
-			return nil, err
+		if plain, err = upstream.DecompressAll(from.Memory, encoding, body.Bytes, r.proxy.limits.bodyBytes); err != nil {
+			return nil, r.unreadable(err)
 		}
 		defer plain.Return()
 	}
@@ -69,17 +76,10 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 	if err != nil {
 		return nil, err
 	}
-	labels, unreadable := readHeaders(from.Header)
-	labels.unit, labels.id = cmp.Or(labels.unit, request.User), arms.NewCallID()
-	r.labels, r.turn = labels, r.proxy.findTurn(request, &labels)
-	if err := r.choose(request); err != nil {
-		return nil, err
-	}
-	if unreadable != nil {
-		if r.entries = nil; slices.ContainsFunc(r.app.Experiments, func(e *arms.Experiment) bool { return request.Matcher(labels.tags)(e.Match) }) {
-			return nil, unreadable
-		}
-	}
+	r.labels = readHeaders(from.Header)
+	r.labels.unit, r.labels.id = cmp.Or(r.labels.unit, request.User), arms.NewCallID()
+	r.turn = r.proxy.findTurn(request, &r.labels)
+	r.choose(request)
 	if len(r.entries) == 0 {
 		return r.proxy.config.Client.PassThrough(r.app, route, body.Bytes, from)
 	}
@@ -100,7 +100,7 @@ func (r *proxyRequest) prepareGeneration(route dialect.Route, body *upstream.Buf
 func (r *proxyRequest) applyArms(request *dialect.Request, from upstream.Caller) (*upstream.Call, error) {
 	for {
 		call, err := r.prepareWith(r.proxy.config.Client, request, from)
-		if err == nil || errors.Is(err, upstream.ErrBusy) {
+		if err == nil || errors.Is(err, budget.ErrBusy) {
 			return call, err
 		}
 		faulty := -1

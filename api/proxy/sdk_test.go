@@ -191,8 +191,8 @@ func TestTheOfficialSDKsCallThroughAnArm(t *testing.T) {
 
 func TestTheOfficialSDKsUnderstandARefusal(t *testing.T) {
 	forEachSDK(t, func(t sdkCase) {
-		_, _, err := t.ask(twoArms+`,"assignment":"external"`, always(scripted.Reply{}))
-		if got := understood(err); !strings.HasPrefix(got, "400 ") || !strings.Contains(got, "tailgate: Tailgate-Arm") {
+		_, _, err := t.ask(twoArms+`,"provider":""`, always(scripted.Reply{}))
+		if got := understood(err); !strings.HasPrefix(got, "400 ") || !strings.Contains(got, "tailgate: ") || !strings.Contains(got, "names no provider") {
 			t.Errorf("%T %v", err, err)
 		}
 	})

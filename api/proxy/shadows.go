@@ -48,7 +48,6 @@ type shadow struct {
 // NewShadows takes a client that nothing else uses. On a shared one, a copy that
 // hung would keep a connection that a user's call must then open anew.
 func NewShadows(client *upstream.Client) *Shadows {
-	client.Memory = upstream.NewMemory(2 * roomBytes)
 	s := &Shadows{client: client, began: time.Now(), byID: map[int64]*shadow{}}
 	s.ctx, s.cut = context.WithCancelCause(context.Background())
 	return s

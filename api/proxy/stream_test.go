@@ -66,9 +66,9 @@ func TestLeavingAtDoneIsOKAndKeepsTheProvidersConnection(t *testing.T) {
 
 func (s *site) waitForCalls(active int64) {
 	s.tb.Helper()
-	for end := time.Now().Add(patience); s.proxy.active.Load() != active; time.Sleep(time.Millisecond) {
+	for end := time.Now().Add(patience); s.activeCalls() != active; time.Sleep(time.Millisecond) {
 		if time.Now().After(end) {
-			s.tb.Fatalf("%d calls are active, want %d", s.proxy.active.Load(), active)
+			s.tb.Fatalf("%d calls are active, want %d", s.activeCalls(), active)
 		}
 	}
 }
@@ -169,4 +169,9 @@ func BenchmarkTTFTAgainstTheClients(b *testing.B) {
 	slices.Sort(gaps)
 	b.ReportMetric(gaps[len(gaps)/2], "median-ms")
 	b.ReportMetric(gaps[len(gaps)*99/100], "p99-ms")
+}
+
+func (s *site) activeCalls() int64 {
+	calls, _ := s.proxy.slots.Held()
+	return calls
 }

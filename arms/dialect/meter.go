@@ -163,7 +163,7 @@ func (m *Meter) setFinish(reason []byte) bool {
 	if len(reason) == 0 || string(reason) == "null" || string(reason) == "FINISH_REASON_UNSPECIFIED" {
 		return false
 	}
-	next := storable(string(reason))
+	next := arms.Storable(string(reason))
 	if m.finish == "" || arms.Succeeded(m.finish, nil) && (!arms.CutOff(m.finish) || !arms.Succeeded(next, nil)) {
 		m.finish = next
 	}

@@ -2,7 +2,6 @@ package dialect
 
 import (
 	"cmp"
-	"crypto/sha256"
 	"fmt"
 	"net/url"
 
@@ -72,7 +71,7 @@ func Parse(route Route, body []byte) (*Request, error) {
 	if a.describe != nil {
 		a.describe(r)
 	}
-	r.Model, r.User = storable(r.model()), storable(r.User)
+	r.Model, r.User = arms.Storable(r.model()), arms.Storable(r.User)
 	return r, nil
 }
 
@@ -112,15 +111,6 @@ func field(object []byte, name string) (value []byte) {
 		}
 	}
 	return value
-}
-
-// storable turns a name that a call's record could not hold into its digest, so
-// that a field meant for the provider never fails a call and names stay apart.
-func storable(name string) string {
-	if arms.CheckUnit(name) == nil {
-		return name
-	}
-	return fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(name)))
 }
 
 // Size returns the length of the body.

@@ -20,9 +20,6 @@ import (
 
 // Client calls the configured providers. It is safe for concurrent use.
 type Client struct {
-	// Memory bounds what all calls together hold in buffers.
-	Memory *Memory
-
 	providers map[string]*provider
 	// takesUsage remembers whether a model accepted stream_options.
 	takesUsage *lru.Cache[modelKey, bool]
@@ -41,8 +38,9 @@ type provider struct {
 	arms.Provider
 	name      string
 	base      base
-	key       string
-	fault     error // why it cannot be called
+	key       string  // sent in a header
+	secrets   secrets // that key, and those in its URL
+	fault     error   // why it cannot be called
 	transport *transport
 	inFlight  atomic.Int64
 }
@@ -51,7 +49,7 @@ type provider struct {
 // through getenv.
 func NewClient(providers arms.Providers, getenv func(string) string) *Client {
 	const remembered = 10_000
-	c := &Client{Memory: NewMemory(maxBuffered), providers: map[string]*provider{}}
+	c := &Client{providers: map[string]*provider{}}
 	c.takesUsage, _ = lru.New[modelKey, bool](remembered) // fails only for a size below 1
 	c.lastPrompt, _ = lru.New[armKey, uint64](remembered)
 	for name, settings := range providers {
@@ -76,6 +74,7 @@ func (p *provider) setUp(getenv func(string) string) (err error) {
 			return fmt.Errorf("its key is read from %s, which is not set", p.APIKeyEnv)
 		}
 	}
+	p.secrets = newSecrets(append(p.KeysInURL(), p.key)...)
 	p.transport, err = newTransport(p.base.url, getenv)
 	return err
 }

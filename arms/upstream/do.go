@@ -3,7 +3,6 @@ package upstream
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"strconv"
 	"time"
@@ -33,7 +32,7 @@ type Result struct {
 	// connection must be broken, since SDKs take a tidy end for success.
 	Cut bool
 	// Problem says why the ending is not OK. It may be the provider's message,
-	// which may quote the prompt or the key: show it to the caller, and no one else.
+	// which may quote the prompt or the caller's key: show it to the caller, and no one else.
 	Problem string
 	// RetryAfter is how long the provider asked callers to wait, or 0.
 	RetryAfter time.Duration
@@ -84,7 +83,8 @@ func (c *Call) Do(ctx context.Context, listener Listener) Result {
 // stop ends a call whose reply can be read no further, and works out what the
 // caller must be told.
 func (x *exchange) stop(err error) {
-	if cause := context.Cause(x.clock.ctx); cause != nil && !errors.Is(err, io.EOF) {
+	// Also at EOF, since a provider may end its reply tidily when it sees the call cancelled.
+	if cause := context.Cause(x.clock.ctx); cause != nil {
 		err = cause
 	}
 	x.end(err)

@@ -10,6 +10,7 @@ import (
 	"net/http"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // ending gathers the evidence of how the call ended. The reason is why reading
@@ -68,6 +69,9 @@ func (x *exchange) interruption(reason error) (_ arms.Ending, _ arms.Deadline, p
 func (x *exchange) explain(err error) *Error {
 	if own, ok := errors.AsType[*Error](err); ok {
 		return own
+	}
+	if errors.Is(err, budget.ErrBusy) {
+		return &Error{http.StatusServiceUnavailable, err.Error()}
 	}
 	if expired, ok := errors.AsType[expiry](err); ok {
 		return &Error{http.StatusGatewayTimeout, expired.Error()}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -40,12 +41,13 @@ type testClient struct {
 	tb         testing.TB
 	experiment *arms.Experiment
 	from       Caller
+	memory     *budget.Budget
 }
 
 func newTestClient(tb testing.TB, providers arms.Providers, env map[string]string) *testClient {
 	client := NewClient(providers, func(name string) string { return env[name] })
 	tb.Cleanup(client.Close)
-	return &testClient{Client: client, tb: tb, experiment: &arms.Experiment{Name: "e", Provider: "own", Arms: []arms.Arm{{Name: "a"}}}}
+	return &testClient{Client: client, tb: tb, memory: budget.New(budget.DefaultSize), experiment: &arms.Experiment{Name: "e", Provider: "own", Arms: []arms.Arm{{Name: "a"}}}}
 }
 
 // serve starts a provider on loopback.
@@ -65,7 +67,14 @@ func (b *testClient) prepare(path, body string) (*Call, error) {
 	if err != nil {
 		b.tb.Fatal(err)
 	}
-	return b.Prepare(b.experiment, b.experiment.Control(), request, b.from)
+	from := b.from
+	from.Memory = b.memory.Claim(b.tb.Context(), budget.Calls, "e")
+	return b.Prepare(b.experiment, b.experiment.Control(), request, from)
+}
+
+func (b *testClient) held() int64 {
+	calls, _ := b.memory.Held()
+	return calls
 }
 
 // outcome is all that a call left behind. It is the call's listener.

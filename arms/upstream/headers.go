@@ -7,12 +7,15 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
-// Caller is what an app sent besides its path and body. Neither part is changed.
+// Caller is what an app sent besides its path and body, which is not changed.
 type Caller struct {
 	Header http.Header
 	Query  string
+	// Memory lends the call its buffers. If it is nil, there is no limit.
+	Memory *budget.Claim
 }
 
 // trust says how much of a caller's request a provider may see.

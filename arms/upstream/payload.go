@@ -6,16 +6,18 @@ import (
 	"sync"
 	"sync/atomic"
 	"time"
+
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // payload is a request body in a borrowed buffer. A transport may still be
 // sending it after the reply has begun, so the last of its users returns it.
 type payload struct {
-	buffer *Buffer
+	buffer *budget.Buffer
 	users  atomic.Int32
 }
 
-func newPayload(buffer *Buffer) *payload {
+func newPayload(buffer *budget.Buffer) *payload {
 	p := &payload{buffer: buffer}
 	p.users.Store(1)
 	return p

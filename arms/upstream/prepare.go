@@ -9,6 +9,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // passThroughTimeout bounds a call that is no part of the experiment, and so is
@@ -25,6 +26,7 @@ type Call struct {
 
 	request
 	client   *Client
+	memory   *budget.Claim
 	provider *provider
 	dialect  dialect.Dialect
 	limits   deadlines
@@ -80,9 +82,9 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 
 // PrepareFor applies the chosen arms to a request in order, and notes in each
 // choice's flags how that went. With no choices, the request is timed as it is.
-// The call keeps no reference to the request's body. An error is an *Error.
+// The call keeps no reference to the request's body. An error is an *Error, or budget.ErrBusy.
 func (c *Client) PrepareFor(app *arms.App, choices []arms.Choice, request *dialect.Request, from Caller) (*Call, error) {
-	call := &Call{Record: NewRecord(choices, request), client: c, measured: true, model: request.Model, limits: deadlinesOf(choices, request)}
+	call := &Call{Record: NewRecord(choices, request), client: c, memory: from.Memory, measured: true, model: request.Model, limits: deadlinesOf(choices, request)}
 	providerName, changes := app.Provider, make([]*arms.Choice, 0, 4)
 	for i := range choices {
 		switch choice := &choices[i]; {
@@ -99,7 +101,7 @@ func (c *Client) PrepareFor(app *arms.App, choices []arms.Choice, request *diale
 		return nil, err
 	}
 	lacksUsage := len(choices) > 0 && request.LacksUsage()
-	body, path, err := call.rewrite(request, changes, lacksUsage && call.mayAskForUsage())
+	body, path, err := call.rewrite(request, nil, changes, lacksUsage && call.mayAskForUsage())
 	if err != nil {
 		return nil, err
 	}
@@ -116,10 +118,18 @@ func (c *Client) PrepareFor(app *arms.App, choices []arms.Choice, request *diale
 	return call, nil
 }
 
-// rewrite returns the body and the path after the changes. Each reads what the one before it wrote.
-func (c *Call) rewrite(request *dialect.Request, changes []*arms.Choice, askForUsage bool) (*Buffer, string, error) {
+// rewrite returns the body and the path after the changes. Each reads what
+// the one before it wrote, whose buffer it then returns.
+func (c *Call) rewrite(request *dialect.Request, before *budget.Buffer, changes []*arms.Choice, askForUsage bool) (*budget.Buffer, string, error) {
+	returnBefore := func() {
+		if before != nil {
+			before.Return()
+			before = nil
+		}
+	}
+	defer returnBefore()
 	// The slack is room for most arms' changes.
-	buffer, err := c.client.Memory.Borrow(request.Size() + smallest/4)
+	buffer, err := c.memory.Borrow(request.Size() + budget.Smallest/4)
 	if err != nil {
 		return nil, "", err
 	}
@@ -143,25 +153,26 @@ func (c *Call) rewrite(request *dialect.Request, changes []*arms.Choice, askForU
 	if buffer.Bytes = edit.AppendBody(buffer.Bytes); isLast {
 		return buffer, edit.Path, nil
 	}
-	defer buffer.Return()
+	returnBefore()
 	if request, err = dialect.Parse(dialect.Recognise(request.Method(), edit.Path), buffer.Bytes); err != nil {
+		buffer.Return()
 		return nil, "", refuse(http.StatusBadRequest, "after the changes of %q, %v", changes[0].Experiment.Name, err)
 	}
-	return c.rewrite(request, changes[1:], askForUsage)
+	return c.rewrite(request, buffer, changes[1:], askForUsage)
 }
 
 // PassThrough readies a request for the app's own provider that is to be
-// neither changed nor measured. An error is an *Error.
+// neither changed nor measured. An error is an *Error, or budget.ErrBusy.
 func (c *Client) PassThrough(app *arms.App, route dialect.Route, body []byte, from Caller) (*Call, error) {
 	p, err := c.provider(app, app.Provider)
 	if err != nil {
 		return nil, err
 	}
-	call := &Call{Record: arms.Call{Ending: arms.Running}, client: c, provider: p, limits: deadlines{total: passThroughTimeout}}
+	call := &Call{Record: arms.Call{Ending: arms.Running}, client: c, memory: from.Memory, provider: p, limits: deadlines{total: passThroughTimeout}}
 	if err := call.address(app, route, route.Path(), from); err != nil {
 		return nil, err
 	}
-	buffer, err := c.Memory.Borrow(len(body))
+	buffer, err := from.Memory.Borrow(len(body))
 	if err != nil {
 		return nil, err
 	}
@@ -177,11 +188,14 @@ func (c *Call) address(app *arms.App, route dialect.Route, path string, from Cal
 	} else if !p.ForwardsKey() {
 		level = allButKey
 	}
-	if p.key != "" && !route.MayUseServerKey() {
+	if p.HoldsKey() && !route.MayUseServerKey() {
 		return refuse(http.StatusForbidden,
 			"the key of provider %q is used only for generations, embeddings, token counts and model lists: call the provider itself for anything else", p.name)
 	}
 	c.dialect, c.method, c.header = route.Dialect, route.Method(), p.header(from.Header, level, route)
+	if p.secrets != nil { // the reply must be readable, to have them blanked
+		c.header["Accept-Encoding"] = identity
+	}
 	c.url, err = p.base.join(path, level.filterQuery(from.Query))
 	return err
 }

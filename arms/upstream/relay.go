@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // maxReadBytes is the longest event, or reply that is not streamed, that is read
@@ -23,9 +24,12 @@ func (x *exchange) relay() {
 		return
 	}
 	tidyReplyHeader(header)
-	body := io.Reader(x.reply.Body)
-	if encoding := header.Get("Content-Encoding"); encoding != "" && x.measured {
+	body, secrets := io.Reader(x.reply.Body), x.provider.secrets
+	if encoding := header.Get("Content-Encoding"); encoding != "" && (x.measured || secrets != nil) {
 		switch plain, err := Decompress(encoding, body); {
+		case errors.Is(err, ErrEncoding) && secrets != nil:
+			x.stop(refuse(http.StatusBadGateway, "the reply of provider %q is in an encoding that was not asked for, and cannot be searched for the server's key", x.provider.name))
+			return
 		case errors.Is(err, ErrEncoding):
 			x.measured = false
 		case err != nil:
@@ -37,8 +41,12 @@ func (x *exchange) relay() {
 			delete(header, "Content-Length")
 		}
 	}
+	if secrets != nil {
+		secrets.blankHeader(header)
+		body = &blanker{secrets: secrets, source: body}
+	}
 	x.unread = !x.measured
-	buffer, _ := x.client.Memory.Borrow(smallest) // never refused
+	buffer, _ := x.memory.Borrow(budget.Smallest) // never refused
 	defer buffer.Return()
 	if isStream, body := x.detectStream(body); isStream {
 		x.relayStream(body, buffer)
@@ -79,15 +87,21 @@ func (x *exchange) write(part []byte, more bool) bool {
 	return x.clock.withIdlePaused(func() error { return x.listener.Write(part, more) }) == nil
 }
 
-// grow makes room in a full buffer, and reports whether it could.
-func grow(buffer *Buffer) bool {
+// grow makes room in a full buffer, and reports whether it could. A reply of a
+// usual size always gets it, or a busy server would take good calls for errors.
+func grow(buffer *budget.Buffer) bool {
+	const usual = 256 << 10
 	size := cap(buffer.Bytes)
+	if 4*size <= usual {
+		buffer.Enlarge(4 * size)
+		return true
+	}
 	return size < maxReadBytes && buffer.Resize(min(4*size, maxReadBytes)) == nil
 }
 
 // relayWhole passes on a reply that is not a stream of events, and keeps a copy
 // to read at its end.
-func (x *exchange) relayWhole(body io.Reader, buffer *Buffer) {
+func (x *exchange) relayWhole(body io.Reader, buffer *budget.Buffer) {
 	if x.reply.StatusCode < http.StatusMultipleChoices {
 		x.Record.Streamed = false
 		x.clock.stopTokenTimer()

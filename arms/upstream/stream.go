@@ -10,19 +10,20 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/sse"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // stream passes on whole events, with one write for each read. The buffer
 // starts with the part of an event that has come so far.
 type stream struct {
 	*exchange
-	buffer     *Buffer
+	buffer     *budget.Buffer
 	splitter   sse.Splitter
 	oversized  bool // the current event does not fit in memory, so it is passed on in parts, unread
 	unreported bool // a first token or answer has not been reported yet
 }
 
-func (x *exchange) relayStream(body io.Reader, buffer *Buffer) {
+func (x *exchange) relayStream(body io.Reader, buffer *budget.Buffer) {
 	x.Record.Streamed = true
 	delete(x.reply.Header, "Content-Length") // an event may be hidden or added
 	s := stream{exchange: x, buffer: buffer, oversized: !x.measured}
@@ -115,7 +116,7 @@ func (s *stream) keep(rest []byte) {
 		return
 	}
 	s.buffer.Bytes = append(s.buffer.Bytes[:0], rest...)
-	if cap(s.buffer.Bytes) > 16*smallest && len(rest) < smallest && !s.oversized {
-		_ = s.buffer.Resize(smallest) // never refused
+	if cap(s.buffer.Bytes) > 16*budget.Smallest && len(rest) < budget.Smallest && !s.oversized {
+		_ = s.buffer.Resize(budget.Smallest) // never refused
 	}
 }

@@ -71,7 +71,7 @@ func TestRequestsOfAnyMethodAndSizeArriveAsTheyWereSent(t *testing.T) {
 		_, _ = w.Write(body)
 	}, func(t *testing.T, b *testClient, server *httptest.Server) {
 		for method, body := range map[string]string{"GET": "", "HEAD": "", "DELETE": "", "PUT": "short", "POST": strings.Repeat("long", 1<<20)} {
-			call, err := b.PassThrough(b.experiment.Alone(), dialect.Recognise(method, "/a%2Fb"), []byte(body), Caller{http.Header{"Custom": {"1", "2"}}, "c=d"})
+			call, err := b.PassThrough(b.experiment.Alone(), dialect.Recognise(method, "/a%2Fb"), []byte(body), Caller{Header: http.Header{"Custom": {"1", "2"}}, Query: "c=d"})
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -188,7 +188,7 @@ func TestARefusalIsHeardBeforeTheWholeRequestIsSent(t *testing.T) {
 				if o := b.call(chatPath, body); o.status != http.StatusRequestEntityTooLarge || o.Ending != arms.Error || o.body.String() != `{}` {
 					t.Errorf("the caller got %d, failure %v", o.status, o.Failure)
 				}
-				for end := time.Now().Add(10 * time.Second); b.Memory.free.Load() != maxBuffered; time.Sleep(time.Millisecond) {
+				for end := time.Now().Add(10 * time.Second); b.held() != 0; time.Sleep(time.Millisecond) {
 					if time.Now().After(end) {
 						t.Fatal("the request's memory was not given back")
 					}

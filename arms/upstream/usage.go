@@ -12,6 +12,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms/dialect"
 	"github.com/tailgate-ab/tailgate/arms/sse"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // Chat and Completions streams give token counts only when asked. This file asks
@@ -73,7 +74,7 @@ func (c *Call) mayRejectUsage(reply *http.Response) bool {
 	if takes, _ := c.client.takesUsage.Get(c.modelKey()); !takes && status < http.StatusInternalServerError {
 		return true
 	}
-	start, _ := io.ReadAll(io.LimitReader(reply.Body, smallest)) // an error shows again on the next read
+	start, _ := io.ReadAll(io.LimitReader(reply.Body, budget.Smallest)) // an error shows again on the next read
 	reply.Body = struct {
 		io.Reader
 		io.Closer
@@ -86,7 +87,7 @@ func (c *Call) withdrawUsage() error {
 	if err != nil {
 		return err
 	}
-	buffer, err := c.client.Memory.Borrow(edit.Size())
+	buffer, err := c.memory.Borrow(edit.Size())
 	if err != nil {
 		return err
 	}

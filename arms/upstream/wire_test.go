@@ -15,6 +15,7 @@ import (
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 type compressor interface {
@@ -61,18 +62,19 @@ func TestAnUnknownEncodingIsPassedOnUnreadAndIsNoSuccess(t *testing.T) {
 
 func TestLongRepliesArriveWholeWithOrWithoutMemoryToReadThem(t *testing.T) {
 	long := strings.Repeat("x", 3<<20)
-	for memory, read := range map[int64]bool{maxBuffered: true, 1 << 20: false} {
+	for memory, read := range map[int64]bool{budget.DefaultSize: true, 1 << 20: false} {
 		for kind, reply := range map[string]string{
 			"text/event-stream": role + `data: {"choices":[{"delta":{"content":"` + long + `"}}],"usage":{"completion_tokens":1}}` + "\n\n" + finish + done,
 			"application/json":  `{"text":"` + long + `",` + answered[1:],
 		} {
 			b, provider := played(t, at(0, reply))
-			b.Memory, provider.kind = NewMemory(memory), kind
+			b.memory, provider.kind = budget.New(memory), kind
+			b.memory.Claim(t.Context(), budget.Calls, "e").Overdraw(1 << 20) // as other calls would
 			o := b.call(chatPath, usageBody)
 			// Of a stream only the long event goes unread, and its finish reason is seen.
 			finished := read || kind == "text/event-stream"
-			if (o.Ending == arms.OK) != finished || o.Cut || o.OutputTokens.Known != read || o.body.String() != reply || b.Memory.free.Load() != memory {
-				t.Errorf("%s in %d bytes: ending %s, %s tokens, %d of %d bytes, %d free", kind, memory, o.Ending, show(o.OutputTokens), o.body.Len(), len(reply), b.Memory.free.Load())
+			if (o.Ending == arms.OK) != finished || o.Cut || o.OutputTokens.Known != read || o.body.String() != reply || b.held() != 1<<20 {
+				t.Errorf("%s in %d bytes: ending %s, %s tokens, %d of %d bytes, %d held", kind, memory, o.Ending, show(o.OutputTokens), o.body.Len(), len(reply), b.held())
 			}
 		}
 	}
@@ -96,7 +98,7 @@ func TestTLSIsVerifiedAndSpeaksHTTP2(t *testing.T) {
 	b = newTestClient(t, arms.Providers{"own": {URL: server.URL}}, nil)
 	b.trust(server)
 	o := b.follow(t.Context(), chatPath, body, &outcome{onWrite: func([]byte) error {
-		if held := maxBuffered - b.Memory.free.Load(); held != 0 {
+		if held := b.held(); held != 0 {
 			t.Errorf("the stream holds %d bytes of its request", held)
 		}
 		return nil

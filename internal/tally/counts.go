@@ -44,6 +44,10 @@ type Counts struct {
 	Unnoted    int64 // were recorded only once they had ended
 
 	PassageMissing, PromptVaried, ConversationWithoutUnit int64
+	// These had a header that could not be read.
+	UnreadUnit, UnreadTags, UnreadElapsed, UnreadArm int64
+	// NoArm calls are left out, and in no other count: their app was to name an arm.
+	NoArm int64
 	// Unchangeable calls are left out: they are in no other count or sum. Of a
 	// shadow's, CopyUnsafe and CopySkipped say why.
 	Unchangeable, CopyUnsafe, CopySkipped int64
@@ -65,6 +69,11 @@ func (n *Counts) fields() []field {
 		{"passage_missing", countOf(&n.PassageMissing)},
 		{"prompt_varied", countOf(&n.PromptVaried)},
 		{"conversation_without_unit", countOf(&n.ConversationWithoutUnit)},
+		{"unread_unit", countOf(&n.UnreadUnit)},
+		{"unread_tags", countOf(&n.UnreadTags)},
+		{"unread_elapsed", countOf(&n.UnreadElapsed)},
+		{"unread_arm", countOf(&n.UnreadArm)},
+		{"no_arm", countOf(&n.NoArm)},
 		{"unchangeable", countOf(&n.Unchangeable)},
 		{"copy_unsafe", countOf(&n.CopyUnsafe)},
 		{"copy_skipped", countOf(&n.CopySkipped)},
@@ -76,7 +85,11 @@ func (n *Counts) fields() []field {
 }
 
 func (n *Counts) addLeftOut(c *arms.Call) {
-	if c.Counted() {
+	switch {
+	case !c.Counted():
+	case c.Flags&arms.UnreadArm != 0:
+		n.NoArm++
+	default:
 		n.Unchangeable++
 		n.CopyUnsafe += oneIf(c.Flags&arms.CopyUnsafe != 0)
 		n.CopySkipped += oneIf(c.Flags&arms.CopySkipped != 0)
@@ -94,6 +107,10 @@ func (n *Counts) addCall(c *arms.Call) {
 	n.Unnoted += oneIf(!c.Noted)
 	n.PassageMissing += oneIf(c.Flags&arms.PassageMissing != 0)
 	n.PromptVaried += oneIf(c.Flags&arms.PromptVaried != 0)
+	n.UnreadUnit += oneIf(c.Flags&arms.UnreadUnit != 0)
+	n.UnreadTags += oneIf(c.Flags&arms.UnreadTags != 0)
+	n.UnreadElapsed += oneIf(c.Flags&arms.UnreadElapsed != 0)
+	n.UnreadArm += oneIf(c.Flags&arms.UnreadArm != 0)
 	n.ConversationWithoutUnit += oneIf(c.Flags&arms.ConversationWithoutUnit != 0)
 }
 
