@@ -38,6 +38,7 @@ type bench struct {
 
 var sections = map[string]func(*bench, context.Context) error{
 	"proxy":   (*bench).proxy,
+	"apps":    (*bench).apps,
 	"reports": (*bench).reports,
 	"import":  (*bench).imports,
 	"compare": (*bench).compare,
@@ -50,7 +51,7 @@ func main() {
 		log.Fatal(serveFloor(os.Args[2]))
 	}
 	var b bench
-	names := flag.String("sections", "proxy,reports,import,compare,wide", "what to measure")
+	names := flag.String("sections", "proxy,apps,reports,import,compare,wide", "what to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "each figure is the median of so many rounds")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the targets are set for 1")
 	flag.StringVar(&b.binary, "binary", "", "the `path` of the tailgate to measure (default: build this module's)")

@@ -26,6 +26,9 @@ const answerName = "ttft%d-gap%d-tokens%d"
 // startProvider serves TLS and HTTP/2, as hosted providers do.
 func (b *bench) startProvider() error {
 	b.provider = httptest.NewUnstartedServer(scripted.New(func(request scripted.Request) scripted.Reply {
+		if reply, faulty := faults[request.Model]; faulty {
+			return reply
+		}
 		var a answer
 		_, _ = fmt.Sscanf(request.Model, answerName, &a.ttftMs, &a.gapMs, &a.tokens) // the client wrote it
 		if strings.Contains(request.System, replacement) {
