@@ -33,6 +33,7 @@ type Selection struct {
 	Tag     []string `query:"tag,explode" doc:"Like region:eu; may be repeated."`
 	Source  string   `query:"source" doc:"The clock that timed the calls, like proxy."`
 	By      string   `query:"by" doc:"A tag to break a report down by."`
+	Per     string   `query:"per" doc:"What a report's figures are about: turn, the default, or call."`
 	Primary string   `query:"primary" doc:"The measure that decides, like total.p50."`
 	Margin  string   `query:"margin" doc:"Like 10%."`
 }

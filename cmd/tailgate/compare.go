@@ -63,7 +63,7 @@ func (f *compareFlags) run(ctx context.Context, env *environment, files []string
 func (f *compareFlags) input(ctx context.Context, env *environment, files []string) (report.Input, error) {
 	query, err := live.ParseQuery(url.Values{
 		"phase": {f.stored.phase}, "since": {f.stored.since}, "until": {f.stored.until}, "source": {f.stored.source},
-		"by": {f.view.by}, "primary": {f.view.primary.String()},
+		"by": {f.view.by}, "per": {f.view.per}, "primary": {f.view.primary.String()},
 	})
 	if err != nil {
 		return report.Input{}, fmt.Errorf("--%w", err)
@@ -77,6 +77,7 @@ func (f *compareFlags) input(ctx context.Context, env *environment, files []stri
 	}
 	in, account, err := logfile.Compare(ctx, files, options, query.Filter, query.By)
 	if fmt.Fprint(env.stderr, account); err == nil {
+		in.Per = query.Per
 		in.Experiment.Primary, in.Experiment.Margin = f.view.primary, cmp.Or(f.view.margin, in.Experiment.Margin)
 	}
 	return in, err

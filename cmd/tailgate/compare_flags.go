@@ -27,6 +27,7 @@ func (f *fileFlags) addTo(cmd *cobra.Command) {
 	addChoice(cmd, &f.Decimal, "decimal", "the decimal mark", "auto", "point", "comma")
 	addChoice(cmd, &f.Dates, "dates", "the order in dates like 03/04/2027", "auto", "dmy", "mdy")
 	flags.BoolVar(&f.SkipBad, "skip-bad-rows", false, "leave out and count the rows that cannot be read")
+	flags.Func("turn-gap", "the longest `wait` between calls of one turn (default 60s)", func(text string) error { return f.TurnGap.UnmarshalText([]byte(text)) })
 	flags.StringVar(&f.Control, "control", "", "the `ARM` to compare the others with (default one named control or baseline, or else the first)")
 	flags.Func("weights", "the planned `split`, like a=50,b=50, which turns on the checks of counts", f.addWeights)
 }

@@ -65,6 +65,7 @@ type reportFlags struct {
 	margin  arms.Percent // zero unless given
 	where   []string     // TAG=VALUE
 	by      string
+	per     string
 }
 
 // addTo adds the flags. Gates pass "junit" as a further format.
@@ -73,6 +74,7 @@ func (f *reportFlags) addTo(cmd *cobra.Command, moreFormats ...string) {
 	flags := cmd.Flags()
 	flags.Func("primary", "the `measure` that decides, like total.p50", func(text string) error { return f.primary.UnmarshalText([]byte(text)) })
 	flags.Func("margin", "the `change` that counts as the same, like 10%", func(text string) error { return f.margin.UnmarshalText([]byte(text)) })
+	addChoice(cmd, &f.per, "per", "what the figures are about", string(arms.PerTurn), string(arms.PerCall))
 	addWhere(cmd, &f.where)
 	flags.StringVar(&f.by, "by", "", "repeat the comparison for each value of this `TAG`")
 }
@@ -106,7 +108,7 @@ func (f *storedFlags) query(view *reportFlags) (url.Values, error) {
 	}
 	for name, value := range map[string]string{
 		"phase": f.phase, "since": f.since, "until": f.until, "source": f.source,
-		"by": view.by, "primary": view.primary.String(),
+		"by": view.by, "per": view.per, "primary": view.primary.String(),
 	} {
 		if value != "" {
 			query.Set(name, value)

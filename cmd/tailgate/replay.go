@@ -78,7 +78,7 @@ func (c *replayCommand) run(ctx context.Context, name string) (err error) {
 		return fmt.Errorf("--where: %w", err)
 	}
 	c.settings.Rules, c.settings.UndecidedPasses = c.limits.rules, c.limits.options().UndecidedPasses
-	c.settings.WarmCache, c.settings.By = c.cache == "warm", c.view.by
+	c.settings.WarmCache, c.settings.By, c.settings.Per = c.cache == "warm", c.view.by, arms.Per(c.view.per)
 	if err := c.settings.Check(); err != nil {
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
+	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -15,11 +16,17 @@ const furthestForecast = 100
 
 // forecast sets the calls that an undecided rule still needs, and words them.
 func (c *candidate) forecast(f *Finding) string {
-	calls := c.arm.Calls
+	// Only the unfinished rule is about calls whatever the report is per.
+	noun, size := "call", func(arm *report.ArmSummary) int64 { return arm.Calls }
+	if c.report.HasTurns() && f.Rule.Subject != arms.UnfinishedShare {
+		noun, size = "turn", func(arm *report.ArmSummary) int64 { return arm.Turns }
+	}
+	needs := func(how string, more int64) string { return needsMore(how, more, noun) }
+	calls := size(c.arm)
 	for _, arm := range c.sides(f.Rule) {
-		calls = min(calls, arm.Calls)
+		calls = min(calls, size(arm))
 		if needed := percentile(arm, f.Rule).CallsNeeded; needed > 0 {
-			f.MoreCalls = max(f.MoreCalls, needed-arm.Calls, 1)
+			f.MoreCalls = max(f.MoreCalls, needed-size(arm), 1)
 		}
 	}
 	typical := f.Rule.Measure.Statistic == arms.Typical
@@ -64,9 +71,9 @@ func (c *candidate) growthToDecide(f *Finding, calls int64) float64 {
 	return forecast.ToExclude(limit)
 }
 
-func needs(how string, calls int64) string {
+func needsMore(how string, calls int64, noun string) string {
 	if calls == 1 {
-		return "It needs " + how + " 1 more call an arm."
+		return "It needs " + how + " 1 more " + noun + " an arm."
 	}
-	return fmt.Sprintf("It needs %s %s more calls an arm.", how, phrase.Roughly(calls))
+	return fmt.Sprintf("It needs %s %s more %ss an arm.", how, phrase.Roughly(calls), noun)
 }

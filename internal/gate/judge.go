@@ -120,9 +120,9 @@ func (c *candidate) judgeTail(f *Finding) {
 	case f.Outcome != Pass:
 	case blowUps.Verdict != report.Same:
 		f.Outcome, f.MoreCalls, f.inTail = Undecided, pairing.Pairs, true
-		f.Text = fmt.Sprintf("%s is undecided on %s in the tail: %s. %s", f.Arm, f.Rule, counts, needs("about", f.MoreCalls))
+		f.Text = fmt.Sprintf("%s is undecided on %s in the tail: %s. %s", f.Arm, f.Rule, counts, needsMore("about", f.MoreCalls, c.report.Noun()))
 	case pairing.Rounds < roundsToPass:
 		f.Outcome, f.MoreCalls = Undecided, roundsToPass*pairing.Units-pairing.Pairs
-		f.Text = fmt.Sprintf("%s is undecided on %s until each prompt has run twice. %s", f.Arm, f.Rule, needs("at least", f.MoreCalls))
+		f.Text = fmt.Sprintf("%s is undecided on %s until each prompt has run twice. %s", f.Arm, f.Rule, needsMore("at least", f.MoreCalls, c.report.Noun()))
 	}
 }

@@ -46,6 +46,7 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 		return nil, err
 	}
 	good, now := calls[:0], time.Now()
+	layOutTurns(calls, now)
 	for i := range calls {
 		call := &calls[i]
 		s.settleEnding(experiment, call)
@@ -70,6 +71,18 @@ func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, record
 		return &receipt, nil
 	}
 	return &receipt, s.recorder.Record(experiment.ID, &store.Batch{Calls: good})
+}
+
+// layOutTurns takes the records of a turn that give no start to have run one after another, up to now.
+func layOutTurns(calls []arms.Call, now time.Time) {
+	before := map[uint64]time.Duration{}
+	for i := len(calls) - 1; i >= 0; i-- {
+		if c := &calls[i]; c.Turn != "" && c.StartedAt.IsZero() && c.Total.Value >= 0 && c.Total.Value <= arms.MaxCallMs {
+			turn := c.TurnKey(c.Turn)
+			before[turn] += time.Duration(c.Total.Value * float64(time.Millisecond))
+			c.StartedAt = now.Add(-before[turn])
+		}
+	}
 }
 
 // hasTags takes a tag that the record lacks to hold if its start, which was judged itself, may have had it.
@@ -104,6 +117,9 @@ func complete(call *arms.Call, phases []arms.Phase, now time.Time) (*arms.Phase,
 	}
 	call.Source = cmp.Or(call.Source, arms.FromApp)
 	call.Streamed = call.Streamed || call.TTFT.Known
+	if arms.AsksForTool(call.FinishReason) {
+		call.Flags |= arms.AskedTool
+	}
 	if err := call.Check(); err != nil {
 		return nil, err
 	}

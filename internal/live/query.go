@@ -14,14 +14,15 @@ import (
 // Query says which calls a report covers and how it judges them.
 type Query struct {
 	Filter  arms.Filter
-	By      string       // a tag to break the report down by
+	By      string // a tag to break the report down by
+	Per     arms.Per
 	Primary arms.Measure // zero keeps the experiment's
 	Margin  arms.Percent // zero keeps the experiment's
 	// InReport keeps in an export only the calls that reports compare, or only the rest.
 	InReport *bool
 }
 
-// ParseQuery reads phase, since, until, tag, source, by, primary, margin and
+// ParseQuery reads phase, since, until, tag, source, by, per, primary, margin and
 // in_report. An empty value is the same as none. A fault is an *arms.FieldError.
 func ParseQuery(values url.Values) (Query, error) {
 	query := Query{By: values.Get("by"), Filter: arms.Filter{Source: arms.Source(values.Get("source"))}}
@@ -36,6 +37,7 @@ func ParseQuery(values url.Values) (Query, error) {
 		{"tag", func(string) (err error) { filter.Tags, err = arms.ParseTags(values["tag"], ":"); return err }},
 		{"by", func(text string) error { return arms.CheckTags(map[string]string{text: ""}) }},
 		{"source", func(text string) error { return arms.CheckTags(map[string]string{"source": text}) }},
+		{"per", func(text string) (err error) { query.Per, err = arms.ParsePer(text); return err }},
 		{"primary", func(text string) error { return query.Primary.UnmarshalText([]byte(text)) }},
 		{"margin", func(text string) error { return query.Margin.UnmarshalText([]byte(text)) }},
 		{"in_report", func(text string) error {

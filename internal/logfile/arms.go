@@ -67,6 +67,7 @@ func (a *armsByPhase) sorted() map[int]Phase {
 // experiment describes a phase of the files as the options do.
 func (o *Options) experiment(name string, phase Phase) (e *arms.Experiment, err error) {
 	e = &arms.Experiment{Name: name, Assignment: arms.External, Observational: o.Weights == nil, Timeout: min(phase.Timeout, arms.Duration(arms.MaxTimeout))}
+	e.TurnGap = o.TurnGap
 	if e.Arms, err = o.weigh(phase.Arms); err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -16,9 +16,9 @@ import (
 // It returns what a report is built from, and the account of how the files were read.
 func Compare(ctx context.Context, files []string, o Options, filter arms.Filter, by string) (in report.Input, account string, err error) {
 	if by != "" {
-		o.Tags, in.Segments = []string{by}, map[string]*tally.Tally{}
+		o.Tags = []string{by}
 	}
-	f := &fold{filter: filter, by: by}
+	f := &fold{filter: filter, by: by, gap: (&arms.Experiment{TurnGap: o.TurnGap}).MaxTurnGap()}
 	f.begin(filter.Phase)
 	contents, err := Read(ctx, files, &o, f.add)
 	if err != nil {
@@ -33,27 +33,28 @@ func Compare(ctx context.Context, files []string, o Options, filter arms.Filter,
 	account += when(len(in.Experiment.Arms) == 1 && f.kept > 0, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.\n")
 	in.Experiment.Phase, in.Experiment.Timeout = f.phase, phase.Timeout // not the default, which the calls are not known to have had
 	filter.Phase, filter.Tags = f.phase, o.Where
-	in.Tally, in.Filter, in.Look, in.By = f.whole.Tally(), filter, report.Once, by
-	for value, segment := range f.segments {
-		in.Segments[value] = segment.Tally()
+	in.Tally, in.Filter, in.Look, in.By = f.folder.Tally(), filter, report.Once, by
+	if by != "" {
+		in.Segments = f.folder.Segments()
 	}
-	return in, account, nil
+	return in, account, f.checkValues(len(in.Segments))
 }
 
 // A fold tallies one phase of the calls in files: the filter's, or else the last.
 type fold struct {
 	filter arms.Filter
 	by     string
+	gap    time.Duration
 
 	phase         int
-	whole         *tally.Folder
-	segments      map[string]*tally.Folder
+	folder        *tally.Folder
 	offered, kept int64
 }
 
 func (f *fold) begin(phase int) {
-	f.phase, f.whole, f.segments, f.kept = phase, tally.NewFolder(), map[string]*tally.Folder{}, 0
-	f.whole.KeepPairs()
+	f.phase, f.folder, f.kept = phase, tally.NewFolder(), 0
+	f.folder.Filter, f.folder.By, f.folder.Gap = f.filter, f.by, f.gap
+	f.folder.KeepPairs()
 }
 
 func (f *fold) add(c *arms.Call) error {
@@ -69,28 +70,19 @@ func (f *fold) add(c *arms.Call) error {
 	if c.StartedAt.IsZero() && (!f.filter.Since.IsZero() || !f.filter.Until.IsZero()) {
 		return errors.New("--since and --until need the time of every call: name its column with --column started_at=NAME")
 	}
-	if !f.filter.Keeps(c) {
-		return nil
+	if f.filter.Keeps(c) {
+		f.kept++
 	}
-	f.kept++
-	f.whole.Add(c)
-	return f.addToSegment(c)
+	if f.folder.Add(c); f.folder.Scattered() {
+		return fmt.Errorf("the calls of turn %.60q lie more than %s rows apart: sort the rows by time or by turn, or import them, which takes any order",
+			c.Turn, phrase.Count(tally.TurnWindow))
+	}
+	return f.checkValues(f.folder.Values())
 }
 
-func (f *fold) addToSegment(c *arms.Call) error {
-	value, ok := c.Tags[f.by]
-	if !ok || !c.Counted() {
-		return nil
+func (f *fold) checkValues(values int) error {
+	if values > arms.MaxTagValues {
+		return fmt.Errorf("--by %s has more than the limit of %d values", f.by, arms.MaxTagValues)
 	}
-	segment := f.segments[value]
-	if segment == nil {
-		if len(f.segments) == arms.MaxTagValues {
-			return fmt.Errorf("--by %s has more than the limit of %d values", f.by, arms.MaxTagValues)
-		}
-		segment = tally.NewFolder()
-		segment.KeepPairs()
-		f.segments[strings.Clone(value)] = segment
-	}
-	segment.Add(c)
 	return nil
 }

@@ -58,7 +58,7 @@ func (d *decoder) set(s *step, cell string, cells []string) (err error) {
 		*f.Text = source.clean(cell)
 	case isNull(cell) && f.Name != "arm": // "none" is a fine name for an arm
 	case f.Text != nil:
-		if digits, ok := strings.CutSuffix(cell, ".0"); ok && (f.Name == "unit" || f.Name == "id") && strings.Trim(digits, "0123456789") == "" {
+		if digits, ok := strings.CutSuffix(cell, ".0"); ok && (f.Name == "unit" || f.Name == "id" || f.Name == "turn") && strings.Trim(digits, "0123456789") == "" {
 			cell = digits // a data frame writes the id 76 as 76.0
 		}
 		*f.Text = source.clean(cell)
@@ -183,6 +183,9 @@ func (d *decoder) complete(c *arms.Call) {
 	// LiteLLM writes the end as the first token of a call that was not streamed.
 	if !c.StartedAt.IsZero() && !d.firstTokenAt.IsZero() && !d.firstTokenAt.Equal(d.endedAt) && c.TTFT.Value == 0 {
 		c.TTFT = arms.Milliseconds(d.firstTokenAt.Sub(c.StartedAt))
+	}
+	if arms.AsksForTool(c.FinishReason) {
+		c.Flags |= arms.AskedTool
 	}
 	if c.TTFT.Value == 0 {
 		c.TTFT.Known = false

@@ -176,6 +176,9 @@ func (f *file) convert(r *row) (err error) {
 	if err != nil {
 		return err
 	}
+	if c.Turn != "" && f.mapping.terms["arm"] == nil { // each run may have numbered its turns alike
+		c.Turn = c.Arm + "/" + c.Turn
+	}
 	f.identify(c)
 	if err = c.Check(); err == nil {
 		c.Tags, err = f.mapping.tags.of(r.Cells) // checked once for each set of values

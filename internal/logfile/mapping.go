@@ -190,6 +190,9 @@ func (m *mapping) isLookalike(field string, c column) bool {
 		return true
 	case key == "total": // of tokens or money, if a better name is at hand
 		return slices.ContainsFunc(m.header.columns, func(other column) bool { return other.name != c.name && other.usual.field == field })
+	case key == "turn": // a message's place in its conversation
+		_, isNumber := momentNumber(m.header.firstValue(c))
+		return isNumber && !m.source.own
 	case key == "unit": // of measurement
 		return timeUnits[m.header.firstValue(c)] != 0
 	case field == "ended_at" || field == "first_token_at": // a bare timestamp may be when the row was written

@@ -21,6 +21,7 @@ var usualNames = map[string]string{
 	"first_token_at":     "first_token_at completion_start_time",
 	"arm":                "arm arm_name experiment_arm variant variant_name variant_id variation variation_id treatment prompt_variant experiment_group test_group ab_group group cohort bucket condition prompt_version",
 	"unit":               "unit unit_id end_user user_id request_user_id user customer_id visitor_id distinct_id conversation_id session_id thread_id chat_id",
+	"turn":               "turn_id turn trace_id",
 	"model":              "model model_name model_id request_model",
 	"streamed":           "streamed stream streaming",
 	"finish_reason":      "finish_reason stop_reason done_reason",

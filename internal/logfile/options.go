@@ -29,8 +29,9 @@ type Options struct {
 	NeedIDs bool
 	Stdin   io.Reader // the file named "-"
 
-	Control string     // the arm to compare the others with
-	Weights []arms.Arm // the planned split, if there was one
+	TurnGap arms.Duration // zero for the default
+	Control string        // the arm to compare the others with
+	Weights []arms.Arm    // the planned split, if there was one
 }
 
 // flags are the Options that need parsing.

@@ -82,7 +82,7 @@ var tools = []tool{{
 	// Its lengths of time are in seconds or milliseconds, by version and way of export, so the moments must show which.
 	columns: map[string]string{
 		"id": "id", "started_at": "startTime", "first_token_at": "completionStartTime", "ended_at": "endTime",
-		"ttft": "timeToFirstToken", "total": "latency", "model": "model providedModelName", "unit": "userId", "ending": "level~and~endTime",
+		"ttft": "timeToFirstToken", "total": "latency", "model": "model providedModelName", "unit": "userId", "turn": "traceId", "ending": "level~and~endTime",
 		"input_tokens": "all~input~usage", "output_tokens": "all~output~usage",
 		"cached_tokens": "usageDetails.input_cached_tokens usageDetails.input_cache_read", "reasoning_tokens": "usageDetails.output_reasoning_tokens usageDetails.output_reasoning",
 	},

@@ -2,10 +2,13 @@ package render
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/report"
 )
+
+const callsPerTurn = "calls a turn"
 
 var averages = []struct {
 	label, term string
@@ -13,6 +16,7 @@ var averages = []struct {
 	format      func(float64) string
 	always      bool // else only when some arm's is above zero
 }{
+	{callsPerTurn, "", func(p *report.Profile) *float64 { return p.CallsPerTurn }, phrase.Number, false},
 	{"mean total time", "", func(p *report.Profile) *float64 { return p.MeanTotal }, phrase.Millis, true},
 	{"mean end-to-end", "", func(p *report.Profile) *float64 { return p.MeanE2E }, phrase.Millis, true},
 	{"input tokens", "", func(p *report.Profile) *float64 { return p.MeanInputTokens }, phrase.Tokens, true},
@@ -21,8 +25,9 @@ var averages = []struct {
 	{"cached input", "cached", func(p *report.Profile) *float64 { return p.CachedShare }, phrase.Share, false},
 	{"reasoning output", "reasoning", func(p *report.Profile) *float64 { return p.ReasoningShare }, phrase.Share, false},
 	{"cut off by the cap", "cut-off", func(p *report.Profile) *float64 { return p.CutOffShare }, phrase.Share, false},
+	{"unanswered", "", func(p *report.Profile) *float64 { return p.UnansweredShare }, phrase.Share, false},
 	{"slower than reading", "reading", func(p *report.Profile) *float64 { return p.SlowerThanReading }, phrase.Share, false},
-	{"cost of a call", "", func(p *report.Profile) *float64 { return p.Cost }, phrase.Money, true},
+	{"cost of a {noun}", "", func(p *report.Profile) *float64 { return p.Cost }, phrase.Money, true},
 	{"score", "score", meanScore, phrase.Number, true},
 }
 
@@ -35,13 +40,13 @@ func meanScore(p *report.Profile) *float64 {
 
 // Averages sets the arms' tokens, speed, cost and score side by side.
 func (l *Layout) Averages() Table {
-	t := l.byArm("Averages of finished calls")
+	t := l.byArm("Averages of finished " + l.Noun() + "s")
 	for _, average := range averages {
 		if average.always || slices.ContainsFunc(l.Arms, func(arm *Arm) bool {
 			figure := average.figure(&arm.Profile)
-			return figure != nil && *figure > 0
+			return figure != nil && *figure > 0 && (average.label != callsPerTurn || *figure > 1)
 		}) {
-			t.addColumn(label(average.label, average.term), func(arm *Arm) Cell {
+			t.addColumn(label(strings.Replace(average.label, "{noun}", l.Noun(), 1), average.term), func(arm *Arm) Cell {
 				return Cell{Text: phrase.Optional(average.figure(&arm.Profile), average.format)}
 			})
 		}

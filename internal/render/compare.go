@@ -64,7 +64,7 @@ func (l *Layout) AgainstControl(arm *Arm) Table {
 		t.addGap(gap, []Cell{l.measureHead(measure)}, value(metric, theirs), value(metric, ours))
 		if gap != nil && (flatters(ours) || flatters(theirs)) {
 			// Spaces would not survive Markdown.
-			t.addGap(nil, []Cell{label("... "+finishedOnlyLabel, "finished-only")},
+			t.addGap(nil, []Cell{label("... "+l.finishedOnly(), "finished-only")},
 				finishedOnly(metric, theirs), finishedOnly(metric, ours), phrase.Optional(gap.FinishedOnly, phrase.Change))
 		}
 	}
@@ -95,7 +95,7 @@ func (l *Layout) AgainstControl(arm *Arm) Table {
 
 // alone gives the measures of an arm that has none to be compared with.
 func (l *Layout) alone() Table {
-	t := NewTable("lrlr", "", l.Arms[0].Name, "interval", finishedOnlyLabel)
+	t := NewTable("lrlr", "", l.Arms[0].Name, "interval", l.finishedOnly())
 	for _, measure := range l.headlines() {
 		metric, p := measure.Metric, l.Arms[0].percentile(measure)
 		t.Add(l.MeasureLabel(measure), value(metric, p), span(p.Interval, phrase.AmountOf(metric)), finishedOnly(metric, p))
@@ -161,6 +161,9 @@ func (l *Layout) SideBySide() Table {
 	t := l.byArm("Arms side by side")
 	for i, arm := range l.Arms {
 		t.Rows[i].Cells[0].Notes = []string{phrase.Counted(arm.Calls, "call")}
+		if l.HasTurns() {
+			t.Rows[i].Cells[0].Notes = []string{phrase.Counted(arm.Turns, "turn")}
+		}
 	}
 	for _, measure := range l.headlines() {
 		t.addColumn(l.measureHead(measure), func(arm *Arm) Cell { return arm.measureCell(measure) })
@@ -194,7 +197,7 @@ func (l *Layout) Percentiles() (tables []Table) {
 					cell = cell.noted("change: ", gap.interval()).noted("difference: ", span(gap.Difference, phrase.Signed(amount)))
 				}
 				if p.CallsNeeded > 0 {
-					cell = cell.noted("an upper limit needs about ", phrase.Roughly(p.CallsNeeded)+" calls")
+					cell = cell.noted("an upper limit needs about ", phrase.Roughly(p.CallsNeeded)+" "+l.Noun()+"s")
 				}
 				return cell
 			})

@@ -74,13 +74,15 @@ type Check struct {
 	Sentence string
 }
 
-var checkLabels = map[string]string{"units": "Share of units", "calls": "Share of calls", "finish_rate": "Finish rate"}
+var checkLabels = map[string]string{"units": "Share of units", "finish_rate": "Finish rate"}
 
 // Checks lists the tests for a mismatch.
 func (l *Layout) Checks() (checks []Check) {
 	for _, check := range l.SRM.Checks {
 		t := NewTable("lr", "Arm", "Observed", "Expected")
-		t.Title = cmp.Or(checkLabels[check.Name], check.Name)
+		if t.Title = cmp.Or(checkLabels[check.Name], check.Name); check.Name == "calls" {
+			t.Title = "Share of " + l.Noun() + "s"
+		}
 		// With many arms every share is small, so the bars are scaled to the largest.
 		full := 0.01
 		for _, arm := range check.Arms {

@@ -116,6 +116,13 @@ func (l *Layout) title() string {
 
 func (l *Layout) scope() string {
 	text := "The report covers " + phrase.Counted(l.CallCount(), "call")
+	if l.HasTurns() {
+		var turns int64
+		for _, arm := range l.Arms {
+			turns += arm.Turns
+		}
+		text = "Times, tokens, cost and scores are per turn. " + text + " in " + phrase.Counted(turns, "turn")
+	}
 	if !l.FirstCall.IsZero() {
 		text += ", " + phrase.Period(l.FirstCall, l.LastCall)
 	}

@@ -16,7 +16,7 @@ func value(metric arms.Metric, p report.Percentile) string {
 	return phrase.Optional(p.Value, phrase.AmountOf(metric))
 }
 
-const finishedOnlyLabel = "finished calls only"
+func (l *Layout) finishedOnly() string { return "finished " + l.Noun() + "s only" }
 
 // flatters reports whether finished calls alone would look at least 1% quicker.
 func flatters(p report.Percentile) bool {

@@ -34,6 +34,7 @@ type Settings struct {
 	UndecidedPasses bool
 	Where           map[string]string // the tags by which the prompts were selected
 	By              string
+	Per             arms.Per
 }
 
 // Check reports a setting that is out of range, by its flag.

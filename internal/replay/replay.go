@@ -203,7 +203,7 @@ func (r *run) look() *gate.Result {
 	}
 	in := report.Input{
 		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: r.callsEach(),
-		Filter: arms.Filter{Tags: r.settings.Where}, By: r.settings.By, Segments: segments,
+		Filter: arms.Filter{Tags: r.settings.Where}, Per: r.settings.Per, By: r.settings.By, Segments: segments,
 	}
 	judged := report.Build(in)
 	if r.sharesQueue(judged) {

@@ -60,7 +60,7 @@ func breakdownOf(r *Report, in Input) *Breakdown {
 	}
 	experiment := *in.Experiment
 	experiment.Primary = r.Primary
-	segment := Input{Experiment: &experiment, Filter: in.Filter, Look: in.Look, Budget: in.Budget, whole: r}
+	segment := Input{Experiment: &experiment, Filter: in.Filter, Look: in.Look, Budget: in.Budget, Per: r.Per, whole: r}
 	b := &Breakdown{Tag: in.By, Segments: []Segment{}}
 	for value, calls := range in.Segments {
 		segment.Tally = calls

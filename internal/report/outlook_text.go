@@ -15,13 +15,13 @@ func (a *analysis) outlookText(o *Outlook, arm string) (text string) {
 		return fmt.Sprintf("More calls may not decide %s: so many calls in %s do not finish that its %s has no upper limit. Compare a lower percentile, or allow calls more time.",
 			arm, o.Arm, phrase.MeasureLabel(a.report.Primary))
 	case o.AtLeast != nil:
-		return fmt.Sprintf("There are too few calls for an interval on %s's gap. That takes at least %s.", arm, o.AtLeast.text())
+		return fmt.Sprintf("There are too few %ss for an interval on %s's gap. That takes at least %s.", a.report.Noun(), arm, o.AtLeast.text(a.report.Noun()))
 	case o.Likely == nil:
 		text = fmt.Sprintf("No amount of traffic is likely to decide %s at a margin of %s. Widen the margin.", arm, a.report.Margin)
 	case o.AtMost == nil || o.AtMost.Calls < 2*o.Likely.Calls:
-		text = fmt.Sprintf("A verdict on %s needs about %s.", arm, o.Likely.text())
+		text = fmt.Sprintf("A verdict on %s needs about %s.", arm, o.Likely.text(a.report.Noun()))
 	default:
-		text = fmt.Sprintf("A verdict on %s needs about %s if the gap stays as it looks, and up to about %s if not.", arm, o.Likely.text(), o.AtMost.text())
+		text = fmt.Sprintf("A verdict on %s needs about %s if the gap stays as it looks, and up to about %s if not.", arm, o.Likely.text(a.report.Noun()), o.AtMost.text(a.report.Noun()))
 	}
 	if longest := cmp.Or(o.AtMost, o.Likely); o.Horizons != nil && (longest == nil || *longest.Days > float64(o.Horizons[0].Days)) {
 		text += " This traffic can show a change of " + listOf(o.Horizons, func(h Horizon) string {
@@ -32,8 +32,8 @@ func (a *analysis) outlookText(o *Outlook, arm string) (text string) {
 }
 
 // text writes "4,100 more calls (3 days)".
-func (w *Wait) text() string {
-	text := phrase.Roughly(w.Calls) + either(w.Calls == 1, " more call", " more calls")
+func (w *Wait) text(noun string) string {
+	text := phrase.Roughly(w.Calls) + " more " + noun + either(w.Calls == 1, "", "s")
 	if w.Days != nil {
 		text += " (" + phrase.Days(*w.Days) + ")"
 	}
