@@ -1,1 +1,1 @@
-DROP TABLE history, apps, deleted_experiments, ended_sessions;
+DROP TABLE history, apps, deleted_experiments, ended_sessions, servers;

@@ -26,3 +26,10 @@ CREATE TABLE ended_sessions (
     id         text        PRIMARY KEY,
     expires_at timestamptz NOT NULL
 );
+
+-- Each running server says every second how far behind it is.
+CREATE TABLE servers (
+    id      text        PRIMARY KEY,
+    seen_at timestamptz NOT NULL,
+    behind  json        NOT NULL -- in nanoseconds, for each experiment whose calls it is taking
+);

@@ -36,8 +36,9 @@ const proxyPrefix = "/x/"
 // Guard holds a server's tokens.
 type Guard struct {
 	// Digests have one length, so comparing them tells nothing of a token's.
-	digests map[Role][sha256.Size]byte
-	origins *http.CrossOriginProtection
+	digests  map[Role][sha256.Size]byte
+	origins  *http.CrossOriginProtection
+	sessions Sessions
 }
 
 // New reads the tokens from the environment.
@@ -109,7 +110,7 @@ func (g *Guard) held(r *http.Request) Role {
 	if scheme, token, _ := strings.Cut(r.Header.Get(echo.HeaderAuthorization), " "); strings.EqualFold(scheme, "Bearer") {
 		return g.roleOf(token)
 	}
-	return g.signedIn(r)
+	return g.sessionOf(r).role
 }
 
 func (g *Guard) roleOf(token string) Role {

@@ -42,6 +42,9 @@ func newStateCommand(env *environment, state arms.State, cmd *cobra.Command) *co
 			return err
 		}
 		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, traffic(&saved.Experiment))
+		if saved.Unstored {
+			fmt.Fprintln(env.stderr, "Postgres cannot store this now, so it holds only on the server that was asked, which will store it later. Until then, pause it on each other server too.")
+		}
 		return err
 	}
 	return cmd

@@ -27,21 +27,25 @@ type Catalog struct {
 	providers arms.Providers
 	current   atomic.Pointer[snapshot]
 	updating  sync.Mutex
+
+	keeping sync.Mutex
+	path    string    // of the file that keeps what is known, if there is one
+	kept    *snapshot // the one in it
 }
 
 // snapshot is never changed once it is published.
 type snapshot struct {
-	store.Directory // its Revision is empty after a change here, which forces the next refresh
+	known
 
-	byName map[string]*arms.Experiment
+	byName map[string]*arms.Experiment // with the pauses that are not stored yet
 	apps   map[string]*arms.App
 }
 
-// OpenCatalog reads the experiments.
-func OpenCatalog(ctx context.Context, db *store.Store, providers arms.Providers) (*Catalog, error) {
+// NewCatalog returns a catalog that knows no experiment until Recall or Refresh.
+func NewCatalog(db *store.Store, providers arms.Providers) *Catalog {
 	c := &Catalog{store: db, providers: providers}
 	c.current.Store(&snapshot{})
-	return c, c.Refresh(ctx)
+	return c
 }
 
 // Get returns the experiment of that name, or nil. It is shared: do not change it.
@@ -121,12 +125,11 @@ func (c *Catalog) Refresh(ctx context.Context) error {
 // publish shows a change made here at once. A nil experiment was deleted.
 func (c *Catalog) publish(name string, experiment *arms.Experiment) {
 	c.update(nil, func(next *snapshot) {
-		next.Revision, next.Experiments, next.Apps = "", maps.Collect(maps.All(next.Experiments)), maps.Collect(maps.All(next.Apps))
-		if old := next.byName[name]; old != nil && old.Provider != "" {
-			next.Apps[old.AppName()], next.Apps[name] = old.Provider, old.Provider
-		}
-		if next.Experiments[name] = experiment; experiment == nil {
-			delete(next.Experiments, name)
+		next.Revision = ""
+		if old := next.Experiments[name]; experiment == nil {
+			next.Experiments = without(next.Experiments, name)
+		} else if old == nil || old.ID != experiment.ID || old.Version <= experiment.Version { // two saves may end in either order
+			next.Experiments = with(next.Experiments, name, experiment)
 		}
 	})
 }
@@ -134,20 +137,35 @@ func (c *Catalog) publish(name string, experiment *arms.Experiment) {
 // update publishes a changed copy of the snapshot. Given one to base it on, it
 // does so only if that is still current.
 func (c *Catalog) update(basis *snapshot, change func(next *snapshot)) bool {
+	defer c.Keep() //nolint:errcheck // the server tries again, and logs a failure
 	c.updating.Lock()
 	defer c.updating.Unlock()
-	if basis != nil && basis != c.current.Load() {
+	last := c.current.Load()
+	if basis != nil && basis != last {
 		return false
 	}
-	next := *c.current.Load()
+	next := *last
 	change(&next)
-	next.index()
+	next.index(last)
 	c.current.Store(&next)
 	return true
 }
 
-func (s *snapshot) index() {
-	s.byName = s.Experiments
+func (s *snapshot) index(last *snapshot) {
+	s.byName = maps.Clone(s.Experiments)
+	for name, order := range s.Pauses {
+		if stored := s.byName[name]; stored != nil {
+			s.byName[name] = new(*stored)
+			order.apply(&s.byName[name].Status)
+		}
+	}
+	// A base URL that worked goes on working, also if a restore has taken its experiment.
+	s.Apps = maps.Collect(maps.All(s.Apps))
+	for name, app := range last.apps {
+		if app.Provider != "" && s.LinkKey == last.LinkKey {
+			s.Apps[name] = cmp.Or(s.Apps[name], app.Provider)
+		}
+	}
 	s.apps = arms.Apps(slices.Collect(maps.Values(s.byName)))
 	for name, provider := range s.Apps {
 		s.apps[name] = cmp.Or(s.apps[name], &arms.App{Name: name, Provider: provider})

@@ -27,6 +27,9 @@ var ErrDeleted = errors.New("an experiment of that name was deleted")
 
 // Put creates or updates an experiment. Its state stays as it is unless one is given.
 func (c *Catalog) Put(ctx context.Context, experiment *arms.Experiment, edit Edit) (*arms.Saved, error) {
+	if err := c.StoreHeld(ctx); err != nil {
+		return nil, err
+	}
 	var before *arms.Experiment
 	saved, err := c.save(ctx, experiment.Name, edit, func(stored store.Stored) (*arms.Saved, error) {
 		before = stored.Current
@@ -82,13 +85,18 @@ func (c *Catalog) countMoves(ctx context.Context, before *arms.Experiment, moves
 }
 
 // SetState runs, pauses or finishes an experiment. Only a finished one has a winner.
+// A pause works without the database, and is then Unstored.
 func (c *Catalog) SetState(ctx context.Context, name string, state arms.State, winner string, edit Edit) (*arms.Saved, error) {
-	return c.setStatus(ctx, name, edit, func(status *arms.Status) { setState(status, state, winner) })
+	change := func(status *arms.Status) { setState(status, state, winner) }
+	if state == arms.StatePaused && winner == "" {
+		return c.pause(ctx, name, edit, change)
+	}
+	return c.setStatus(ctx, name, edit, change)
 }
 
 // PauseFor has a guardrail pause an experiment, unless its phase or state has changed since it was seen.
 func (c *Catalog) PauseFor(ctx context.Context, seen *arms.Experiment, reason string) (*arms.Saved, error) {
-	return c.setStatus(ctx, seen.Name, Edit{By: arms.ByGuardrail}, func(status *arms.Status) {
+	return c.pause(ctx, seen.Name, Edit{By: arms.ByGuardrail}, func(status *arms.Status) {
 		if status.Phase == seen.Phase && status.StateSince.Equal(seen.StateSince) {
 			setState(status, arms.StatePaused, "")
 			status.Reason = reason
@@ -117,10 +125,17 @@ func (c *Catalog) Rebuild(ctx context.Context, name string) error {
 	return c.store.Rebuild(ctx, experiment.ID)
 }
 
-// setStatus does not consult the providers: an experiment whose provider has
-// left the configuration can still be paused.
 func (c *Catalog) setStatus(ctx context.Context, name string, edit Edit, change func(*arms.Status)) (*arms.Saved, error) {
-	return c.save(ctx, name, edit, func(stored store.Stored) (*arms.Saved, error) {
+	if err := c.StoreHeld(ctx); err != nil { // an earlier pause must not undo this
+		return nil, err
+	}
+	return c.save(ctx, name, edit, changeStatus(name, change))
+}
+
+// changeStatus does not consult the providers: an experiment whose provider has
+// left the configuration can still be paused.
+func changeStatus(name string, change func(*arms.Status)) func(store.Stored) (*arms.Saved, error) {
+	return func(stored store.Stored) (*arms.Saved, error) {
 		if stored.Current == nil {
 			return nil, NotFound(name)
 		}
@@ -130,7 +145,7 @@ func (c *Catalog) setStatus(ctx context.Context, name string, edit Edit, change 
 			stored.Others = nil
 		}
 		return &arms.Saved{Experiment: next, Changes: []arms.Change{}}, check(&next, stored.Others)
-	})
+	}
 }
 
 func (c *Catalog) save(ctx context.Context, name string, edit Edit, change func(store.Stored) (*arms.Saved, error)) (*arms.Saved, error) {

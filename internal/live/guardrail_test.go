@@ -56,7 +56,7 @@ func newFleet(t *testing.T, guardrails string) *fleet {
 	db := must(store.Open(t.Context(), testenv.DatabaseURL(t)))
 	t.Cleanup(db.Close)
 	for range 3 {
-		experiments := must(live.OpenCatalog(t.Context(), db, nil))
+		experiments := live.NewCatalog(db, nil)
 		f.watchers = append(f.watchers, &live.Watcher{
 			Catalog: experiments, Store: db, Reporter: live.NewReporter(experiments, db, nil), Log: slog.New(slog.DiscardHandler),
 			Webhook: &live.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"time"
 )
 
 // What a cluster's directory holds.
@@ -61,6 +62,7 @@ type cluster struct {
 	account         account
 	password        string
 	socketDir       string
+	stopBy          time.Time // set before the context of its launch ends
 }
 
 func (c *cluster) path(elem ...string) string {
@@ -160,6 +162,12 @@ func (c *cluster) write(name, text string) error {
 		err = errors.Join(err, file.Sync())
 	}
 	return errors.Join(err, file.Close(), c.account.own(file.Name()))
+}
+
+// checkRoom returns the error of a full disk, of which Postgres cannot tell its log.
+func (c *cluster) checkRoom() error {
+	defer os.Remove(c.path("room"))
+	return os.WriteFile(c.path("room"), make([]byte, 64<<10), 0o600)
 }
 
 // lastLines returns the end of a program's output, where its error is.

@@ -18,23 +18,56 @@ import (
 
 const restartPause = 250 * time.Millisecond
 
-// DB is a running private Postgres.
+// ErrNotRunning marks a failure to start a Postgres that has all it needs. It is tried again.
+var ErrNotRunning = errors.New("the embedded Postgres did not start")
+
+// DB is a private Postgres.
 type DB struct {
-	cluster *cluster
-	owner   *flock.Flock
-	cancel  context.CancelFunc
-	stopped chan error
-	stop    func() error
+	cluster  *cluster
+	owner    *flock.Flock
+	launched chan struct{} // closed after the first attempt
+	failure  error         // of that attempt
+	cancel   context.CancelFunc
+	stopped  chan error
+	stopping sync.Once
+	stopErr  error
 }
 
-// Start runs the durable Postgres that is kept in dir, creating it on first
-// use. Nothing else may be kept in dir. The context bounds only the start.
+// Start is Launch and Ready.
 func Start(ctx context.Context, dir string) (*DB, error) {
+	db, err := Launch(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return db.await(ctx)
+}
+
+// Launch runs the durable Postgres that is kept in dir, creating it on first use,
+// and does not wait for it to recover from a crash. Nothing else may be kept in
+// dir. The context bounds only the call.
+func Launch(ctx context.Context, dir string) (*DB, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return nil, fmt.Errorf("start Postgres: %w", err)
 	}
 	return start(ctx, &cluster{dir: dir})
+}
+
+// Ready waits for the first attempt to start, and returns its outcome.
+func (db *DB) Ready(ctx context.Context) error {
+	select {
+	case <-db.launched:
+		return db.failure
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+}
+
+func (db *DB) await(ctx context.Context) (*DB, error) {
+	if err := db.Ready(ctx); err != nil {
+		return nil, errors.Join(err, db.Stop())
+	}
+	return db, nil
 }
 
 // StartTemporary runs an empty Postgres that never syncs to disk and whose
@@ -44,37 +77,42 @@ func StartTemporary(ctx context.Context) (*DB, error) {
 	if err != nil {
 		return nil, fmt.Errorf("start Postgres: %w", err)
 	}
-	return start(ctx, &cluster{dir: dir, temporary: true})
+	db, err := start(ctx, &cluster{dir: dir, temporary: true})
+	if err != nil {
+		return nil, err
+	}
+	return db.await(ctx)
 }
 
 func start(ctx context.Context, c *cluster) (*DB, error) {
-	db := &DB{cluster: c, owner: flock.New(c.path("owner.lock")), stopped: make(chan error, 1)}
-	running, err := db.boot(ctx)
-	if err != nil {
+	db := &DB{cluster: c, owner: flock.New(c.path("owner.lock")), launched: make(chan struct{}), stopped: make(chan error, 1)}
+	if err := db.prepare(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("start Postgres in %s: %w", c.dir, err), db.release())
 	}
 	ctx, db.cancel = context.WithCancel(context.WithoutCancel(ctx))
-	go func() { db.stopped <- db.supervise(ctx, running) }()
-	db.stop = sync.OnceValue(func() error {
-		db.cancel()
-		return errors.Join(<-db.stopped, db.release())
-	})
+	go func() {
+		running, err := c.launch(ctx)
+		if err != nil {
+			db.failure = fmt.Errorf("%w in %s: %w", ErrNotRunning, c.dir, err)
+		}
+		if close(db.launched); err != nil {
+			running = db.relaunch(ctx)
+		}
+		db.stopped <- db.supervise(ctx, running)
+	}()
 	return db, nil
 }
 
-func (db *DB) boot(ctx context.Context) (*server, error) {
+func (db *DB) prepare(ctx context.Context) error {
 	if err := os.MkdirAll(db.cluster.dir, 0o700); err != nil {
-		return nil, err
+		return err
 	}
 	if locked, err := db.owner.TryLock(); err != nil {
-		return nil, err
+		return err
 	} else if !locked {
-		return nil, errors.New("another process is using it")
+		return errors.New("another process is using it")
 	}
-	if err := db.cluster.prepare(ctx); err != nil {
-		return nil, err
-	}
-	return db.cluster.launch(ctx)
+	return db.cluster.prepare(ctx)
 }
 
 // supervise keeps a server running until ctx ends, and then stops it.
@@ -82,7 +120,7 @@ func (db *DB) supervise(ctx context.Context, running *server) error {
 	for running != nil {
 		select {
 		case <-ctx.Done():
-			return running.stop()
+			return running.stop(db.cluster.stopBy)
 		case <-running.exited:
 			slog.Warn("the embedded Postgres stopped; starting it again", "log", db.cluster.path(logFile))
 			running = db.relaunch(ctx)
@@ -110,7 +148,17 @@ func (db *DB) relaunch(ctx context.Context) *server {
 func (db *DB) URL() string { return db.cluster.url() }
 
 // Stop shuts Postgres down and waits until it has gone. It may be called again.
-func (db *DB) Stop() error { return db.stop() }
+func (db *DB) Stop() error { return db.StopBy(time.Now().Add(time.Minute)) }
+
+// StopBy is Stop with a deadline, before which it turns to an immediate shutdown.
+func (db *DB) StopBy(deadline time.Time) error {
+	db.stopping.Do(func() {
+		db.cluster.stopBy = deadline
+		db.cancel()
+		db.stopErr = errors.Join(<-db.stopped, db.release())
+	})
+	return db.stopErr
+}
 
 func (db *DB) release() error {
 	c := db.cluster

@@ -123,12 +123,14 @@ func (l *lease) spawn() (*server, error) {
 		return nil, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
 	}
 	running := &server{exited: make(chan struct{})}
-	signals := []os.Signal{syscall.SIGINT, syscall.SIGQUIT, syscall.SIGKILL} // Postgres's fast and immediate shutdowns
+	signals := []os.Signal{syscall.SIGINT, syscall.SIGQUIT} // Postgres's fast and immediate shutdowns
 	if l.temporary {
 		signals = signals[1:]
 	}
 	for _, signal := range signals {
-		running.stoppers = append(running.stoppers, func() error { return cmd.Process.Signal(signal) })
+		running.stoppers = append(running.stoppers, func() error {
+			return errors.Join(cmd.Process.Signal(signal), cmd.Process.Signal(syscall.SIGCONT))
+		})
 	}
 	go func() {
 		_ = cmd.Wait() // the log says why

@@ -12,7 +12,9 @@ import (
 
 const (
 	pollPause = 5 * time.Millisecond
-	stopGrace = 20 * time.Second // for each way of stopping, before a harsher one
+	stopGrace = 20 * time.Second // for a clean shutdown
+	// immediateWait covers the five seconds after which an immediate shutdown kills hung processes.
+	immediateWait = 6 * time.Second
 )
 
 // server is one run of the postmaster.
@@ -38,26 +40,30 @@ func (c *cluster) launch(ctx context.Context) (*server, error) {
 		select {
 		case <-running.exited:
 			log, _ := os.ReadFile(c.path(logFile)) // without it, the message only says less
-			return nil, fmt.Errorf("postgres exited:\n%s", lastLines(log))
+			return nil, errors.Join(fmt.Errorf("postgres exited:\n%s", lastLines(log)), c.checkRoom())
 		case <-ctx.Done():
-			return nil, errors.Join(context.Cause(ctx), running.stop())
+			return nil, errors.Join(context.Cause(ctx), running.stop(c.stopBy))
 		case <-time.After(pollPause):
 		}
 	}
 	return running, nil
 }
 
-func (s *server) stop() error {
+func (s *server) stop(deadline time.Time) error {
 	var errs []error
-	for _, stop := range s.stoppers {
+	for i, stop := range s.stoppers {
 		errs = append(errs, stop())
+		wait := time.Until(deadline)
+		if i < len(s.stoppers)-1 {
+			wait = min(max(wait-immediateWait, time.Second/2), stopGrace)
+		}
 		select {
 		case <-s.exited:
 			return nil
-		case <-time.After(stopGrace):
+		case <-time.After(wait):
 		}
 	}
-	return errors.Join(append(errs, errors.New("postgres did not stop"))...)
+	return errors.Join(append(errs, errors.New("the embedded Postgres has been told to stop, and has not yet"))...)
 }
 
 // postmaster is what a server says of itself in postmaster.pid.

@@ -10,5 +10,7 @@
 // sends what is left, and a start with no end becomes a lost call.
 //
 // Whatever cannot be kept, because the journal is full or damaged or the store
-// refuses a record, is counted as dropped, and reports show that count.
+// refuses a record, is counted as dropped, and reports show that count. While
+// the disk is full, calls go to the store from memory, and unkept counts them in case
+// the process ends first. A backlog tells how long an experiment's records have waited.
 package recorder

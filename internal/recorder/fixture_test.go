@@ -72,6 +72,10 @@ func (s *fakeStore) Write(ctx context.Context, id int64, b *store.Batch) error {
 	return nil
 }
 
+func (*fakeStore) WasDeleted(context.Context, int64) (bool, error) { return false, nil }
+
+func (*fakeStore) Running(context.Context) ([]int64, error) { return []int64{experiment}, nil }
+
 func (s *fakeStore) keep(id int64, b *store.Batch) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
@@ -134,6 +138,7 @@ func crash(r *Recorder) {
 	r.workers.Wait()
 	r.journal.close()
 	r.refused.close()
+	r.unkept.file.Close()
 }
 
 func flush(t testing.TB, r *Recorder) {

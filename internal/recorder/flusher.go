@@ -16,13 +16,14 @@ type flusher struct {
 	queue   *writeQueue
 	batches batches
 	owed    int64 // the part of pending that this round has yet to hand over
+	intact  yield // of all that has been read, from which damage is estimated
 }
 
 // run delivers in rounds until ctx ends, which is the only cause of an error in here.
-func (r *Recorder) run(ctx context.Context, inherited []*segment) {
+func (r *Recorder) run(ctx context.Context, inherited []*segment, left *backlog) {
 	f := &flusher{Recorder: r, queue: newWriteQueue(r.store), batches: batches{}}
 	defer f.queue.wait()
-	if f.recoverLost(ctx, inherited) != nil || f.deliver(ctx, inherited, func() {}) != nil {
+	if f.recoverLost(ctx, inherited) != nil || f.deliver(ctx, inherited, nil, func() { f.settle(left) }) != nil {
 		return
 	}
 	ticker := time.NewTicker(f.period)
@@ -34,8 +35,8 @@ func (r *Recorder) run(ctx context.Context, inherited []*segment) {
 		case <-ticker.C:
 		case <-f.wake:
 		}
-		segments, done := f.beginRound()
-		if f.deliver(ctx, segments, func() { close(done) }) != nil {
+		segments, backlogs, done := f.beginRound()
+		if f.deliver(ctx, segments, backlogs, func() { close(done) }) != nil {
 			return
 		}
 	}
@@ -83,7 +84,7 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 
 // beginRound batches the running calls that have changed, and seals the journal.
 // Their ends can then only be in a later round.
-func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
+func (f *flusher) beginRound() (segments []*segment, backlogs map[int64]*backlog, done chan struct{}) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	done, f.nextRound = f.nextRound, make(chan struct{})
@@ -91,7 +92,7 @@ func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
 	for rc := range f.running {
 		if rc.refresh(now) {
 			f.batches.add(&rc.start)
-			f.expect(1)
+			f.expect(rc.start.experiment, 1)
 		}
 	}
 	for i := range f.unwritten {
@@ -101,6 +102,7 @@ func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
 	f.noteDrops()
 	for experiment, n := range f.drops { // not even the count found room
 		f.batches.add(&record{kind: dropNote, experiment: experiment, dropped: n})
+		f.backlogOf(experiment).inMemory += n
 	}
 	clear(f.drops)
 	if f.fresh {
@@ -108,7 +110,13 @@ func (f *flusher) beginRound() (segments []*segment, done chan struct{}) {
 		f.carryRunning()
 	}
 	f.owed, f.added, f.fresh = f.added, 0, false
-	return segments, done
+	backlogs, f.next = f.next, map[int64]*backlog{}
+	for experiment, b := range backlogs {
+		if b.records {
+			f.lastRecord[experiment] = now
+		}
+	}
+	return segments, backlogs, done
 }
 
 // carryRunning notes the running calls again, because the segments that hold
@@ -126,7 +134,7 @@ func (f *flusher) carryRunning() {
 
 // deliver hands over what is batched already, and then the segments. Once all
 // that is stored, done is called.
-func (f *flusher) deliver(ctx context.Context, segments []*segment, done func()) error {
+func (f *flusher) deliver(ctx context.Context, segments []*segment, backlogs map[int64]*backlog, done func()) error {
 	// A segment's name is the key of its drops, so drops from elsewhere cannot join it.
 	if len(segments) == 0 || f.batches.haveDrops() {
 		if err := f.send(ctx, rand.Text()); err != nil {
@@ -135,6 +143,11 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, done func())
 	}
 	for _, s := range segments {
 		if err := f.deliverSegment(ctx, s); err != nil {
+			return err
+		}
+	}
+	for experiment, b := range backlogs {
+		if err := f.queue.follow(ctx, experiment, 0, func() { f.settle(b) }); err != nil {
 			return err
 		}
 	}
@@ -148,12 +161,9 @@ func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
 	if err != nil {
 		return err
 	}
-	if damaged > 0 {
-		// Whose records they were is unknown, so each experiment nearby is told.
-		f.log.Error("skipping damaged records in the journal", "segment", s.name, "records", damaged)
-		f.dropped.Add(damaged)
-		for _, b := range f.batches {
-			b.Dropped += damaged
+	if damaged.stretches > 0 {
+		if err := f.countDamage(ctx, s, damaged); err != nil {
+			return err
 		}
 	}
 	if err := f.send(ctx, s.name); err != nil {
@@ -184,10 +194,10 @@ func (f *flusher) send(ctx context.Context, key string) error {
 	return nil
 }
 
-// read visits a segment's records and estimates how many were damaged.
-func (f *flusher) read(ctx context.Context, s *segment, visit func([]byte) bool) (damaged int64, err error) {
+// read visits a segment's records.
+func (f *flusher) read(ctx context.Context, s *segment, visit func([]byte) bool) (damaged damage, err error) {
 	err = f.retry(ctx, func() (err error) {
-		damaged, err = f.journal.read(s, visit)
+		damaged, err = f.journal.read(s, func(data []byte) bool { return visit(data) && f.intact.add(data) })
 		return err
 	})
 	return damaged, cmp.Or(err, ctx.Err())

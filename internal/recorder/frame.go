@@ -28,25 +28,23 @@ func appendFrame(frames []byte, encode func([]byte) []byte) []byte {
 	return frames
 }
 
-// readFrames visits each intact record, and estimates from their size how many
-// others were damaged or not understood.
-func readFrames(data []byte, visit func(data []byte) (understood bool)) (damaged int64) {
-	var intact, stretches, damagedBytes float64
+// damage is what could not be read or understood.
+type damage struct{ stretches, bytes int }
+
+// readFrames visits each intact record.
+func readFrames(data []byte, visit func(data []byte) (understood bool)) (damaged damage) {
 	for rest := data; len(rest) > 0; {
 		size := frameSize(rest)
-		if size > 0 && visit(rest[headerSize:size]) {
-			intact++
-		} else {
+		if size == 0 || !visit(rest[headerSize:size]) {
 			if size == 0 {
 				size = damageSize(rest)
 			}
-			stretches++
-			damagedBytes += float64(size)
+			damaged.stretches++
+			damaged.bytes += size
 		}
 		rest = rest[size:]
 	}
-	perByte := intact / max(float64(len(data))-damagedBytes, 1)
-	return int64(max(stretches, damagedBytes*perByte))
+	return damaged
 }
 
 // frameSize is 0 unless data begins with an intact frame.

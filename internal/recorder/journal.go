@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -26,8 +27,9 @@ var ErrFull = errors.New("the journal is full")
 // segment is one file of records.
 type segment struct {
 	// name is unique among all journals. Names sort from oldest to newest.
-	name string
-	size int64
+	name    string
+	size    int64
+	written time.Time // known of those that an earlier process left
 }
 
 // journal is a queue of records on disk, safe for concurrent use. A record survives
@@ -83,7 +85,7 @@ func (j *journal) load() error {
 		if err != nil {
 			return err
 		}
-		s := &segment{name: entry.Name(), size: info.Size()}
+		s := &segment{name: entry.Name(), size: info.Size(), written: info.ModTime()}
 		j.unseen, j.unsynced[s] = append(j.unseen, s), true
 		j.bytes.Add(info.Size())
 		j.sequence = max(j.sequence, sequence)
@@ -149,15 +151,15 @@ func (j *journal) takeSealed() (sealed []*segment) {
 	return sealed
 }
 
-// read visits the records of a sealed segment, and estimates how many are damaged.
+// read visits the records of a sealed segment.
 // What has been deleted or cannot be read is damage; an error is worth another try.
-func (j *journal) read(s *segment, visit func(data []byte) (understood bool)) (damaged int64, err error) {
+func (j *journal) read(s *segment, visit func(data []byte) (understood bool)) (damage, error) {
 	data := make([]byte, s.size)
 	if file, err := os.Open(j.path(s)); err == nil {
 		_, _ = file.ReadAt(data, 0)
 		file.Close()
 	} else if !errors.Is(err, fs.ErrNotExist) {
-		return 0, err
+		return damage{}, err
 	}
 	return readFrames(data, visit), nil
 }

@@ -42,11 +42,11 @@ func mustOpenJournal(t *testing.T, dir string) *journal {
 func expect(t *testing.T, j *journal, want ...string) {
 	t.Helper()
 	var got []string
-	var damaged int64
+	var damaged int
 	for _, s := range j.takeSealed() {
 		n, err := j.read(s, into(&got))
 		must(t, errors.Join(err, j.release(s)))
-		damaged += n
+		damaged += n.stretches
 	}
 	if !slices.Equal(got, want) || damaged > 0 {
 		t.Fatalf("read %.20q with %d damaged, want %.20q", got, damaged, want)
@@ -106,7 +106,7 @@ func TestADeletedSegmentReadsAsDamage(t *testing.T) {
 	var intact []string
 	damaged, err := j.read(segment, into(&intact))
 	must(t, err)
-	if len(intact) != 0 || damaged != 1 {
+	if len(intact) != 0 || damaged.stretches != 1 {
 		t.Errorf("read %q and %d damaged", intact, damaged)
 	}
 	must(t, j.release(segment))
@@ -133,7 +133,7 @@ func TestDamageCostsOnlyTheRecordsItTouches(t *testing.T) {
 			at = end
 		}
 		var got []string
-		damaged := readFrames(data, into(&got))
+		damaged := readFrames(data, into(&got)).stretches
 		if !slices.Equal(got, want) || (damaged > 0) != (len(frames(want...)) < len(data)) {
 			t.Fatalf("read %q with %d damaged, want %q", got, damaged, want)
 		}

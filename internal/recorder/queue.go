@@ -32,11 +32,16 @@ func newWriteQueue(store func(context.Context, int64, *store.Batch)) *writeQueue
 
 // add queues a batch, once there is room.
 func (q *writeQueue) add(ctx context.Context, experiment int64, b *store.Batch) error {
+	return q.follow(ctx, experiment, size(b), func() { q.store(ctx, experiment, b) })
+}
+
+// follow queues a job that holds so many records, to follow the experiment's others.
+func (q *writeQueue) follow(ctx context.Context, experiment int64, records int, job func()) error {
 	var ahead []<-chan struct{}
 	if last, ok := q.last[experiment]; ok {
 		ahead = append(ahead, last)
 	}
-	done, err := q.enqueue(ctx, size(b), ahead, func() { q.store(ctx, experiment, b) })
+	done, err := q.enqueue(ctx, records, ahead, job)
 	q.last[experiment], q.ahead = done, append(q.ahead, done)
 	return err
 }

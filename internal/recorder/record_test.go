@@ -50,7 +50,7 @@ func TestRecordsOfTheFirstReleaseAreReadWholeOrNotAtAll(t *testing.T) {
 	data, err := hex.DecodeString(firstRelease)
 	must(t, err)
 	all := batches{}
-	damaged := readFrames(data, all.addEncoded)
+	damaged := readFrames(data, all.addEncoded).stretches
 	b := all[7]
 	if damaged != 0 || b == nil || len(b.Calls) != 1 || b.Dropped != 3 {
 		t.Fatalf("read %+v with %d damaged", b, damaged)

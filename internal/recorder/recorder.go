@@ -21,6 +21,8 @@ var errClosed = errors.New("the recorder is closed")
 // Store is where records go: a *store.Store.
 type Store interface {
 	Write(ctx context.Context, experimentID int64, b *store.Batch) error
+	WasDeleted(ctx context.Context, experimentID int64) (bool, error)
+	Running(ctx context.Context) ([]int64, error)
 }
 
 // settings are fixed outside tests.
@@ -43,7 +45,9 @@ func (s settings) refusedBytes() int64  { return s.journalBytes / 4 }
 type Recorder struct {
 	settings
 	journal *journal
-	refused *journal // records that the store would not take
+	refused *journal      // records that the store would not take, or has no experiment for
+	strays  sync.Map      // the ids of such experiments
+	found   chan struct{} // one of them has turned up
 	db      Store
 	log     *slog.Logger
 
@@ -59,15 +63,20 @@ type Recorder struct {
 	failure          atomic.Pointer[error] // why delivery is stuck
 
 	// mu makes a change to running and its entry in the journal one step.
-	mu        sync.Mutex
-	running   map[*RunningCall]struct{}
-	unwritten []record        // ends that the disk would not take, for the next round
-	drops     map[int64]int64 // by experiment, not yet in the journal
-	refusal   error           // why the journal last took nothing
-	fresh     bool            // the journal has had news since the last round
-	added     int64           // records to store since the last round
-	nextRound chan struct{}   // closed when the next round to begin has ended
-	frames    []byte
+	mu         sync.Mutex
+	running    map[*RunningCall]struct{}
+	unwritten  []record        // ends that the disk would not take, for the next round
+	drops      map[int64]int64 // by experiment, not yet in the journal
+	refusal    error           // why the journal last took nothing
+	fresh      bool            // the journal has had news since the last round
+	added      int64           // records to store since the last round
+	nextRound  chan struct{}   // closed when the next round to begin has ended
+	frames     []byte
+	full       bool // the journal did not take the last record of a proxied call
+	unkept     *unkept
+	next       map[int64]*backlog    // of the next round, by experiment
+	backlogs   map[*backlog]struct{} // of all rounds
+	lastRecord map[int64]time.Time   // by experiment, to the nearest round
 }
 
 // Open takes the journal in dir. It returns at once; what an earlier process
@@ -91,10 +100,25 @@ func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error)
 		complaints: rate.Sometimes{First: 10, Interval: time.Minute},
 		wake:       make(chan struct{}, 1), stop: stop, stopped: ctx.Done(),
 		running: map[*RunningCall]struct{}{}, drops: map[int64]int64{}, nextRound: make(chan struct{}),
+		found: make(chan struct{}, 1), unkept: openUnkept(filepath.Join(dir, "unkept")),
+		next: map[int64]*backlog{}, backlogs: map[*backlog]struct{}{}, lastRecord: map[int64]time.Time{},
 	}
-	inherited, setAside := j.takeSealed(), refused.takeSealed()
-	r.workers.Go(func() { r.retryRefused(ctx, setAside) })
-	r.workers.Go(func() { r.run(ctx, inherited) })
+	for _, left := range r.unkept.slots {
+		if left.Calls > 0 {
+			r.drops[left.Experiment] += left.Calls
+			r.dropped.Add(left.Calls)
+		}
+	}
+	if len(r.drops) > 0 {
+		log.Error("the last run could not keep some calls; counting them as dropped", "calls", r.dropped.Load())
+	}
+	inherited, left := j.takeSealed(), r.backlogOf(anyExperiment)
+	if clear(r.next); len(inherited) > 0 {
+		left.since = inherited[0].written
+	}
+	setAside := refused.takeSealed()
+	r.workers.Go(func() { r.retrySetAside(ctx, setAside) })
+	r.workers.Go(func() { r.run(ctx, inherited, left) })
 	r.workers.Go(r.keepSynced)
 	return r, nil
 }
@@ -109,7 +133,7 @@ func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
 	frames := frameBatch(experimentID, b)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := r.append(frames, r.reportedBytes(), records)
+	err := r.append(experimentID, frames, r.reportedBytes(), records)
 	if err != nil && !errors.Is(err, ErrFull) {
 		return fmt.Errorf("%w: %w", ErrFull, err)
 	}
@@ -117,22 +141,23 @@ func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
 }
 
 // append needs r.mu. Of the frames, so many records are to be stored.
-func (r *Recorder) append(frames []byte, limit int64, records int) error {
+func (r *Recorder) append(experiment int64, frames []byte, limit int64, records int) error {
 	r.fresh = true // also after a failure: the next round may free the room
 	if err := r.journal.append(frames, limit); err != nil {
 		return err
 	}
-	r.expect(records)
+	r.expect(experiment, records)
 	return nil
 }
 
 func (r *Recorder) appendRecord(one *record, limit int64, records int) error {
 	r.frames = one.appendTo(r.frames[:0])
-	return r.append(r.frames, limit, records)
+	return r.append(one.experiment, r.frames, limit, records)
 }
 
 // expect counts records that the next round is to store. It needs r.mu.
-func (r *Recorder) expect(records int) {
+func (r *Recorder) expect(experiment int64, records int) {
+	r.backlogOf(experiment).records = true
 	r.added += int64(records)
 	r.pending.Add(int64(records))
 }
@@ -150,9 +175,13 @@ func (r *Recorder) keepSynced() {
 		}
 		r.mu.Lock()
 		r.noteDrops()
-		err := r.refusal
+		err := errors.Join(r.refusal, r.unkept.err)
+		unkept := r.full
 		r.refusal = nil
 		r.mu.Unlock()
+		if unkept {
+			err = errors.Join(err, r.unkept.file.Sync())
+		}
 		if err = errors.Join(err, r.journal.sync(), r.refused.sync()); err != nil {
 			warning.Do(func() { r.log.Error("the journal cannot keep records", "error", err, "dropped", r.dropped.Load()) })
 		}
@@ -164,6 +193,7 @@ func (r *Recorder) noteDrops() {
 	for experiment, n := range r.drops {
 		if r.appendRecord(&record{kind: dropNote, experiment: experiment, dropped: n}, r.dropNoteBytes(), 0) == nil {
 			delete(r.drops, experiment)
+			r.unkept.add(experiment, -n)
 		}
 	}
 }
@@ -174,10 +204,7 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	r.mu.Lock()
 	done := r.nextRound
 	r.mu.Unlock()
-	select {
-	case r.wake <- struct{}{}:
-	default:
-	}
+	r.wakeFlusher()
 	select {
 	case <-done:
 		return nil
@@ -188,37 +215,62 @@ func (r *Recorder) Flush(ctx context.Context) error {
 		if failure := r.failure.Load(); failure != nil {
 			cause = fmt.Errorf("%w: %w", cause, *failure)
 		}
-		return fmt.Errorf("%d records are still in the journal: %w", r.pending.Load(), cause)
+		return fmt.Errorf("%d records are not stored yet: %w", r.pending.Load(), cause)
+	}
+}
+
+func (r *Recorder) wakeFlusher() { signal(r.wake) }
+
+// signal wakes whoever waits on a channel with room for one.
+func signal(wake chan<- struct{}) {
+	select {
+	case wake <- struct{}{}:
+	default:
 	}
 }
 
 // Stats is a recorder's state at one moment.
 type Stats struct {
-	Pending  int64 // records in the journal that are not yet stored
-	Bytes    int64 // the journal's size
-	Dropped  int64 // records that could not be kept, since Open
-	InFlight int64 // calls started and not ended
+	Pending  int64         // records in the journal that are not yet stored
+	Bytes    int64         // the journal's size
+	Dropped  int64         // records that could not be kept, since Open
+	InFlight int64         // calls started and not ended
+	Behind   time.Duration // the age of the oldest record that is not yet stored
+	Full     bool          // the journal, or its disk, is not taking records
 }
 
 // Stats returns the recorder's state.
 func (r *Recorder) Stats() Stats {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return Stats{Pending: r.pending.Load(), Bytes: r.journal.bytes.Load(), Dropped: r.dropped.Load(), InFlight: int64(len(r.running))}
+	stats := Stats{Full: r.full, Pending: r.pending.Load(), Bytes: r.journal.bytes.Load(), Dropped: r.dropped.Load(), InFlight: int64(len(r.running))}
+	for b := range r.backlogs {
+		stats.Behind = max(stats.Behind, time.Since(b.since))
+	}
+	return stats
 }
 
-// Close delivers what it can before ctx ends. The rest waits in the journal for the
+// Close delivers what it can before ctx ends. What the journal holds waits for the
 // next Open, which is no error. Calls still running will then be lost.
 func (r *Recorder) Close(ctx context.Context) error {
-	if err := r.Flush(ctx); errors.Is(err, errClosed) {
+	cause := r.Flush(ctx)
+	if errors.Is(cause, errClosed) {
 		return nil
-	} else if err != nil && r.pending.Load() > 0 {
-		r.log.Warn("the next start on this data directory will store what is left", "reason", err)
 	}
 	r.stop()
 	r.workers.Wait()
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	r.noteDrops()
-	r.mu.Unlock()
-	return errors.Join(r.refused.close(), r.journal.close())
+	var loss error
+	if calls := r.unkept.total(); calls > 0 && r.unkept.err == nil {
+		loss = fmt.Errorf("neither the disk nor Postgres took %d calls: the next start on this data directory will count them as dropped", calls)
+	} else if calls > 0 {
+		loss = fmt.Errorf("neither the disk nor Postgres took %d calls, and their count may be lost too: %w", calls, r.unkept.err)
+	}
+	if cause != nil && r.journal.bytes.Load() > 0 {
+		r.log.Warn("the next start on this data directory will store what the journal holds", "reason", cause)
+	}
+	_, _ = r.unkept.file.Sync(), r.unkept.file.Close() // a fault of that file has been told already
+	return errors.Join(loss, r.refused.close(), r.journal.close())
 }

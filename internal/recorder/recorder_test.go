@@ -163,7 +163,7 @@ func TestCloseKeepsWhatItCannotStore(t *testing.T) {
 		proxy(r, experiment, "a")
 		ctx, cancel := context.WithTimeout(t.Context(), 5*time.Second)
 		defer cancel()
-		if must(t, r.Close(ctx)); !strings.Contains(log.String(), "1 records are still in the journal") {
+		if must(t, r.Close(ctx)); !strings.Contains(log.String(), "1 records are not stored yet") {
 			t.Errorf("Close logged %s", &log)
 		}
 		db.fail(nil)
@@ -320,7 +320,7 @@ func TestRecordsThatABugRefusedAreStoredOnceItIsFixed(t *testing.T) {
 	})
 }
 
-type discard struct{}
+type discard struct{ Store }
 
 func (discard) Write(context.Context, int64, *store.Batch) error { return nil }
 

@@ -41,15 +41,50 @@ func identify(b *store.Batch) (names, keys []string) {
 	return names, keys
 }
 
-// retryRefused runs beside delivery, so that it holds up no other record.
-func (r *Recorder) retryRefused(ctx context.Context, segments []*segment) {
+// keepStrays sets aside the records of an experiment that the database does not
+// have, unless it was deleted: the server may be on the wrong database, or on one
+// that is being restored.
+func (r *Recorder) keepStrays(ctx context.Context, experiment int64, b *store.Batch) error {
+	ctx, cancel := context.WithTimeout(ctx, r.writeTimeout)
+	defer cancel()
+	deleted, err := r.db.WasDeleted(ctx, experiment)
+	if deleted || err != nil {
+		return err
+	}
+	frames := frameBatch(experiment, b)
+	if b.Dropped > 0 {
+		frames = (&record{kind: dropNote, experiment: experiment, dropped: b.Dropped}).appendTo(frames)
+	}
+	if err := r.refused.append(frames, math.MaxInt64); err != nil { // they only move here from the journal
+		return err
+	}
+	if _, told := r.strays.LoadOrStore(experiment, true); !told {
+		r.log.Warn("keeping records for an experiment that this database does not have", "experiment_id", experiment, "folder", r.refused.dir)
+	}
+	return r.refused.sync()
+}
+
+// retrySetAside tries the segments, and later ones whenever a missing experiment
+// turns up. It runs beside delivery, so that it holds up no other record.
+func (r *Recorder) retrySetAside(ctx context.Context, segments []*segment) {
+	for ; ; segments = r.refused.takeSealed() {
+		r.retrySegments(ctx, segments)
+		select {
+		case <-r.found:
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Recorder) retrySegments(ctx context.Context, segments []*segment) {
 	for _, s := range segments {
 		all := batches{}
 		if _, err := r.refused.read(s, all.addEncoded); err != nil {
 			continue // it stays for the next start
 		}
 		for experiment, b := range all {
-			if r.sendBatch(ctx, experiment, b, true) != nil {
+			if b.Key = s.name; r.sendBatch(ctx, experiment, b, true) != nil {
 				return
 			}
 		}

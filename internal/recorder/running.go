@@ -13,6 +13,7 @@ type RunningCall struct {
 	start    record
 	began    time.Time
 	changed  bool // since it was last stored
+	unkept   bool // the journal did not take its start
 }
 
 // Start notes a call before it leaves. It copies c, whose tags must not change
@@ -24,7 +25,8 @@ func (r *Recorder) Start(experimentID int64, c *arms.Call) *RunningCall {
 	defer r.mu.Unlock()
 	r.running[rc] = struct{}{}
 	if err := r.appendRecord(&rc.start, r.journalBytes, 0); err != nil {
-		r.refusal = err
+		r.refusal, r.full, rc.unkept = err, true, true
+		r.unkept.add(experimentID, 1)
 	}
 	return rc
 }
@@ -58,6 +60,11 @@ func (rc *RunningCall) End(c *arms.Call) {
 	defer r.mu.Unlock()
 	delete(r.running, rc)
 	err := r.appendRecord(&end, r.journalBytes, 1)
+	if r.full = err != nil; r.full && !rc.unkept {
+		r.unkept.add(end.experiment, 1)
+	} else if !r.full && rc.unkept {
+		r.unkept.add(end.experiment, -1)
+	}
 	if err == nil {
 		return
 	}
@@ -66,7 +73,8 @@ func (rc *RunningCall) End(c *arms.Call) {
 	if !errors.Is(err, ErrFull) && len(r.unwritten) < r.maxUnwritten {
 		end.call = c.Clone()
 		r.unwritten = append(r.unwritten, end)
-		r.expect(1)
+		r.expect(end.experiment, 1)
+		r.backlogOf(end.experiment).inMemory++
 		return
 	}
 	r.drops[end.experiment]++

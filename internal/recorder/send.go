@@ -34,8 +34,12 @@ func (r *Recorder) sendBatch(ctx context.Context, experiment int64, b *store.Bat
 	err := r.retry(ctx, func() error {
 		switch err := r.write(ctx, experiment, b); {
 		case errors.Is(err, store.ErrNotFound):
-			r.log.Warn("discarding the records of an experiment that was deleted, or is in another database", "experiment_id", experiment, "records", size(b))
-		case errors.Is(err, errPanic), err != nil && store.IsPermanent(err):
+			return r.keepStrays(ctx, experiment, b)
+		case err == nil:
+			if _, stray := r.strays.LoadAndDelete(experiment); stray {
+				signal(r.found)
+			}
+		case errors.Is(err, errPanic), store.IsPermanent(err):
 			refusal = err
 		default:
 			return err
@@ -85,7 +89,7 @@ func (r *Recorder) retry(ctx context.Context, attempt func() error) error {
 			return nil
 		}
 		if ctx.Err() == nil && r.failure.Swap(&err) == nil {
-			r.log.Warn("cannot store records; they wait in the journal", "error", err)
+			r.log.Warn("cannot store records; they will be tried again", "error", err)
 		}
 		select {
 		case <-ctx.Done():

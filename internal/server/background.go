@@ -29,6 +29,9 @@ func (s *Server) startBackgroundTasks(ctx context.Context) {
 	var running sync.WaitGroup
 	for _, t := range []task{
 		{"reading experiments", 500 * time.Millisecond, 5 * time.Second, s.refresh},
+		{"storing pauses and sign-outs", 500 * time.Millisecond, 5 * time.Second, s.catalog.StoreHeld},
+		{"keeping a copy of the experiments", time.Second, time.Minute, func(context.Context) error { return s.catalog.Keep() }},
+		{"writing a heartbeat", time.Second, 5 * time.Second, s.reporter.Heartbeat},
 		{"closing overdue calls", time.Second, time.Minute, maintain},
 		{"counting shadows' copies", time.Second, time.Minute, s.countCopies},
 		{"checking guardrails", 2 * time.Second, time.Minute, watcher.Check},
@@ -36,12 +39,6 @@ func (s *Server) startBackgroundTasks(ctx context.Context) {
 		running.Go(func() { s.repeat(ctx, t) })
 	}
 	s.onStop(func() error { cancel(); running.Wait(); return nil })
-}
-
-func (s *Server) refresh(ctx context.Context) error {
-	err := s.catalog.Refresh(ctx)
-	s.databaseUp.Store(err == nil)
-	return err
 }
 
 func (s *Server) countCopies(ctx context.Context) error {

@@ -20,7 +20,6 @@ import (
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/api/proxy"
-	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/live"
@@ -28,9 +27,6 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
-
-// lastDeliveryWait bounds the wait for Postgres when stopping. What is left stays in the journal.
-const lastDeliveryWait = 5 * time.Second
 
 // ErrCannotListen is returned for an address that is taken or not this machine's.
 var ErrCannotListen = errors.New("cannot listen")
@@ -51,6 +47,7 @@ type Options struct {
 type Server struct {
 	options  Options
 	guard    *access.Guard
+	embedded *localdb.DB // nil with a Postgres of the user's
 	store    *store.Store
 	catalog  *live.Catalog
 	recorder *recorder.Recorder
@@ -62,6 +59,7 @@ type Server struct {
 	failed     chan error
 	requests   sync.WaitGroup
 	databaseUp atomic.Bool
+	stopping   time.Time
 	stops      []func() error // in the order of starting
 }
 
@@ -95,6 +93,7 @@ func (s *Server) Wait(ctx context.Context) (err error) {
 
 // Stop lets calls finish within the grace period, stores them, and releases everything.
 func (s *Server) Stop() (err error) {
+	s.stopping = time.Now()
 	for _, stop := range slices.Backward(s.stops) {
 		err = errors.Join(err, stop())
 	}
@@ -146,63 +145,6 @@ func (s *Server) claimDataDir() error {
 		return fmt.Errorf("another server is using the data directory %s: give each its own with --data-dir", dir)
 	}
 	return nil
-}
-
-func (s *Server) openData(ctx context.Context) (err error) {
-	o := s.options
-	if o.DatabaseURL == "" {
-		db, err := localdb.Start(ctx, filepath.Join(o.DataDir, "postgres"))
-		if err != nil {
-			return err
-		}
-		s.onStop(db.Stop)
-		o.DatabaseURL = db.URL()
-	}
-	if s.store, err = store.Open(ctx, o.DatabaseURL); err != nil {
-		return err
-	}
-	s.onStop(func() error { s.store.Close(); return nil })
-	if s.catalog, err = live.OpenCatalog(ctx, s.store, o.Config.AllProviders()); err != nil {
-		return err
-	}
-	s.databaseUp.Store(true)
-	if err := s.createMissing(ctx); err != nil {
-		return err
-	}
-	if s.recorder, err = recorder.Open(filepath.Join(o.DataDir, "journal"), s.store, o.Log); err != nil {
-		return err
-	}
-	s.onStop(func() error {
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), lastDeliveryWait)
-		defer cancel()
-		return s.recorder.Close(ctx)
-	})
-	s.reporter = live.NewReporter(s.catalog, s.store, s.recorder)
-	return nil
-}
-
-// createMissing never updates: an old file on one server must not undo a change made since.
-func (s *Server) createMissing(ctx context.Context) error {
-	file, log := s.options.Config, s.options.Log
-	for i := range file.Experiments {
-		wanted := &file.Experiments[i]
-		if stored := s.catalog.Get(wanted.Name); stored != nil {
-			var fields []string
-			for _, change := range stored.Changes(wanted) {
-				fields = append(fields, change.Field)
-			}
-			if len(fields) > 0 {
-				log.Warn("the file differs from the stored experiment, which stays as it is; 'tailgate apply' updates it", "experiment", wanted.Name, "fields", fields)
-			}
-		} else if _, err := s.catalog.Create(ctx, wanted, live.Edit{By: arms.ByConfiguration}); err == nil {
-			log.Info("created an experiment", "experiment", wanted.Name)
-		} else if errors.Is(err, live.ErrDeleted) {
-			log.Warn("the file has an experiment that was deleted, which stays so; 'tailgate apply' creates it again", "experiment", wanted.Name)
-		} else if !errors.Is(err, live.ErrExists) {
-			return file.Locate(i, err)
-		}
-	}
-	return s.catalog.Refresh(ctx)
 }
 
 func (s *Server) serve(listener net.Listener) {

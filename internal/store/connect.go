@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 	"io"
-	"log/slog"
 	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 
 	"github.com/tailgate-ab/tailgate/migrations"
@@ -18,10 +19,10 @@ import (
 const (
 	poolSize       = 4
 	connectTimeout = 10 * time.Second
-	closeWait      = 3 * time.Second
-	// startWait lets a server and its Postgres be started together, as containers are.
-	startWait = 30 * time.Second
+	closeWait      = 500 * time.Millisecond
 )
+
+var errNotMigrated = errors.New("not connected to Postgres yet")
 
 func parseURL(url string) (*pgxpool.Config, error) {
 	config, err := pgxpool.ParseConfig(url)
@@ -44,41 +45,53 @@ func parseURL(url string) (*pgxpool.Config, error) {
 	return config, nil
 }
 
-func migrate(ctx context.Context, config *pgx.ConnConfig) error {
-	conn, err := connect(ctx, config)
-	if err != nil {
-		return err
+// Migrate connects, and brings the schema up to date.
+func (s *Store) Migrate(ctx context.Context) error {
+	defer s.markTried()
+	conn, err := pgx.ConnectConfig(ctx, s.config)
+	if err == nil {
+		defer conn.Close(ctx)
+		err = migrations.Up(ctx, conn)
 	}
-	defer conn.Close(ctx)
-	err = migrations.Up(ctx, conn)
-	if sqlState(err) == duplicateTable {
-		return errors.Join(err, errors.New("another program's table has that name: give Tailgate a database of its own, or a schema with search_path=NAME in the URL"))
+	switch {
+	case err == nil:
+		s.migrated.Store(true)
+	case sqlState(err) == duplicateTable:
+		err = errors.Join(err, errors.New("another program's table has that name: give Tailgate a database of its own, or a schema with search_path=NAME in the URL"))
+	case strings.Contains(err.Error(), "unsupported startup parameter"): // PgBouncer has no code of its own for this
+		return &Refusal{err.Error() + ": a pooler does not pass it on, so take it out of the URL and set it with ALTER ROLE ... SET"}
 	}
-	return err
+	return failed("open the database", err)
 }
 
-// connect waits a while for a Postgres that is not up yet, but not for one that refuses us.
-func connect(ctx context.Context, config *pgx.ConnConfig) (*pgx.Conn, error) {
-	for end, first := time.Now().Add(startWait), true; ; first = false {
-		conn, err := pgx.ConnectConfig(ctx, config)
-		if err == nil || !mayComeUp(err) || time.Now().After(end) {
-			return conn, err
-		}
-		if first {
-			slog.Warn("waiting for Postgres", "up_to", startWait.String(), "error", err)
-		}
-		select {
-		case <-ctx.Done():
-			return nil, err
-		case <-time.After(startWait / 100):
-		}
+// awaitSchema keeps queries from a schema that may be old. At the start, it waits for the first attempt.
+func (s *Store) awaitSchema(ctx context.Context, _ *pgx.ConnConfig) error {
+	select {
+	case <-s.untried.Done():
+	case <-ctx.Done():
 	}
+	if !s.migrated.Load() {
+		return errNotMigrated
+	}
+	return nil
 }
 
-func mayComeUp(err error) bool {
+// takesWrites keeps a read-only connection out of the pools, so that the next
+// finds a new primary, or a database that takes writes again.
+func takesWrites(conn *pgx.Conn) bool {
+	return conn.PgConn().ParameterStatus("default_transaction_read_only") != "on" && conn.PgConn().ParameterStatus("in_hot_standby") != "on"
+}
+
+// IsReadOnly reports whether the database refused a write because it takes none.
+func IsReadOnly(err error) bool { return sqlState(err) == readOnly }
+
+// IsUnavailable reports whether the database is down, hung, read-only or out of
+// resources, as opposed to refusing the request or the login.
+func IsUnavailable(err error) bool {
 	if state := sqlState(err); state != "" {
-		return state == cannotConnectNow
+		// The classes are connection, transaction state, rollback, resources, operator intervention and system.
+		return slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, state[:min(2, len(state))]) || state == lockNotAvailable
 	}
-	_, network := errors.AsType[net.Error](err)
-	return network || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF)
+	_, network := errors.AsType[net.Error](err) // as an expired deadline is
+	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, errNotMigrated)
 }

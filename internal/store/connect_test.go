@@ -1,13 +1,8 @@
 package store
 
 import (
-	"context"
-	"net"
 	"strings"
-	"syscall"
 	"testing"
-	"testing/synctest"
-	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -24,30 +19,25 @@ func TestErrorsNeverShowThePassword(t *testing.T) {
 		"postgres://app:1/s3cret@/db?host=" + missing,
 		"host=" + missing + " password='s3cret",
 	} {
-		synctest.Test(t, func(t *testing.T) {
-			began := time.Now()
-			if _, err := Open(t.Context(), url); err == nil || strings.Contains(err.Error(), "s3cret") || time.Since(began) > startWait+time.Second {
-				t.Errorf("%s: after %v, err = %v", url, time.Since(began), err)
-			}
-		})
+		if _, err := Open(t.Context(), url); err == nil || strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("%s: err = %v", url, err)
+		}
 	}
 }
 
-func TestAStartWaitsForPostgresButNotAfterARefusal(t *testing.T) {
-	config, err := pgx.ParseConfig(testenv.DatabaseURL(t))
-	must(t, err)
-	dial, dials := config.DialFunc, 0
-	config.DialFunc = func(ctx context.Context, network, address string) (net.Conn, error) {
-		if dials++; dials <= 2 {
-			return nil, &net.OpError{Op: "dial", Err: syscall.ECONNREFUSED}
-		}
-		return dial(ctx, network, address)
+func TestAnOutageIsToldFromARefusal(t *testing.T) {
+	if _, err := Open(t.Context(), "postgres://app@/db?host="+t.TempDir()); !IsUnavailable(err) {
+		t.Errorf("with no server, err = %v", err)
 	}
-	must(t, migrate(t.Context(), config))
-
-	config.Database = "missing"
-	if err := migrate(t.Context(), config); err == nil || dials > 6 {
-		t.Errorf("after %d dials, err = %v", dials, err)
+	s, err := New(t.Context(), testenv.DatabaseURL(t))
+	must(t, err)
+	defer s.Close()
+	s.config.Database = "missing"
+	if err := s.Migrate(t.Context()); err == nil || IsUnavailable(err) {
+		t.Errorf("with no such database, err = %v", err)
+	}
+	if _, err := s.Revision(t.Context()); !IsUnavailable(err) {
+		t.Errorf("before the migration, err = %v", err)
 	}
 }
 

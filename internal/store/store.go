@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -36,7 +37,7 @@ const (
 	badDataClass     = "22"
 	duplicateTable   = "42P07"
 	lockNotAvailable = "55P03"
-	cannotConnectNow = "57P03"
+	readOnly         = "25006"
 )
 
 // IsPermanent reports whether the data is at fault, so that retrying won't help.
@@ -62,19 +63,23 @@ type Store struct {
 
 	scans *semaphore.Weighted
 	cache *tallyCache
+
+	config    *pgx.ConnConfig
+	migrated  atomic.Bool
+	untried   context.Context // ends with the first attempt to migrate
+	markTried context.CancelFunc
 }
 
-// Open connects, waiting a while for a Postgres that is not up yet, and migrates
-// the schema. No error repeats the URL's password.
-func Open(ctx context.Context, url string) (*Store, error) {
+// New returns a store without connecting. It is unavailable until Migrate has
+// succeeded. No error repeats the URL's password.
+func New(ctx context.Context, url string) (*Store, error) {
 	config, err := parseURL(url)
 	if err != nil {
 		return nil, err
 	}
-	if err := migrate(ctx, config.ConnConfig); err != nil {
-		return nil, fmt.Errorf("open the database: %w", err)
-	}
-	s := &Store{scans: semaphore.NewWeighted(maxScans), cache: newTallyCache(defaultLimits)}
+	s := &Store{config: config.ConnConfig, scans: semaphore.NewWeighted(maxScans), cache: newTallyCache(defaultLimits)}
+	s.untried, s.markTried = context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
+	config.BeforeConnect, config.AfterRelease = s.awaitSchema, takesWrites
 	for _, pool := range s.pools() {
 		if *pool, err = pgxpool.NewWithConfig(context.WithoutCancel(ctx), config.Copy()); err != nil {
 			s.Close()
@@ -84,16 +89,27 @@ func Open(ctx context.Context, url string) (*Store, error) {
 	return s, nil
 }
 
+// Open is New and Migrate.
+func Open(ctx context.Context, url string) (*Store, error) {
+	s, err := New(ctx, url)
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Migrate(ctx); err != nil {
+		s.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
 func (s *Store) pools() []**pgxpool.Pool {
 	return []**pgxpool.Pool{&s.control, &s.live, &s.reports, &s.bulk}
 }
 
-// Ping reports whether the database answers.
-func (s *Store) Ping(ctx context.Context) error { return s.control.Ping(ctx) }
-
 // Close closes the connections. It waits for them only briefly, since pgx would
 // give a Postgres that hangs 15 seconds for each pool.
 func (s *Store) Close() {
+	s.markTried()
 	closed := make(chan struct{})
 	go func() {
 		defer close(closed)
