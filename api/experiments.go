@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
@@ -105,7 +104,7 @@ func (r *routes) delete(ctx context.Context, in *deleteRequest) (*struct{}, erro
 }
 
 func (r *routes) rebuild(ctx context.Context, in *Target) (*struct{}, error) {
-	_ = http.NewResponseController(in.echo.Response()).SetReadDeadline(time.Time{}) // it takes as long as there are calls
+	longExchange{in.echo}.suspend()
 	defer longExchange{in.echo}.extend()
 	return nil, r.Catalog.Rebuild(ctx, in.Name)
 }

@@ -6,7 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"time"
+	"sync/atomic"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
@@ -15,15 +15,12 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-// catchUpWait bounds the wait for this server's latest calls to be stored. Past
-// it, a report a moment old is better than none.
-const catchUpWait = 2 * time.Second
-
 // Reporter reads live experiments.
 type Reporter struct {
-	catalog  *Catalog
-	store    *store.Store
-	recorder *recorder.Recorder
+	catalog   *Catalog
+	store     *store.Store
+	recorder  *recorder.Recorder
+	heartbeat atomic.Pointer[heartbeat]
 }
 
 // NewReporter returns a Reporter.
@@ -33,7 +30,7 @@ func NewReporter(experiments *Catalog, db *store.Store, calls *recorder.Recorder
 
 // Report returns the report, with the calls that this server has seen so far.
 func (r *Reporter) Report(ctx context.Context, name string, query Query) (*report.Report, error) {
-	r.catchUp(ctx)
+	r.catchUp(ctx, name)
 	in, err := r.input(ctx, name, query, r.store.Tally)
 	if err != nil {
 		return nil, err
@@ -114,7 +111,7 @@ func (r *Reporter) Calls(ctx context.Context, name string, query Query) (iter.Se
 	if err != nil {
 		return nil, err
 	}
-	r.catchUp(ctx)
+	r.catchUp(ctx, name)
 	return func(yield func(*arms.Call, error) bool) {
 		for call, err := range r.store.Calls(ctx, experiment.ID, filter) {
 			if (err != nil || query.InReport == nil || call.Compared() == *query.InReport) && !yield(call, err) {
@@ -144,8 +141,9 @@ func (r *Reporter) input(ctx context.Context, name string, query Query, read rea
 	experiment.Phase = filter.Phase
 	experiment.Primary = cmp.Or(query.Primary, experiment.Primary)
 	experiment.Margin = cmp.Or(query.Margin, experiment.Margin)
+	freshness := r.freshness(current) // first, so that the tally holds at least what it promises
 	calls, err := read(ctx, current.ID, filter)
-	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, By: query.By}, err
+	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, By: query.By, Freshness: freshness}, err
 }
 
 // resolve gives the filter a phase that exists.
@@ -158,8 +156,9 @@ func resolve(filter arms.Filter, experiment *arms.Experiment, fallback int) (arm
 	return filter, nil
 }
 
-func (r *Reporter) catchUp(ctx context.Context) {
-	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
-	defer cancel()
-	_ = r.recorder.Flush(ctx) // an outage shows in the read that follows
+// catchUp waits for this server's latest calls of the experiment, unless they are held up.
+func (r *Reporter) catchUp(ctx context.Context, name string) {
+	if experiment := r.catalog.Get(name); experiment != nil {
+		r.recorder.CatchUp(ctx, experiment.ID)
+	}
 }

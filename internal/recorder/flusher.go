@@ -4,11 +4,15 @@ import (
 	"cmp"
 	"context"
 	"crypto/rand"
+	"fmt"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
+
+// partRecords is how many of a segment's records are handed over at a time.
+const partRecords = 10_000
 
 // flusher reads the journal a segment at a time, and hands its records to the queue.
 type flusher struct {
@@ -157,7 +161,14 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, backlogs map
 }
 
 func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
-	damaged, err := f.read(ctx, s, f.batches.addEncoded)
+	seen := 0
+	damaged, err := f.read(ctx, s, func(data []byte) bool {
+		// A segment may hold one very large request, which would take far more memory decoded.
+		if seen++; seen%partRecords == 0 {
+			_ = f.send(ctx, fmt.Sprint(s.name, seen)) // read sees that ctx has ended
+		}
+		return f.batches.addEncoded(data)
+	})
 	if err != nil {
 		return err
 	}

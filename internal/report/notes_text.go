@@ -18,7 +18,7 @@ func (a *analysis) noteText(n *Note) string {
 		}
 		return fmt.Sprintf("%s records %s, so the verdict rests on %s.", either(a.coverage(n.Metric) > 0, "Not every arm", "No arm"), n.Metric, primary)
 	case "dropped_records":
-		return "A server could not keep " + phrase.Counted(n.Count, "record") + ": its journal or disk was full or damaged, or the database refused them. Its log says which. They are missing from this report."
+		return "A server could not keep " + phrase.Counted(n.Count, "record") + ", which this report lacks: its journal or disk was full or damaged, or the database refused them. Its log says which. After damage or a crash, that number is an estimate."
 	case "unknown_arm":
 		return fmt.Sprintf("%s is not one of this phase's arms, so the report leaves out its %s.", n.Arm, calls)
 	case "crossovers":

@@ -80,7 +80,9 @@ func (s *Store) readCached(ctx context.Context, query tallyQuery) (tallies map[s
 		defer done()
 	}
 	err = snapshot(ctx, s.reports, func(tx pgx.Tx) error {
-		tallies, err = cached.read(ctx, tx)
+		if err = cached.checkOrigin(ctx, tx); err == nil {
+			tallies, err = cached.read(ctx, tx)
+		}
 		return err
 	})
 	return tallies, err

@@ -31,9 +31,10 @@ type tallyCache struct {
 
 type cacheEntry struct {
 	cachedTally
-	key   string
-	turn  *semaphore.Weighted
-	bytes int // as counted in the cache's total
+	key    string
+	origin string // of the database that it was read from
+	turn   *semaphore.Weighted
+	bytes  int // as counted in the cache's total
 }
 
 func newTallyCache(limits memoryLimits) *tallyCache {
