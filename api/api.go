@@ -33,14 +33,14 @@ type Deps struct {
 	Guard    *access.Guard
 	Log      *slog.Logger
 	Metrics  http.Handler
-	// DatabaseUp reports whether Postgres answered when it was last asked.
-	DatabaseUp func() bool
+	Health   func() Health
+	SpoolDir string // where an import waits until all of it has come
 }
 
 type routes struct {
 	Deps
-	huma                 huma.API
-	largeBodies, exports *semaphore.Weighted
+	huma                          huma.API
+	largeBodies, exports, imports *semaphore.Weighted
 }
 
 // Mount adds the routes.
@@ -48,6 +48,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	r := &routes{
 		Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)),
 		largeBodies: semaphore.NewWeighted(maxLargeBodies), exports: semaphore.NewWeighted(maxLargeBodies),
+		imports: semaphore.NewWeighted(maxImports),
 	}
 	r.experiments()
 	r.reports()
@@ -56,7 +57,7 @@ func Mount(e *echo.Echo, deps Deps) {
 	e.GET("/metrics", echo.WrapHandler(deps.Metrics), deps.Guard.Require(access.Read))
 	probes := []string{http.MethodGet, http.MethodHead}
 	e.Match(probes, "/healthz", func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") })
-	e.Match(probes, "/readyz", r.ready)
+	e.Match(probes, "/readyz", func(c echo.Context) error { return c.JSON(http.StatusOK, deps.Health()) })
 	spec := sync.OnceValues(func() ([]byte, error) { return json.Marshal(r.huma.OpenAPI()) })
 	e.GET("/openapi.json", func(c echo.Context) error {
 		data, err := spec()
@@ -65,19 +66,6 @@ func Mount(e *echo.Echo, deps Deps) {
 		}
 		return c.JSONBlob(http.StatusOK, data)
 	})
-}
-
-// ready holds without the database: calls still go through and are journalled,
-// and taking every server out of rotation would stop them.
-func (r *routes) ready(c echo.Context) error {
-	state := struct {
-		Ready    bool   `json:"ready"`
-		Database string `json:"database"`
-	}{true, "ok"}
-	if !r.DatabaseUp() {
-		state.Database = "unreachable"
-	}
-	return c.JSON(http.StatusOK, state)
 }
 
 func describe(version string) huma.Config {

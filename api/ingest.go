@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"io"
 	"net/http"
 	"reflect"
 
@@ -168,12 +169,14 @@ func (r *routes) importCalls(ctx context.Context, in *Target) (*reply[imported],
 	if err != nil {
 		return nil, err
 	}
-	body, err := decompressed(in.echo, longExchange{in.echo})
-	if err != nil {
-		return nil, err
-	}
-	format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
-	added, err := r.Ingest.Import(ctx, experiment, callfile.Records(body, format))
-	longExchange{in.echo}.extend() // storing may have taken longer than the last deadline
+	var added int64
+	err = r.spooled(longExchange{in.echo}, func(body io.Reader) (err error) {
+		if body, err = decompressed(in.echo, body); err != nil {
+			return err
+		}
+		format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
+		added, err = r.Ingest.Import(ctx, experiment, callfile.Records(body, format))
+		return err
+	})
 	return &reply[imported]{imported{added}}, err
 }

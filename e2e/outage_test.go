@@ -100,9 +100,9 @@ func (s *site) report() (r *report.Report, stored, dropped int) {
 	for _, arm := range r.Arms {
 		stored += int(arm.Calls)
 	}
-	for _, warning := range r.Warnings {
-		if warning.Code == "dropped_records" {
-			dropped = int(warning.Count)
+	for _, note := range r.Notes {
+		if note.Code == "dropped_records" {
+			dropped = int(note.Count)
 		}
 	}
 	return r, stored, dropped

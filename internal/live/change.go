@@ -75,7 +75,7 @@ func (c *Catalog) countMoves(ctx context.Context, before *arms.Experiment, moves
 	if len(moves) == 0 {
 		return
 	}
-	ctx, cancel := context.WithTimeout(ctx, catchUpWait)
+	ctx, cancel := context.WithTimeout(ctx, briefWait)
 	defer cancel()
 	if phase, err := c.store.TallyWithoutTimeline(ctx, before.ID, arms.Filter{Phase: before.Phase}); err == nil {
 		for i := range moves {

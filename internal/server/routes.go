@@ -36,7 +36,7 @@ func (s *Server) routes() *echo.Echo {
 	e.Any("/x/:app/*", calls.Handle, s.guard.Require(access.Call))
 	api.Mount(e, api.Deps{
 		Version: o.Version, Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log,
-		Ingest: ingest.New(s.catalog, s.store, s.recorder), Metrics: metrics.handler, DatabaseUp: s.databaseUp.Load,
+		Ingest: ingest.New(s.catalog, s.store, s.recorder), Metrics: metrics.handler, Health: s.health, SpoolDir: o.DataDir,
 	})
 	web.Mount(e, web.Deps{Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log})
 	return e
