@@ -2,6 +2,7 @@ package live_test
 
 import (
 	"cmp"
+	"context"
 	"io"
 	"log/slog"
 	"net/http"
@@ -17,6 +18,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/live"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/store"
 	"github.com/tailgate-ab/tailgate/internal/testenv"
 )
@@ -57,8 +59,10 @@ func newFleet(t *testing.T, guardrails string) *fleet {
 	t.Cleanup(db.Close)
 	for range 3 {
 		experiments := live.NewCatalog(db, nil)
+		calls := must(recorder.Open(t.TempDir(), db, slog.New(slog.DiscardHandler)))
+		t.Cleanup(func() { _ = calls.Close(context.Background()) })
 		f.watchers = append(f.watchers, &live.Watcher{
-			Catalog: experiments, Store: db, Reporter: live.NewReporter(experiments, db, nil), Log: slog.New(slog.DiscardHandler),
+			Catalog: experiments, Store: db, Reporter: live.NewReporter(experiments, db, calls), Log: slog.New(slog.DiscardHandler),
 			Webhook: &live.Webhook{URL: hook.URL, PublicURL: "https://tailgate.example"},
 		})
 	}

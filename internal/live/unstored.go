@@ -37,7 +37,8 @@ func (c *Catalog) pause(ctx context.Context, name string, edit Edit, change func
 	defer cancel()
 	saved, err := c.setStatus(brief, name, edit, change)
 	current := c.Get(name)
-	if !store.IsUnavailable(err) || current == nil {
+	_, conflict := errors.AsType[*Conflict](err)
+	if err == nil || conflict || errors.Is(err, store.ErrNotFound) || current == nil {
 		return saved, err
 	}
 	if err := edit.check(name, current); err != nil {

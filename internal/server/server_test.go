@@ -5,10 +5,10 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"reflect"
 	"strings"
 	"testing"
 
-	"github.com/google/go-cmp/cmp"
 	"go.uber.org/goleak"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -46,7 +46,7 @@ func TestServersOnOneDatabaseAgree(t *testing.T) {
 	servertest.Eventually(t, "both report all 80 calls of 40 units alike", func() bool {
 		a, errA := first.Client.Report(t.Context(), "bot", nil)
 		b, errB := second.Client.Report(t.Context(), "bot", nil)
-		return errA == nil && errB == nil && cmp.Equal(a, b) &&
+		return errA == nil && errB == nil && reflect.DeepEqual(a, b) &&
 			a.Arms[0].Endings.OK+a.Arms[1].Endings.OK == 80 && a.Arms[0].Units+a.Arms[1].Units == 40
 	})
 	if _, err := first.Client.SetState(t.Context(), "bot", arms.StateFinished, "b"); err != nil {

@@ -93,5 +93,7 @@ func IsUnavailable(err error) bool {
 		return slices.Contains([]string{"08", "25", "40", "53", "57", "58"}, state[:min(2, len(state))]) || state == lockNotAvailable
 	}
 	_, network := errors.AsType[net.Error](err) // as an expired deadline is
-	return network || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) || errors.Is(err, errNotMigrated)
+	return network || slices.ContainsFunc([]error{io.EOF, io.ErrUnexpectedEOF, pgconn.ErrConnClosed, errNotMigrated}, func(cause error) bool {
+		return errors.Is(err, cause)
+	})
 }
