@@ -42,8 +42,11 @@ func (r *Reporter) Report(ctx context.Context, name string, query Query) (*repor
 	}
 	// Unless one phase was asked for, the timeline shows the way to this one.
 	if query.Filter.Phase == 0 && query.Filter.WholePhase() && len(in.Phases) > 1 {
-		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID, arms.PerTurn); err != nil {
+		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID, query.Per); err != nil {
 			return nil, err
+		}
+		if calls := in.Tally.PerCall; calls != nil && query.Per == arms.PerCall {
+			calls.Timeline = in.Tally.Timeline
 		}
 	}
 	return report.Build(in), nil
@@ -143,7 +146,7 @@ func (r *Reporter) input(ctx context.Context, name string, query Query, read rea
 	experiment.Margin = cmp.Or(query.Margin, experiment.Margin)
 	freshness := r.freshness(current) // first, so that the tally holds at least what it promises
 	calls, err := read(ctx, current.ID, filter)
-	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, By: query.By, Freshness: freshness}, err
+	return report.Input{Experiment: &experiment, Tally: calls, Filter: filter, Phases: phases, Per: query.Per, By: query.By, Freshness: freshness}, err
 }
 
 // resolve gives the filter a phase that exists.
