@@ -26,6 +26,8 @@ type history struct {
 	planned, made int
 	began         time.Time
 	random        *rand.Rand
+	inTurns       bool // every ten calls are three turns
+	unit, turn    int  // of the last call
 }
 
 const historySpan = 14 * 24 * time.Hour
@@ -42,7 +44,10 @@ func (h *history) next() arms.Call {
 	around := func(median, spread float64) float64 {
 		return math.Round(1000*median*math.Exp(spread*h.random.NormFloat64())) / 1000
 	}
-	unit := h.random.IntN(max(h.planned/10, 10))
+	if turn := h.made * 3 / 10; !h.inTurns || turn != h.turn {
+		h.unit, h.turn = h.random.IntN(max(h.planned/10, 10)), turn
+	}
+	unit := h.unit
 	ttft, itl, tokens := around(400+20*float64(unit%2), 0.5), around(15, 0.2), math.Ceil(around(200, 0.8))
 	call := arms.Call{
 		ID: callID(h.made), StartedAt: h.began.Add(historySpan / time.Duration(h.planned) * time.Duration(min(h.made, h.planned))),
@@ -53,6 +58,9 @@ func (h *history) next() arms.Call {
 	}
 	if call.Total.Value > timeout {
 		call.Ending, call.Deadline, call.FinishReason, call.Total = arms.Timeout, arms.TotalDeadline, "", arms.Some(timeout)
+	}
+	if h.inTurns {
+		call.Turn = "turn-" + strconv.Itoa(h.turn)
 	}
 	h.made++
 	return call

@@ -40,6 +40,7 @@ var sections = map[string]func(*bench, context.Context) error{
 	"proxy":   (*bench).proxy,
 	"apps":    (*bench).apps,
 	"reports": (*bench).reports,
+	"turns":   (*bench).turns,
 	"import":  (*bench).imports,
 	"compare": (*bench).compare,
 	"wide":    (*bench).wide,
@@ -51,7 +52,7 @@ func main() {
 		log.Fatal(serveFloor(os.Args[2]))
 	}
 	var b bench
-	names := flag.String("sections", "proxy,apps,reports,import,compare,wide", "what to measure")
+	names := flag.String("sections", "proxy,apps,reports,turns,import,compare,wide", "what to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "each figure is the median of so many rounds")
 	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the targets are set for 1")
 	flag.StringVar(&b.binary, "binary", "", "the `path` of the tailgate to measure (default: build this module's)")

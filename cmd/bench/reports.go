@@ -15,6 +15,30 @@ const (
 	percentileSQL = "percentile_disc"
 )
 
+// turns times a report on an agent's calls.
+func (b *bench) turns(ctx context.Context) error {
+	calls := newHistory(b.scaled(10_000_000))
+	calls.inTurns = true
+	return b.withServer(ctx, []string{large}, func(s *server) error {
+		if err := s.fill(ctx, large, calls); err != nil {
+			return err
+		}
+		return b.eachRound(func(int) error {
+			whole, err := s.percentiles(ctx, "true")
+			if err != nil {
+				return err
+			}
+			if err := s.restart(); err != nil {
+				return err
+			}
+			took, err := timed(s.get(ctx, apiPath(large, "report")))
+			work := "Report on " + count(calls.planned) + " calls in " + count(calls.planned*3/10) + " turns, after a restart"
+			b.targets.add(target{work: work, unit: "ms", against: percentileSQL, speedupAtLeast: 150}, ms(took), ms(whole))
+			return err
+		})
+	})
+}
+
 func (b *bench) reports(ctx context.Context) error {
 	n := b.scaled(10_000_000)
 	return b.withServer(ctx, []string{large}, func(s *server) error {

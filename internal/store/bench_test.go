@@ -15,6 +15,8 @@ import (
 
 var benchCalls = flag.Int("calls", 1_000_000, "how many calls the benchmarks store")
 
+var benchTurns = flag.Bool("turns", false, "every ten calls are three turns of tool rounds")
+
 // chatCalls yields calls like the proxy's, ten to a unit, with a tag of five values.
 func chatCalls(seed, n, units int) iter.Seq[arms.Call] {
 	return func(yield func(arms.Call) bool) {
@@ -24,8 +26,13 @@ func chatCalls(seed, n, units int) iter.Seq[arms.Call] {
 			tags = append(tags, region(value).Tags)
 		}
 		spread := func(median float64) float64 { return math.Round(median*math.Exp(r.NormFloat64()/2)*1000) / 1000 }
+		var unit int
+		var asked uint64
 		for i := range n {
-			unit, ttft, tokens := r.IntN(units), spread(400), spread(200)
+			if asked == 0 {
+				unit = r.IntN(units)
+			}
+			ttft, tokens := spread(400), spread(200)
 			call := arms.Call{
 				ID: arms.NewCallID(), StartedAt: start.Add(time.Duration(i-n) * 100 * time.Millisecond), Phase: 1,
 				Arm: "ab"[unit%2:][:1], Unit: fmt.Sprint("user", unit), Ending: arms.OK, Streamed: true, Noted: true,
@@ -33,6 +40,13 @@ func chatCalls(seed, n, units int) iter.Seq[arms.Call] {
 				Total: arms.Some(ttft + 10*tokens), InputTokens: arms.Some(int64(spread(900))), OutputTokens: arms.Some(int64(tokens)),
 				FinishReason: "stop", Source: arms.FromProxy, Model: "gpt-5", Status: arms.Some[int64](200),
 				Timeout: arms.Some(60_000.0), InFlight: arms.Some(r.Int64N(40)), Tags: tags[r.IntN(len(tags))],
+			}
+			call.Links = arms.Links{Follows: asked, Repeats: r.Uint64()}
+			if asked = 0; *benchTurns {
+				if call.Turn = fmt.Sprint(seed, "/", i*3/10); (i+1)*3/10 == i*3/10 {
+					asked = r.Uint64()
+				}
+				call.Links.Asks[0] = asked
 			}
 			if i%100 == 0 {
 				call.Ending, call.Deadline = arms.Timeout, arms.TotalDeadline
@@ -66,7 +80,7 @@ func BenchmarkWrite(b *testing.B) {
 		b.StartTimer()
 		f.write(batch)
 		if i%4 == 0 {
-			must(b, f.foldNow())
+			f.closeAndFold()
 		}
 	}
 }
