@@ -50,7 +50,8 @@ func TestAPullRequestThatRetrievesMorePassagesFails(t *testing.T) {
 		t.Errorf("added questions cost %d calls", p.calls.Load())
 	}
 	commit(retrievalRequests(12, 40))
-	replay().expect(t, 1, "control breaks ttft")
+	comment, _, _ := strings.Cut(replay("--format", "markdown").expect(t, 1).stdout, "<details>")
+	outcome{stdout: comment}.expect(t, 0, "Reject control", "control breaks ttft", "Prompts are longer in control")
 	commit(strings.ReplaceAll(retrievalRequests(12, 40), `"q`, `"r`))
 	replay().expect(t, 2, "cannot be paired")
 
@@ -66,14 +67,14 @@ func TestAPullRequestThatAddsAToolRoundFails(t *testing.T) {
 		t.Skip("set TAILGATE_PYTHON to run an agent on the official SDK")
 	}
 	p := newCIProject(t, func(r scripted.Request) scripted.Reply {
-		reply := scripted.Reply{TTFT: 500 * time.Millisecond}
+		reply := scripted.Reply{TTFT: 300 * time.Millisecond}
 		if r.Results < bytes.Count(r.Body, []byte(`"description"`)) { // a round for each tool
 			reply.ToolCalls = []scripted.ToolCall{{Name: "order_status"}}
 		}
 		return reply
 	})
-	writeFile(t, p.dir, "questions.txt", "One?\nTwo?\nThree?\nFour?\nFive?\nSix?\n")
-	step := p.workflowStep(t, "Run the app, before and after", "--margin 25% --concurrency 2 --budget 36")
+	writeFile(t, p.dir, "questions.txt", "One?\nTwo?\nThree?\nFour?\nFive?\n")
+	step := p.workflowStep(t, "Run the app, before and after", "--margin 25% --concurrency 3 --budget 40")
 	agent := p.read(t, "agent.py")
 	p.commit(t)
 	writeFile(t, p.dir, "agent.py", agent+"# A remark.\n")
@@ -84,7 +85,7 @@ func TestAPullRequestThatAddsAToolRoundFails(t *testing.T) {
 	}
 	writeFile(t, p.dir, "agent.py", strings.Replace(agent, "client = ", "TOOLS *= 2\nclient = ", 1))
 	p.commit(t)
-	step().expect(t, 1, "Gate: FAIL", "control breaks")
+	step().expect(t, 1, "Gate: FAIL", "making more calls (3 a turn against 2)")
 }
 
 // ask is a command that sends its standard input, which must be a request body.

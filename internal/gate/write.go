@@ -22,8 +22,7 @@ func (r *Result) Write(w io.Writer, format string) error {
 		return r.writeJUnit(w)
 	case "markdown": // a comment is read from the top
 		doc = render.NewMarkdown()
-		r.addVerdict(doc)
-		r.addReports(doc)
+		r.addComment(doc)
 	case "text": // and a terminal or a job's log from the bottom
 		doc = render.NewText()
 		r.addReports(doc)
@@ -72,10 +71,54 @@ func (r *Result) addReports(doc render.Document) {
 	}
 }
 
+// addComment gives a reviewer the decision, the rules and the cause, and folds the rest.
+func (r *Result) addComment(doc render.Document) {
+	if len(r.shown) == 0 {
+		r.addVerdict(doc)
+		return
+	}
+	deciding := r.shown[0]
+	doc.Title(r.Title())
+	doc.Paragraph(deciding.Headline)
+	doc.Table(r.Table())
+	doc.Paragraph(strings.TrimSpace(r.Summary + " " + r.cause(deciding)))
+	label, warnings := "The whole report", 0
+	for _, judged := range r.shown {
+		warnings += len(render.Of(judged).Warnings())
+	}
+	if warnings > 0 {
+		label += ", with " + phrase.Counted(int64(warnings), "warning")
+	}
+	doc.Fold(label, func() {
+		r.addImplied(doc)
+		r.addReports(doc)
+	})
+}
+
+// cause says why the first arm to break a rule differs from control.
+func (r *Result) cause(deciding *report.Report) string {
+	first := slices.IndexFunc(r.Findings, func(f Finding) bool { return f.Outcome == Fail })
+	if first < 0 || r.Outcome != Fail {
+		return ""
+	}
+	const mostCauses = 2
+	var causes []string
+	for _, finding := range deciding.Comparison(r.Findings[first].Arm).Why.Findings {
+		if (finding.Topic == report.TopicSplit || finding.Differs) && len(causes) < mostCauses {
+			causes = append(causes, finding.Text)
+		}
+	}
+	return strings.Join(causes, " ")
+}
+
 func (r *Result) addVerdict(doc render.Document) {
 	doc.Title(r.Title())
 	doc.Table(r.Table())
 	doc.Paragraph(r.Summary)
+	r.addImplied(doc)
+}
+
+func (r *Result) addImplied(doc render.Document) {
 	switch {
 	case slices.ContainsFunc(r.counted(), func(f Finding) bool { return f.Implied && !f.held }) && r.Outcome == Fail:
 		doc.Paragraph("An implied rule applies until a rule of your own sets a limit for the same thing.")

@@ -65,6 +65,11 @@ func TestPeopleSeeTheVerdictWhereTheyLookFirst(t *testing.T) {
 	if first, _, _ := strings.Cut(markdown, "\n"); !strings.Contains(first, "Gate: FAIL") {
 		t.Errorf("Markdown starts with %q", first)
 	}
+	open, folded, _ := strings.Cut(markdown, "<details>")
+	if lines := strings.FieldsFunc(open, func(r rune) bool { return r == '\n' }); len(lines) > 10 || !strings.HasPrefix(lines[1], "Reject") ||
+		!strings.Contains(open, "total.p50") || !strings.Contains(folded, "### Notes") || !strings.HasSuffix(folded, "</details>\n") {
+		t.Errorf("a reviewer sees\n%s", open)
+	}
 	_, end, _ := strings.Cut(text, "Gate: FAIL (exit code 1)")
 	if !strings.Contains(end, "total.p50 <= +10% (implied)") || !strings.Contains(end, "+100%") || strings.Count(end, "\n") > 15 {
 		t.Errorf("the text ends with %s", end)

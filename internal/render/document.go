@@ -21,6 +21,8 @@ type Document interface {
 	Warning(title string, paragraphs ...string)
 	List(items ...string)
 	Table(table Table)
+	// Fold holds what a reader opens only on asking, where the format can hide it.
+	Fold(label string, add func())
 	// WriteTo writes all that was added.
 	io.WriterTo
 }

@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"html"
 	"regexp"
 	"slices"
 	"strings"
@@ -35,6 +36,12 @@ func (m *markdown) Warning(title string, paragraphs ...string) {
 		}
 	}
 	m.block(lines...)
+}
+
+func (m *markdown) Fold(label string, add func()) {
+	m.block("<details><summary>" + html.EscapeString(label) + "</summary>")
+	add()
+	m.block("</details>")
 }
 
 func (m *markdown) List(items ...string) {

@@ -35,6 +35,8 @@ func (t *text) startBlock() {
 
 func (t *text) Title(title string) { t.Paragraph(title) }
 
+func (t *text) Fold(_ string, add func()) { add() }
+
 func (t *text) Heading(heading string) {
 	t.Paragraph(heading)
 	t.WriteString(strings.Repeat("-", min(uniseg.StringWidth(phrase.Plain(heading)), textWidth)) + "\n")

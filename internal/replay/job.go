@@ -80,9 +80,7 @@ func (j *Job) Prepare(app App, settings Settings) ([]*Plan, error) {
 		if err != nil {
 			return nil, err
 		}
-		if plan.commands = c.commands; len(c.commands) > 0 { // a run is one turn, however long its tools take
-			plan.experiment.TurnGap = arms.Duration(arms.MaxTimeout)
-		}
+		plan.commands = c.commands
 		caller, err := app.Caller(plan)
 		if err != nil {
 			return nil, err

@@ -56,15 +56,14 @@ type run struct {
 
 	mu         sync.Mutex
 	folder     *tally.Folder
-	segments   map[string]*tally.Folder
 	errorShown map[string]bool // the arms whose first error has been told
 }
 
 // Run carries out the plan. It looks only after whole rounds, so that every
 // prompt weighs the same in every arm.
 func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate.Result, error) {
-	r := &run{Plan: p, caller: caller, observer: observer, concurrency: p.settings.Concurrency, folder: pairingFolder(),
-		throttle: newThrottle(p), segments: map[string]*tally.Folder{}, errorShown: map[string]bool{}}
+	r := &run{Plan: p, caller: caller, observer: observer, concurrency: p.settings.Concurrency, folder: p.newFolder(),
+		throttle: newThrottle(p), errorShown: map[string]bool{}}
 	if err := r.warmUp(ctx); err != nil {
 		return nil, err
 	}
@@ -73,11 +72,9 @@ func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate
 		if err := r.send(ctx, random.Perm(len(p.prompts)), round, r.concurrency, r.record); err != nil {
 			return nil, err
 		}
-		result := r.look()
+		result := r.look(round)
 		spent, more := int64(round*len(p.prompts)), result.MoreCalls()
 		if round == p.rounds || result.Certain() || unmeasurable(result) || r.futile(spent, more) {
-			judged := result.Reports[0]
-			judged.Notes = slices.Concat(judged.Notes, r.notes(round))
 			r.adviseOnBudget(result, spent)
 			return result, nil
 		}
@@ -101,8 +98,9 @@ func seeded(e *arms.Experiment) *rand.Rand {
 	return rand.New(rand.NewPCG(xxhash.Sum64String(e.Seed), 0))
 }
 
-func pairingFolder() *tally.Folder {
+func (p *Plan) newFolder() *tally.Folder {
 	folder := tally.NewFolder()
+	folder.By, folder.Gap = p.settings.By, arms.MaxTurnTime/2 // a run is one turn, though its tools outlast turn_gap
 	folder.KeepPairs()
 	return folder
 }
@@ -172,9 +170,11 @@ func (r *run) call(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, e
 func (r *run) record(replies []Reply) error {
 	for _, reply := range replies {
 		calls := slices.Concat(reply.Earlier, []arms.Call{reply.Call})
+		turn := make([]*arms.Call, len(calls))
 		for i := range calls {
-			r.fold(&calls[i])
+			turn[i] = &calls[i]
 		}
+		r.folder.AddWhole(turn)
 		if c := &reply.Call; (c.Ending == arms.Error || reply.commandFailed) && !r.errorShown[c.Arm] {
 			r.errorShown[c.Arm] = true // the message may quote a prompt, so it stays out of the report
 			r.observer.Notice(fmt.Sprintf("A %s of %s failed on %s: %s", r.noun(), phrase.Plain(c.Arm), c.Unit, reply.Problem))
@@ -186,30 +186,17 @@ func (r *run) record(replies []Reply) error {
 	return nil
 }
 
-func (r *run) fold(c *arms.Call) {
-	r.folder.Add(c)
-	if value, ok := c.Tags[r.settings.By]; ok {
-		if r.segments[value] == nil {
-			r.segments[value] = pairingFolder()
-		}
-		r.segments[value].Add(c)
-	}
-}
-
-func (r *run) look() *gate.Result {
-	segments := map[string]*tally.Tally{}
-	for value, folder := range r.segments {
-		segments[value] = folder.Tally()
-	}
+func (r *run) look(round int) *gate.Result {
 	in := report.Input{
 		Experiment: r.experiment, Tally: r.folder.Tally(), Look: report.Replay, Budget: r.callsEach(),
-		Filter: arms.Filter{Tags: r.settings.Where}, Per: r.settings.Per, By: r.settings.By, Segments: segments,
+		Filter: arms.Filter{Tags: r.settings.Where}, Per: r.settings.Per, By: r.settings.By, Segments: r.folder.Segments(),
 	}
 	judged := report.Build(in)
 	if r.sharesQueue(judged) {
 		in.Withheld = "calls waited for each other at the provider, which hides a gap, so replay with --concurrency 1"
 		judged = report.Build(in)
 	}
+	judged.Notes = append(judged.Notes, r.notes(round)...)
 	return gate.Evaluate(judged, r.settings.Rules, gate.Options{UndecidedPasses: r.settings.UndecidedPasses, Statistic: arms.Typical})
 }
 
