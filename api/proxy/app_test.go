@@ -124,16 +124,26 @@ func TestAnAppWithoutExperimentsPassesAnythingThrough(t *testing.T) {
 }
 
 func TestACallThatDoesNotMatchIsUnchangedAndKeptOnlyIfItMayShareATurn(t *testing.T) {
-	provider, requests := watched()
+	requests := make(chan scripted.Request, 1)
+	provider := scripted.New(func(r scripted.Request) (reply scripted.Reply) {
+		if requests <- r; r.Prompt == "Search" {
+			reply.ToolCalls = []scripted.ToolCall{{Name: "search"}}
+		}
+		return reply
+	})
 	s := start(t, oneArm(`"model":"other"`)+`,"match":{"prompt":"You plan"},"timeout":"1ms"`, provider)
 	withTools := strings.Replace(streamBody, "{", `{"tools":[],`, 1)
-	for _, c := range [][2]string{{streamBody, "Tailgate-Unit: u"}, {streamBody, "Tailgate-Turn: t"}, {withTools, "Tailgate-Unit: u"}} {
+	for _, c := range [][2]string{
+		{streamBody, "Tailgate-Unit: u"}, {withTools, "Tailgate-Unit: u"}, // which share none
+		{streamBody, "Tailgate-Turn: t"}, {strings.Replace(withTools, "Q", "Search", 1), "Tailgate-Unit: u"},
+		{strings.Replace(streamBody, "}]", `},{"role":"tool","tool_call_id":"call_abcdef"}]`, 1), "Tailgate-Unit: u"},
+	} {
 		if r := s.chat(c[0], c[1]); string(receive(t, requests).Body) != c[0] || r.header.Get(armHeader) != "" || r.err != nil {
 			t.Errorf("%q: %+v", c, r)
 		}
 	}
 	_, calls := s.stored()
-	if len(calls) != 2 {
+	if len(calls) != 3 {
 		t.Fatalf("%d calls were stored", len(calls))
 	}
 	for _, c := range calls {

@@ -52,7 +52,8 @@ func (r *recording) start(c *arms.Call, request *dialect.Request) {
 		c.Flags |= arms.ConversationWithoutUnit
 	}
 	for i := range r.entries {
-		if e := &r.entries[i]; e.counted {
+		// Whether a first call that does not match has a turn to join shows only at its end.
+		if e := &r.entries[i]; e.counted && (e.applies() || c.Turn != "" || c.Links.Follows != 0) {
 			record := r.recordIn(e, c)
 			e.running = r.proxy.config.Recorder.Start(e.Experiment.ID, &record)
 		}
@@ -95,7 +96,10 @@ func (r *recording) End(c *arms.Call) {
 	var record arms.Call
 	for i := range r.entries {
 		e := &r.entries[i]
-		if record = r.recordIn(e, c); e.running != nil {
+		if record = r.recordIn(e, c); e.running == nil && !e.applies() && (c.Flags&arms.AskedTool != 0 || c.Failed()) {
+			e.running = r.proxy.config.Recorder.Start(e.Experiment.ID, &record)
+		}
+		if e.running != nil {
 			e.running.End(&record)
 		}
 		if observe := r.proxy.config.ObserveCall; observe != nil && e.applies() && !r.queued {

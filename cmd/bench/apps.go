@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -14,10 +15,17 @@ import (
 )
 
 // faults are what the provider does to a request for a model of that name.
-var faults = map[string]scripted.Reply{
-	"hangs":  {Hang: true},
-	"fails":  {Status: http.StatusInternalServerError},
-	"floods": {OutputTokens: 1 << 30, TokensPerChunk: 100},
+var faults = map[string]scripted.Reply{"hangs": {Hang: true}, "fails": {Status: http.StatusInternalServerError}}
+
+// floodPath is where the provider sends events as fast as they are taken, without end.
+const floodPath = "/flood/"
+
+func flood(w http.ResponseWriter, _ *http.Request) {
+	events := bytes.Repeat([]byte(`data: {"choices":[{"index":0,"delta":{"content":"tok tok tok tok "}}]}`+"\n\n"), 200)
+	w.Header().Set("Content-Type", "text/event-stream")
+	for err := error(nil); err == nil; {
+		_, err = w.Write(events)
+	}
 }
 
 func (b *bench) apps(ctx context.Context) error {
@@ -50,14 +58,18 @@ func (p *pair) tenExperiments(ctx context.Context) error {
 			return err
 		}
 	}
-	// A request with tools may share a turn, so all ten keep a record of it.
+	// A call that brings a tool's result is part of a turn, so all ten keep a record of it.
 	withTools := blockingChat
 	withTools.body = strings.Replace(withTools.body, "{", `{"tools":[{"type":"function","function":{"name":"search"}}],`, 1)
+	inTurn := withTools
+	inTurn.body = strings.Replace(inTurn.body, `"PROMPT"}`, `"PROMPT"},{"role":"tool","tool_call_id":"call_abcdef","content":"R"}`, 1)
 	for _, c := range []struct {
 		name        string
 		dialect     dialect
 		promptBytes int
-	}{{"saturated", blockingChat, 1024}, {"200 KB prompts", blockingChat, 200 << 10}, {"with tools", withTools, 1024}, {"streamed", streamedChat, 1024}} {
+	}{
+		{"saturated", blockingChat, 1024}, {"200 KB prompts", blockingChat, 200 << 10}, {"with tools", withTools, 1024}, {"inside a turn", inTurn, 1024},
+	} {
 		w := workload{dialect: c.dialect, answer: answer{tokens: 20}, promptBytes: c.promptBytes, connections: 16, duration: p.seconds(3)}
 		one, err := p.through(ctx, w)
 		if err != nil {
@@ -81,6 +93,9 @@ func (p *pair) faultyCopies(ctx context.Context) error {
 	w := workload{dialect: streamedChat, answer: answer{20, 0, 5}, promptBytes: 1024, connections: 1, duration: p.seconds(5)}
 	for _, fault := range []string{"hangs", "fails", "floods"} {
 		shadow := &arms.Experiment{Name: fault, Provider: "scripted", Shadow: true, Timeout: arms.Duration(2 * time.Second), Arms: []arms.Arm{{Name: "control"}, {Name: "copy", Model: fault}}}
+		if fault == "floods" {
+			shadow.Arms[1].Provider = "flood"
+		}
 		if _, err := p.server.Put(ctx, shadow, false); err != nil {
 			return err
 		}

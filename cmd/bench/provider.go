@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"net/http"
 	"net/http/httptest"
 	"os"
 	"path/filepath"
@@ -25,7 +26,9 @@ const answerName = "ttft%d-gap%d-tokens%d"
 
 // startProvider serves TLS and HTTP/2, as hosted providers do.
 func (b *bench) startProvider() error {
-	b.provider = httptest.NewUnstartedServer(scripted.New(func(request scripted.Request) scripted.Reply {
+	routes := http.NewServeMux()
+	routes.HandleFunc(floodPath, flood)
+	routes.Handle("/", scripted.New(func(request scripted.Request) scripted.Reply {
 		if reply, faulty := faults[request.Model]; faulty {
 			return reply
 		}
@@ -39,6 +42,7 @@ func (b *bench) startProvider() error {
 			OutputTokens: a.tokens,
 		}
 	}))
+	b.provider = httptest.NewUnstartedServer(routes)
 	b.provider.EnableHTTP2 = true
 	b.provider.Config.ErrorLog = log.New(io.Discard, "", 0) // a proxy drops the spare connections of a burst
 	b.provider.StartTLS()

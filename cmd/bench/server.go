@@ -36,7 +36,7 @@ type server struct {
 func (b *bench) withServer(ctx context.Context, experiments []string, use func(*server) error) error {
 	s := &server{binary: b.binary, dir: filepath.Join(b.dir, "server"), env: b.env}
 	defer os.RemoveAll(s.dir)
-	config := fmt.Sprintf("providers:\n  scripted: {url: %q}\n", b.provider.URL)
+	config := fmt.Sprintf("providers:\n  scripted: {url: %q}\n  flood: {url: %q, auth: none}\n", b.provider.URL, b.provider.URL+floodPath)
 	if err := errors.Join(os.Mkdir(s.dir, 0o700), os.WriteFile(filepath.Join(s.dir, "tailgate.yaml"), []byte(config), 0o600)); err != nil {
 		return err
 	}
