@@ -97,7 +97,7 @@ func TestTheREADMEsExperimentRunsAsWritten(t *testing.T) {
 			}
 		}
 	}
-	outcome{stdout: said.String()}.expect(t, 0, "covers 12 calls", "everyone gets concise")
+	outcome{stdout: said.String()}.expect(t, 0, "This is a shadow", "Now of 10% of units", "everyone gets concise")
 }
 
 func TestTheExamplesRecordTheirCall(t *testing.T) {

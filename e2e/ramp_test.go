@@ -29,6 +29,6 @@ func TestRampMovesNobodyAndWeightsSayWhoMovesFirst(t *testing.T) {
 	if strings.Index(out.stdout, "will move") > strings.Index(out.stdout, "updated") {
 		t.Error(out)
 	}
-	s.run(t, "ramp", "bot", "20%").expect(t, 0)
+	s.run(t, "ramp", "bot", "20%").expect(t, 0, "Now of 20% of units")
 	s.run(t, "list").expect(t, 0, "of 20% of units, 50% to control, 25% to a", "shop")
 }

@@ -20,16 +20,22 @@ func newRampCommand(env *environment) *cobra.Command {
 		Long: `Set the experiment's traffic: the share of matching units that take part.
 
 The others get the control and are not counted. Raising it moves nobody between arms.`,
-		Example: "  tailgate ramp support-bot 50%",
+		Example: "  tailgate ramp support-bot 10% --shadow=false\n  tailgate ramp support-bot 50%",
 		Args:    takes("EXPERIMENT", "SHARE"),
 	}
 	change := addChangeFlags(cmd, env)
+	shadow := cmd.Flags().Bool("shadow", false, "turn the shadow on, or with =false off, in the same step")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		var traffic arms.Share
 		if err := traffic.UnmarshalText([]byte(args[1])); err != nil {
 			return err
 		}
-		return change.edit(cmd.Context(), args[0], func(e *arms.Experiment) error { e.Traffic = &traffic; return nil })
+		return change.edit(cmd.Context(), args[0], func(e *arms.Experiment) error {
+			if e.Traffic = &traffic; cmd.Flags().Changed("shadow") {
+				e.Shadow = *shadow
+			}
+			return nil
+		})
 	}
 	return cmd
 }
@@ -61,7 +67,11 @@ func (c *change) edit(ctx context.Context, name string, edit func(*arms.Experime
 	if err := edit(experiment); err != nil {
 		return err
 	}
-	return c.put(ctx, []arms.Experiment{*experiment}, func(_ int, err error) error { return err })
+	if err := c.put(ctx, []arms.Experiment{*experiment}, func(_ int, err error) error { return err }); err != nil || c.dryRun {
+		return err
+	}
+	_, err = fmt.Fprintf(c.env.stdout, "  Now %s.\n", phrase.Plain(phrase.Traffic(experiment)))
+	return err
 }
 
 // setWeights wants every arm named, since a relative weight means nothing alone.
