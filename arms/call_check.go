@@ -8,10 +8,15 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 	"unicode/utf8"
 )
 
-const maxAttempt = 1000
+const (
+	maxAttempt = 1000
+	// maxClockError bounds how far ahead a call may be dated, since one such call would stretch a timeline for good.
+	maxClockError = 366 * 24 * time.Hour
+)
 
 // Check returns the first reason why an ended call from outside cannot be stored.
 func (c *Call) Check() error {
@@ -28,8 +33,10 @@ func (c *Call) Check() error {
 		return fmt.Errorf("attempt %d is not between 0 and %d", c.Attempt, maxAttempt)
 	case c.Phase < 0 || c.Phase > MaxPhases:
 		return fmt.Errorf("phase %d is not between 1 and %d", c.Phase, MaxPhases)
-	case !c.StartedAt.IsZero() && (c.StartedAt.Year() < 1970 || c.StartedAt.Year() > 2200):
-		return fmt.Errorf("started_at is in the year %d, outside 1970 to 2200", c.StartedAt.Year())
+	case !c.StartedAt.IsZero() && c.StartedAt.Year() < 1970:
+		return fmt.Errorf("started_at is in the year %d, before 1970", c.StartedAt.Year())
+	case time.Until(c.StartedAt) > maxClockError:
+		return fmt.Errorf("started_at is in the year %d, more than a year in the future", c.StartedAt.Year())
 	}
 	return cmp.Or(
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),

@@ -40,4 +40,16 @@ func (c Curve) LooksCut() bool {
 	return tail > 1.5*body
 }
 
+// CutBeside reports whether the curve ends sharply where the other, of like calls, goes
+// on. The other shows that the workload is not bounded by nature, so this finds a cut
+// too deep to leave a thinning tail.
+func (c Curve) CutBeside(other Curve) bool {
+	const sharp, leastBeyond = 0.25, 0.03
+	stretch := func(c Curve) float64 {
+		rank := max(c.Calls()/tailPart, fewestTailCalls)
+		return (c.slowest(rank/100) - c.slowest(rank/10)) / (c.slowest(rank/10) - c.slowest(rank))
+	}
+	return min(c.Calls(), other.Calls()) >= 4*fewestTailCalls && stretch(c) < sharp && stretch(other) > sharp && other.Share(c.Longest()) < 1-leastBeyond
+}
+
 func (c Curve) slowest(rank float64) float64 { return c.Quantile(1 - (rank-1)/c.Calls()) }

@@ -23,6 +23,8 @@ func Tables(lengths []float64) []Table {
 		{"A mismatch is raised, in 100 looks", []string{"Chi-square on calls", "Chi-square on users"}, mismatches()},
 		{"A fault in one arm gets the right diagnosis", nil, diagnoses()},
 		{"Loss that leaves the counts even, or nearly", nil, hiddenLosses(traced)},
+		{"The decision is right", nil, decisions()},
+		{"It is not right by refusing", nil, soundDecisions()},
 	}
 }
 

@@ -68,5 +68,5 @@ func diagnosed(diagnosis report.Diagnosis) event {
 }
 
 func ceilingNoted(l *look) [methods]bool {
-	return [methods]bool{Tailgate: slices.ContainsFunc(l.Notes, func(n report.Note) bool { return n.Code == "ceiling" })}
+	return [methods]bool{Tailgate: notesCeiling(l.Report)}
 }

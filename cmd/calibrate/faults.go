@@ -108,3 +108,32 @@ func twiceInSecondArm(rng *rand.Rand, unit, arm int) int {
 func callsEach(n int) func(*rand.Rand, int, int) int {
 	return func(*rand.Rand, int, int) int { return n }
 }
+
+func moreInSecondArm(factor float64) func(*rand.Rand, int, int) int {
+	return func(rng *rand.Rand, unit, arm int) int {
+		return int(float64(repeatUser(rng, unit, arm))*math.Pow(factor, float64(arm)) + rng.Float64())
+	}
+}
+
+func delay(ms float64) fate { return func(_ *rand.Rand, d *draw) { d.ms += ms } }
+
+// longPrompts has a median of 400 ms, and a hardest tenth that takes twenty times as long.
+func longPrompts(d *draw) float64 {
+	if d.hardness > hardest(0.1) {
+		return 20 * steady(d) / 5
+	}
+	return steady(d) / 5
+}
+
+// steady varies little, so that equal arms are soon called the same.
+func steady(d *draw) float64 { return timeAt(d.hardness / 4) }
+
+// hardQuestionsLeave makes the second arm three times slower on the hardest 6% of
+// calls. In both arms, 60% of those who ask them leave within half a second.
+func hardQuestionsLeave(rng *rand.Rand, d *draw) {
+	if d.hardness > hardest(0.06) {
+		if d.ms *= byArm(d, 1, 3); rng.Float64() < 0.6 {
+			d.cutAt(500*rng.Float64(), arms.Abandoned)
+		}
+	}
+}

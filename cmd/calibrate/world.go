@@ -24,12 +24,14 @@ const (
 type world struct {
 	units     int
 	weights   []float64
+	metric    arms.Metric // of the primary measure
 	statistic arms.Statistic
 	ratio     float64 // of every other arm's times to control's
 
-	calls func(rng *rand.Rand, unit, arm int) int
-	time  func(d *draw) float64 // before the ratio
-	fate  func(rng *rand.Rand, d *draw)
+	calls  func(rng *rand.Rand, unit, arm int) int
+	time   func(d *draw) float64 // before the ratio
+	fate   func(rng *rand.Rand, d *draw)
+	record record
 
 	noted     bool // calls are recorded at their start
 	inTurn    bool // units go to the arms in turn, and not at random
@@ -128,12 +130,13 @@ func (w world) looks(rng *rand.Rand, how report.Look, count int) iter.Seq[*look]
 		for unit := range units {
 			units[unit] = strconv.Itoa(firstName + unit)
 		}
-		call := arms.Call{Noted: w.noted}
+		var call arms.Call
 		for i := range count {
 			seen := draws[:len(draws)*(i+1)/count]
-			for _, d := range seen[len(draws)*i/count:] {
-				call.Arm, call.Unit, call.Ending, call.Total = experiment.Arms[d.arm].Name, units[d.unit], d.ending, arms.Some(d.ms)
-				folder.Add(&call)
+			for j := len(draws) * i / count; j < len(seen); j++ {
+				d := &seen[j]
+				call = arms.Call{Arm: experiment.Arms[d.arm].Name, Unit: units[d.unit], Ending: d.ending, Total: arms.Some(d.ms), Noted: w.noted}
+				w.add(folder, rng, d, &call)
 			}
 			if !yield(&look{world: w, draws: seen, Report: report.Build(report.Input{Experiment: experiment, Tally: folder.Tally(), Look: how})}) {
 				return
@@ -142,8 +145,18 @@ func (w world) looks(rng *rand.Rand, how report.Look, count int) iter.Seq[*look]
 	}
 }
 
+func (w *world) add(folder *tally.Folder, rng *rand.Rand, d *draw, call *arms.Call) {
+	if w.record != nil {
+		if earlier := w.record(rng, d, call); earlier != nil {
+			folder.AddWhole(append(earlier, call))
+			return
+		}
+	}
+	folder.Add(call)
+}
+
 func (w world) experiment() *arms.Experiment {
-	e := &arms.Experiment{Name: "calibration", Primary: arms.Measure{Metric: arms.Total, Statistic: w.statistic}}
+	e := &arms.Experiment{Name: "calibration", Primary: arms.Measure{Metric: cmp.Or(w.metric, arms.Total), Statistic: w.statistic}}
 	for i := range w.weights {
 		e.Arms = append(e.Arms, arms.Arm{Name: string(rune('A' + i)), Weight: &w.weights[i]})
 	}

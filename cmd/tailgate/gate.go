@@ -15,7 +15,7 @@ const exitCodeHelp = `Exit codes:
   1  a rule is shown to be broken
   2  bad usage or input, or no connection
   3  too little evidence either way, or no data
-  4  the data cannot be trusted`
+  4  the data cannot be trusted or is stale, or every arm has many errors`
 
 func newGateCommand(env *environment) *cobra.Command {
 	var (
@@ -30,9 +30,9 @@ func newGateCommand(env *environment) *cobra.Command {
 		Long: `Hold a live experiment to rules, with the verdict as exit code.
 
 With no rule, each arm's primary measure must be within the experiment's margin.
-An arm also fails when it is shown to leave more calls unfinished than control, or
-to be past the margin on the primary measure or on total time, unless a rule sets
-its own limit for that.
+An arm also fails on any harm that the report shows: in time, unfinished calls,
+cut-off or unanswered turns, or score. A rule on the same measure sets its own limit.
+With --by, an arm fails too if it breaks a rule for any one value of the tag.
 
 ` + exitCodeHelp,
 		Example: `  tailgate gate support-bot

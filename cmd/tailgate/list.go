@@ -8,26 +8,34 @@ import (
 
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
+	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
 func newListCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "list",
-		Short:   "List a server's experiments, and who gets which arm",
+		Short:   "List a server's experiments, what to do with each, and who gets which arm",
 		Example: "  tailgate list",
 		Args:    takes(),
 	}
 	connect := addServer(cmd, env)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		experiments, err := connect().Experiments(cmd.Context())
+		server := connect()
+		experiments, err := server.Experiments(cmd.Context())
 		if err != nil {
 			return err
 		}
-		table := render.NewTable("llrll", "experiment", "state", "phase", "traffic", "app")
+		table := render.NewTable("llrl", "experiment", "state", "phase", "decision", "traffic", "app")
 		var reasons []string
 		for i := range experiments {
 			experiment := &experiments[i]
-			table.Add(experiment.Name, string(experiment.State), strconv.Itoa(experiment.Phase), phrase.Traffic(experiment), experiment.AppName())
+			decision := phrase.Absent
+			if r, err := server.Report(cmd.Context(), experiment.Name, nil); err != nil {
+				reasons = append(reasons, fmt.Sprintf("%s has no report: %v.", experiment.Name, err))
+			} else if decision = r.Decision.Label(); len(r.Ranking) > 0 && r.Decision != report.DecisionBroken {
+				decision += ": " + r.Ranking[0]
+			}
+			table.Add(experiment.Name, string(experiment.State), strconv.Itoa(experiment.Phase), decision, phrase.Traffic(experiment), experiment.AppName())
 			if experiment.Reason != "" {
 				reasons = append(reasons, fmt.Sprintf("A guardrail paused %s. %s", experiment.Name, experiment.Reason))
 			}

@@ -43,10 +43,11 @@ func reportOn(t *testing.T, rounds int, sides ...side) *report.Report {
 func reportAt(t *testing.T, in report.Input, rounds int, sides ...side) *report.Report {
 	t.Helper()
 	e, folder := &arms.Experiment{Name: "test"}, tally.NewFolder()
+	folder.By = in.By
 	folder.KeepPairs()
 	for s, side := range sides {
 		name := []string{"control", "b", "c"}[s]
-		e.Arms = append(e.Arms, arms.Arm{Name: name})
+		e.Arms = append(e.Arms, arms.Arm{Name: name, Price: &arms.Price{Input: 1, Output: 1}})
 		for n := range side.calls * max(rounds, 1) {
 			i := n % side.calls
 			size := math.Exp(0.2 * distuv.UnitNormal.Quantile((float64(i)+0.5)/float64(side.calls)))
@@ -63,7 +64,7 @@ func reportAt(t *testing.T, in report.Input, rounds int, sides ...side) *report.
 	}
 	e.SetDefaults()
 	var received report.Report
-	in.Experiment, in.Tally = e, folder.Tally()
+	in.Experiment, in.Tally, in.Segments = e, folder.Tally(), folder.Segments()
 	data, err := json.Marshal(report.Build(in))
 	if err == nil {
 		err = json.Unmarshal(data, &received)
@@ -237,6 +238,91 @@ func TestAGateAndAnOutlookThatAskTheSameQuestionAgree(t *testing.T) {
 		var out strings.Builder
 		if err := result.Write(&out, format); err != nil || strings.Contains(out.String(), "A verdict on") != shown {
 			t.Errorf("%s, with error %v:\n%s", format, err, &out)
+		}
+	}
+}
+
+// answering gives calls a score, a finish reason and tokens. The variant is a fifth faster, and one in every few of its answers is bad.
+func answering(every int, bad func(*arms.Call)) []side {
+	good := func(_ int, c *arms.Call) {
+		c.Score, c.FinishReason, c.InputTokens, c.OutputTokens = arms.Some(0.9), "stop", arms.Some[int64](100), arms.Some[int64](100)
+	}
+	return []side{{4000, good}, {4000, func(i int, c *arms.Call) {
+		good(i, c)
+		if slower(0.8, 0.8)(i, c); i%every == 0 {
+			bad(c)
+		}
+	}}}
+}
+
+func TestEveryHarmFailsAGateUntilARuleAllowsIt(t *testing.T) {
+	for allowing, bad := range map[string]func(*arms.Call){
+		"score >= -15%":       func(c *arms.Call) { c.Score.Value = 0 },
+		"cut_off <= +15pp":    func(c *arms.Call) { c.FinishReason = "length" },
+		"unanswered <= +15pp": func(c *arms.Call) { c.Flags |= arms.AskedTool },
+	} {
+		r, subject := reportOn(t, 0, answering(10, bad)...), strings.Fields(allowing)[0]
+		expectVerdicts(t, r, Options{},
+			verdictCase{"", 1, "b breaks " + subject}, verdictCase{"total.p95 <= +50%", 1, "b breaks " + subject}, verdictCase{allowing, 0, ""},
+			verdictCase{strings.Replace(allowing, "15", "10.1", 1), 3, "more calls an arm"}, verdictCase{strings.Replace(allowing, "15", "5", 1), 1, ""})
+		if shown := Evaluate(r, rulesOf(t, allowing), Options{}).Shown()[0]; r.Decision != report.DecisionTradeOff ||
+			shown.Decision != report.DecisionShip || !strings.HasSuffix(shown.Headline, "within the limits given.") {
+			t.Errorf("%s, and with %s: %s", r.Decision, allowing, shown.Headline)
+		}
+	}
+	expectVerdicts(t, reportOn(t, 0, plenty, plenty), Options{UndecidedPasses: true},
+		verdictCase{"score >= -2%", 3, "no call of b has a score"}, verdictCase{"cost <= +10%", 3, "b has no price"}, verdictCase{"cut_off <= +1pp", 3, "finish reason"})
+}
+
+func TestCostFailsAGateOnlyByARule(t *testing.T) {
+	r := reportOn(t, 0, answering(2, func(c *arms.Call) { c.OutputTokens.Value = 300 })...)
+	expectVerdicts(t, r, Options{}, verdictCase{"", 0, ""}, verdictCase{"cost <= +10%", 1, "b breaks cost <= +10% against control: +50%"}, verdictCase{"cost <= +60%", 0, ""})
+}
+
+func TestScoresMissingFromAnArmCannotPassIt(t *testing.T) {
+	sides := answering(2, func(c *arms.Call) { c.Score.Known = false })
+	sides[0].change = func(i int, c *arms.Call) { c.Score = arms.Some(0.8 + 0.2*float64(i%2)) }
+	expectVerdicts(t, reportOn(t, 0, sides...), Options{UndecidedPasses: true}, verdictCase{"", 3, "only 50% of its finished calls have a score"})
+	expectVerdicts(t, reportOn(t, 0, sides...), Options{}, verdictCase{"score >= -2%", 3, "score the same share"}, verdictCase{"score >= -20%", 0, ""})
+}
+
+func TestABrokenReportExitsWith4(t *testing.T) {
+	expectVerdicts(t, reportOn(t, 0, side{500, erring(3)}, side{500, erring(3)}), Options{UndecidedPasses: true}, verdictCase{"", 4, "33.4% of calls fail"})
+	stale := reportAt(t, report.Input{Freshness: report.Freshness{Stale: true}}, 0, plenty, plenty)
+	expectVerdicts(t, stale, Options{}, verdictCase{"", 4, "no call has been stored"})
+}
+
+func TestAGateByTagFailsOnAnySegment(t *testing.T) {
+	inRegions := func(factor float64) side {
+		return side{4000, func(i int, c *arms.Call) {
+			if c.Tags = map[string]string{"region": "us"}; i%30 == 0 {
+				c.Tags["region"] = "eu"
+				slower(1, factor)(i, c)
+			}
+		}}
+	}
+	byRegion := report.Input{Look: report.Once, By: "region"}
+	expectVerdicts(t, reportOn(t, 0, inRegions(1), inRegions(1.3)), Options{}, verdictCase{"", 0, ""})
+	expectVerdicts(t, reportAt(t, byRegion, 0, inRegions(1), inRegions(1)), Options{}, verdictCase{"", 0, ""})
+	expectVerdicts(t, reportAt(t, byRegion, 0, inRegions(1), inRegions(1.3)), Options{},
+		verdictCase{"", 1, "Where region=eu, b breaks total.p"},
+		verdictCase{"total.p50 <= +50%; total.p95 <= +80%", 0, ""},
+		verdictCase{"total.p50 <= 2.3s; total.p95 <= +80%", 1, "Where region=eu, b breaks total.p50 <= 2.3s"})
+}
+
+func TestTheReportBesideAGateNeverContradictsIt(t *testing.T) {
+	agreeing := map[int][]report.Decision{
+		0: {report.DecisionShip, report.DecisionEither}, 1: {report.DecisionReject, report.DecisionTradeOff}, 3: {report.DecisionWait}, 4: {report.DecisionBroken},
+	}
+	for _, variant := range []side{plenty, {3000, nil}, {4000, slower(0.8, 1)}, {4000, slower(0.8, 1.5)}, {4000, slower(1.1, 1)}, {4000, slower(1.3, 1)}, {4000, erring(50)}} {
+		for _, rounds := range []int{0, 1} {
+			r := reportOn(t, rounds, plenty, variant)
+			for _, rules := range []string{"", "ttft.p95 <= -30%", "total.p99 <= 1s", "ttft.p50 <= +0%", "total.typical <= +70%", "ttft.p95 <= +50%; ttft.p50 <= +50%; unfinished <= +5pp"} {
+				result := Evaluate(r, rulesOf(t, rules), Options{})
+				if shown := result.Shown()[0]; !slices.Contains(agreeing[result.ExitCode()], shown.Decision) || strings.Contains(shown.Headline, ": .") {
+					t.Errorf("%q: exit %d beside %q", rules, result.ExitCode(), shown.Headline)
+				}
+			}
 		}
 	}
 }

@@ -47,17 +47,23 @@ func (w *Watcher) check(ctx context.Context, experiment *arms.Experiment) error 
 	if broken := gate.Broken(r, experiment.Guardrails); len(broken) > 0 {
 		return w.pause(ctx, experiment, r, broken)
 	}
-	if r.SRM.Diagnosis == report.Healthy {
-		return nil
+	switch {
+	case r.SRM.Diagnosis != report.Healthy:
+		text := fmt.Sprintf("%s has a sample ratio mismatch (%s). %s %s %s", experiment.Name, r.SRM.Diagnosis, r.Headline, r.SRM.Finding, r.SRM.Advice)
+		return w.announce(ctx, experiment, "mismatch", text)
+	case r.Decision == report.DecisionBroken:
+		return w.announce(ctx, experiment, "broken "+string(r.Fault), experiment.Name+" is broken. "+r.Headline)
 	}
-	text := fmt.Sprintf("%s has a sample ratio mismatch (%s). %s %s", experiment.Name, r.SRM.Diagnosis, r.SRM.Finding, r.SRM.Advice)
-	return w.announce(ctx, experiment, "mismatch", text)
+	return nil
 }
 
 // pause tells of a mismatch that came with the broken rules in the same message.
 func (w *Watcher) pause(ctx context.Context, experiment *arms.Experiment, r *report.Report, broken []gate.Finding) error {
 	var reasons []string
-	for _, finding := range broken {
+	for i, finding := range broken {
+		if i == 0 || broken[i-1].Arm != finding.Arm {
+			reasons = append(reasons, r.Comparison(finding.Arm).Headline)
+		}
 		reasons = append(reasons, finding.Text)
 	}
 	if r.SRM.Diagnosis != report.Healthy {

@@ -159,6 +159,14 @@ func (r *Report) cover(first, last time.Time) {
 
 func (a *analysis) control() *armData { return a.arms[0] }
 
+// rivals returns the arms that one is compared with.
+func (a *analysis) rivals(s *armData) []*armData {
+	if s == a.control() {
+		return a.arms[1:]
+	}
+	return a.arms[:1]
+}
+
 func (a *analysis) arm(name string) *armData {
 	return a.arms[slices.IndexFunc(a.arms, func(s *armData) bool { return s.name == name })]
 }
@@ -172,6 +180,7 @@ func (a *analysis) judge() {
 	}
 	r.Control = a.control().name
 	r.Arms = make([]ArmSummary, len(a.arms))
+	a.countStuck()
 	for i, s := range a.arms {
 		r.Arms[i], s.summary = a.describeArm(s, arms.Metrics), &r.Arms[i]
 		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))

@@ -14,8 +14,10 @@ type ceiling struct {
 	finished stats.Curve
 }
 
+func stopsShort(_ arms.Metric, finished stats.Curve) bool { return finished.StopsShort() }
+
 // findCeiling tests the metrics that an app's timeout can act on.
-func (a *analysis) findCeiling(s *armData, shows func(stats.Curve) bool) *ceiling {
+func (a *analysis) findCeiling(s *armData, shows func(arms.Metric, stats.Curve) bool) *ceiling {
 	if s.Unnoted == 0 || a.Look == Replay {
 		return nil
 	}
@@ -26,7 +28,7 @@ func (a *analysis) findCeiling(s *armData, shows func(stats.Curve) bool) *ceilin
 		} else {
 			finished = s.FinishedOnly(metric)
 		}
-		if !shows(finished) {
+		if !shows(metric, finished) {
 			continue
 		}
 		c := &ceiling{metric, finished.Quantile(0.999), finished}

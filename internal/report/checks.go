@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -16,7 +17,7 @@ type mismatch struct {
 
 	failing []*armData // all that are shown to finish fewer calls, which may include control
 
-	// unevenCalls is true when calls are off the split although none can be missing.
+	// unevenCalls is true when calls are off the split because units differ in how many they make.
 	unevenCalls bool
 }
 
@@ -26,9 +27,10 @@ func (a *analysis) diagnose() {
 	srm, m := &a.report.SRM, &a.mismatch
 	if a.countsChecked() {
 		units, calls := a.checkCounts("units", a.unitCounts(), 1), a.checkCounts("calls", a.callCounts(), a.splitEffect())
-		if a.noneMissing() {
-			m.unevenCalls, calls.Mismatch = calls.Mismatch && !units.Mismatch, false
+		if calls.Mismatch && !units.Mismatch && (a.noneMissing() || a.variantsCallMore()) {
+			calls.Uneven = true
 		}
+		m.unevenCalls, calls.Mismatch = calls.Uneven, calls.Mismatch && !calls.Uneven && !a.noneMissing()
 		srm.Checks = append(srm.Checks, units, calls)
 		if i := slices.IndexFunc(srm.Checks, func(c Check) bool { return c.Mismatch }); i >= 0 {
 			m.counts = new(srm.Checks[i])
@@ -40,7 +42,11 @@ func (a *analysis) diagnose() {
 	} else {
 		// A timeout that cuts every arm alike leaves the counts even.
 		for _, s := range a.arms {
-			s.hiddenCeiling = a.findCeiling(s, stats.Curve.LooksCut)
+			s.hiddenCeiling = a.findCeiling(s, func(metric arms.Metric, finished stats.Curve) bool {
+				return finished.LooksCut() || slices.ContainsFunc(a.rivals(s), func(other *armData) bool {
+					return other.metrics[metric] != nil && finished.CutBeside(other.metrics[metric].finished)
+				})
+			})
 		}
 	}
 	switch {
@@ -63,8 +69,22 @@ func (a *analysis) diagnose() {
 	}
 }
 
-func errored(s *armData) int64     { return s.calls.Error }
-func interrupted(s *armData) int64 { return s.calls.Timeout + s.calls.Abandoned + s.calls.Lost }
+// variantsCallMore reports whether calls that are off the split are explained by arms
+// whose units make more than control's. Fewer could as well be calls that went missing.
+func (a *analysis) variantsCallMore() (some bool) {
+	for _, s := range a.arms[1:] {
+		if a.callsMore(a.control(), s) {
+			return false
+		}
+		some = some || a.callsMore(s, a.control())
+	}
+	return some && a.findCeiling(a.control(), stopsShort) == nil
+}
+
+func errored(s *armData) int64 { return s.calls.Error }
+func interrupted(s *armData) int64 {
+	return s.calls.Timeout + s.calls.Abandoned + s.calls.Lost + s.stuck
+}
 
 // excess returns by how much the suspect's share of some endings is the larger.
 func (m *mismatch) excess(count func(*armData) int64) float64 {
@@ -72,7 +92,7 @@ func (m *mismatch) excess(count func(*armData) int64) float64 {
 }
 
 func (s *armData) endedShare(calls int64) float64 {
-	return float64(calls) / float64(max(s.calls.Calls-s.calls.Running, 1))
+	return float64(calls) / float64(max(s.calls.Calls-s.calls.Running+s.stuck, 1))
 }
 
 // countsChecked is false when there is no planned split: a replay sends every
@@ -145,7 +165,7 @@ func (a *analysis) checkCounts(name string, counts []float64, effect float64) Ch
 }
 
 func (s *armData) unfinishedRate() stats.Rate {
-	return stats.NewRate(&s.calls.First.Unfinished, &s.calls.First.Ended)
+	return s.unfinishedIn(&s.calls.First)
 }
 
 // checkFinishRates sets each arm against control, and suspects the worse side of the widest gap.
@@ -201,7 +221,7 @@ func (a *analysis) diagnoseCounts() {
 			m.suspect = a.arm(arm.Arm)
 		}
 	}
-	m.ceiling = a.findCeiling(m.suspect, stats.Curve.StopsShort)
+	m.ceiling = a.findCeiling(m.suspect, stopsShort)
 }
 
 func (c *Check) arm(name string) CheckedArm {

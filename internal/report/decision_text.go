@@ -85,7 +85,7 @@ func (r *Report) reservations(c *Comparison) string {
 	if len(lesser) == 0 {
 		return "and nothing else is shown to be worse"
 	}
-	return "though " + clauses(r.harmClauses(c.Arm, lesser)) + either(len(c.allowed) > 0, ", which the gate's rules allow", "")
+	return "though " + clauses(r.harmClauses(c.Arm, lesser)) + either(len(c.allowed) > 0, ", within the limits given", "")
 }
 
 // harmClauses words the first harm to each metric or subject.

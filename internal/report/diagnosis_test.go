@@ -3,6 +3,7 @@ package report_test
 import (
 	"fmt"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -44,7 +45,7 @@ func TestInstantErrorsAreFailingAndNeverFaster(t *testing.T) {
 func TestAFailingControlIsInTheSummary(t *testing.T) {
 	r := newTrial().send("control", 3000, over(slowestTenth, ending(arms.Error))).send("variant", 3000).build(report.Live)
 	wantOutcome(t, r, report.Undecided, report.Errors)
-	if want := "The control is failing"; XX != want || r.SRM.Arm != "control" {
+	if want := "The control is failing"; !strings.Contains(r.Summary, want) || r.SRM.Arm != "control" {
 		t.Errorf("suspect %s, summary %q", r.SRM.Arm, r.Summary)
 	}
 }
@@ -148,17 +149,25 @@ func TestRecordedTimeoutsExplainACeiling(t *testing.T) {
 	wantOutcome(t, unlogged.build(report.Live), report.Untrustworthy, report.UnloggedTimeouts)
 }
 
-func TestMoreCallsPerUnitIsAMismatchOnlyIfCallsCanBeMissing(t *testing.T) {
-	build := func(changes ...change) *report.Report {
+func TestAnArmThatMakesMoreCallsWaitsUnlessItsWholeWaitIsShorter(t *testing.T) {
+	build := func(control, variant int, factor float64, changes ...change) *report.Report {
 		each := func(calls int) []change {
 			return append(changes, func(c *arms.Call, i int) { c.Unit = fmt.Sprint(c.Arm, i/calls) })
 		}
-		return newTrial().send("control", 10_000, each(2)...).send("variant", 20_000, each(4)...).build(report.Live)
+		return newTrial().send("control", 2000*control, each(control)...).send("variant", 2000*variant, append(each(variant), times(factor))...).build(report.Live)
 	}
-	noted := build()
-	wantOutcome(t, noted, report.Same, report.Healthy)
-	wantText(t, noteOn(noted, "calls_per_unit"), "2 in control and 4 in variant")
-	wantOutcome(t, build(unnoted), report.Untrustworthy, report.Assignment)
+	for _, r := range []*report.Report{build(2, 4, 0.7), build(2, 4, 0.7, unnoted)} {
+		wantOutcome(t, r, report.Faster, report.Healthy)
+		wantDecision(t, r, report.DecisionWait, "its units make 4 calls each, against 2", "Tailgate-Turn")
+		wantText(t, noteOn(r, "calls_per_unit"), "2 in control and 4 in variant")
+	}
+	wantDecision(t, build(2, 4, 0.3), report.DecisionShip)
+	wantDecision(t, build(2, 4, 0.7, func(c *arms.Call, i int) { c.Turn = fmt.Sprint(i) }), report.DecisionShip)
+
+	// Fewer calls could be calls that went missing, which must not help the arm.
+	fewer := build(4, 2, 0.7, unnoted)
+	wantOutcome(t, fewer, report.Untrustworthy, report.Assignment)
+	wantText(t, fewer.SRM.Finding, "The units are in balance")
 }
 
 func TestAMismatchIsTracedToItsTimeOrSegment(t *testing.T) {

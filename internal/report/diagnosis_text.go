@@ -74,7 +74,10 @@ func (m *mismatch) timeoutAdvice() string {
 	timedOut := m.excess(func(s *armData) int64 { return s.calls.Timeout })
 	abandoned := m.excess(func(s *armData) int64 { return s.calls.Abandoned })
 	lost := m.excess(func(s *armData) int64 { return s.calls.Lost })
-	switch max(timedOut, abandoned, lost) {
+	stuck := m.excess(func(s *armData) int64 { return s.stuck })
+	switch max(timedOut, abandoned, lost, stuck) {
+	case stuck:
+		return fmt.Sprintf("%s's calls hang. Check its provider, and set a first-token or idle timeout so that users are not kept waiting.", m.suspect.name)
 	case timedOut:
 		return fmt.Sprintf("Look at what %s's timed-out calls share, by tag or by prompt length. Cap its output, or raise the timeout to see how slow they really are.", m.suspect.name)
 	case abandoned:
@@ -146,6 +149,10 @@ func (a *analysis) assignmentFinding() (finding, advice string) {
 		return finding + " None of its calls arrived.", advice
 	case a.noneMissing():
 		return finding + " Every call was noted at its start, so the fault lies before that, in how units reach the arms.", advice
+	}
+	if m.counts.Name == "calls" && a.splitEffect() > 1 {
+		finding += " The units are in balance, so either calls are missing or its units make fewer."
+		advice += " If one request takes several calls, give them the same turn id."
 	}
 	return finding + " Its tail shows no ceiling, which points to a fault in assignment or logging, or to calls that hang at random.",
 		advice + " Recording calls at their start, through the proxy or the starts endpoint, tells these apart."

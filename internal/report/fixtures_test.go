@@ -121,3 +121,11 @@ func noteOn(r *report.Report, code string) string {
 }
 
 func is(figure *float64, want float64) bool { return figure != nil && *figure == want }
+
+func wantDecision(t *testing.T, r *report.Report, want report.Decision, parts ...string) {
+	t.Helper()
+	if r.Decision != want || !strings.HasPrefix(r.Summary, r.Headline) {
+		t.Errorf("decision %s, want %s\n%s", r.Decision, want, r.Summary)
+	}
+	wantText(t, r.Summary, parts...)
+}

@@ -64,8 +64,8 @@ func (a *analysis) holdForMissing(c *Comparison, s *armData) *Hold {
 		quantity tally.Quantity
 		rule     arms.Rule
 	}{
-		{reportedWith[r.Primary.Metric], r.WithinMargin(r.Primary)},
 		{tally.TotalTime, r.WithinMargin(arms.Measure{Metric: arms.Total, Statistic: arms.P95})},
+		{reportedWith[r.Primary.Metric], r.WithinMargin(r.Primary)},
 		{tally.E2ETime, r.WithinMargin(arms.Measure{Metric: arms.E2E, Statistic: arms.P95})},
 		{tally.Score, arms.Rule{Subject: arms.MeanScore, Bound: arms.Ratio, Limit: 1 - toleratedScore}},
 	} {
@@ -84,20 +84,33 @@ func (a *analysis) holdForMissing(c *Comparison, s *armData) *Hold {
 // holdForMoreCalls is for an arm whose units make more calls, which may be steps of
 // turns that could not be joined. Each may be quicker, and the whole wait longer.
 func (a *analysis) holdForMoreCalls(_ *Comparison, s *armData) *Hold {
-	const leastExcess, leastZ = 1.05, 3
-	control, both := a.control(), a.contrast(s)
-	if a.Per == arms.PerCall || a.Look == Replay || a.report.Paired || s.units == 0 || control.units == 0 {
+	control := a.control()
+	if a.Per == arms.PerCall || a.Look == Replay || a.report.Paired || s.namesTurns() || !a.callsMore(s, control) {
 		return nil
 	}
-	own, ownSpread := stats.CallsPerUnit(&s.First.Started, s.units)
-	base, baseSpread := stats.CallsPerUnit(&control.First.Started, control.units)
-	if !(own > leastExcess*base && own-base > max(both.z, leastZ)*math.Hypot(ownSpread, baseSpread)) {
+	if a.contrast(s).estimate(s.wholeWait().Over(control.wholeWait()), tally.TotalTime).High() < 1 {
 		return nil
 	}
-	if both.estimate(s.wholeWait().Over(control.wholeWait()), tally.TotalTime).High() < 1 {
-		return nil
-	}
+	own, _ := s.callsPerUnit()
+	base, _ := control.callsPerUnit()
 	return &Hold{Cause: HoldMoreCalls, InArm: own, InControl: base}
+}
+
+// namesTurns reports whether the app says where its turns end, so that more of them is more use.
+func (s *armData) namesTurns() bool {
+	return float64(s.calls.NamedTurn) > nearlyAll*float64(s.calls.Calls)
+}
+
+func (s *armData) callsPerUnit() (mean, stdErr float64) {
+	return stats.CallsPerUnit(&s.First.Started, s.units)
+}
+
+// callsMore reports whether one arm's units are shown to make more calls than the other's.
+func (a *analysis) callsMore(s, other *armData) bool {
+	const leastExcess, leastZ = 1.05, 3
+	own, ownError := s.callsPerUnit()
+	base, baseError := other.callsPerUnit()
+	return own > leastExcess*base && own-base > max(s.z, other.z, leastZ)*math.Hypot(ownError, baseError)
 }
 
 // wholeWait is the time that a unit spends in all its calls.

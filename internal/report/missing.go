@@ -6,6 +6,89 @@ import (
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
+// This file keeps whatever is missing more from one arm from helping that arm.
+
+// coverage returns the share of all finished calls that have the metric.
+func (a *analysis) coverage(metric arms.Metric) float64 {
+	var with, all int64
+	for _, s := range a.arms {
+		with, all = with+s.sumsFor(metric).Finished(metric), all+s.sumsFor(metric).OK
+	}
+	return float64(with) / float64(max(all, 1))
+}
+
+// presumedWeight is what a call counts for if it was cut short, and may or may not have had the metric.
+//
+// That is the coverage, but for a first token where the app also makes many calls that do
+// not stream. They may be all that time out, so only an arm's clear excess of them counts.
+func (a *analysis) presumedWeight(s *armData, metric arms.Metric) float64 {
+	rate := func(s *armData) stats.Rate {
+		return stats.RateWithEffect(float64(s.Presumed(metric)), float64(s.Calls), max(1, s.First.Started.Clumping()/2))
+	}
+	if censoring := metric.Spec().Censoring; censoring != arms.UntilFirstToken && censoring != arms.UntilFirstAnswer ||
+		s.OK-s.Finished(metric) <= s.Presumed(metric) || s.Finished(metric) == 0 {
+		return a.coverage(metric)
+	}
+	own, weight := rate(s), 0.0
+	for _, other := range a.rivals(s) {
+		if theirs := rate(other); own.Over(theirs) > stats.Normal(checkAlpha) {
+			weight = max(weight, 1-theirs.Share()/own.Share())
+		}
+	}
+	return weight
+}
+
+// keptShare returns the share of an arm's calls that remain once its excess is taken out
+// of those that say nothing of the metric: errors, lost calls, and finished ones that never
+// reported it. They may have been its slowest, so its upper limits count them as slower than the rest.
+//
+// An excess counts on far weaker evidence than a mismatch needs, because the
+// bias arrives before the alarm does.
+func (a *analysis) keptShare(s *armData, metric arms.Metric) float64 {
+	z, kept := stats.Normal(a.alphaEach(a.alpha)), 1.0
+	for _, other := range a.rivals(s) {
+		against := 1.0
+		if own, theirs := s.silentRate(metric), other.silentRate(metric); own.Over(theirs) > z {
+			against = (1 - own.Share()) / (1 - theirs.Share())
+		}
+		if metric.Spec().Censoring >= arms.UntilFirstToken && s.Finished(metric) < s.OK {
+			q := reportedWith[metric]
+			if share := s.reported(q).Over(other.reported(q)).Limits(z, s.Detail.Of(tally.Finished).Groups()); share.High() < 1 {
+				against *= share.Value
+			}
+		}
+		kept = min(kept, against)
+	}
+	return kept
+}
+
+// silentRate is that of the calls that broke off with no word on how long the metric would have taken.
+func (s *armData) silentRate(metric arms.Metric) stats.Rate {
+	var silent int64
+	switch metric.Spec().Censoring {
+	case arms.UntilFirstToken, arms.UntilFirstAnswer:
+		silent = s.Error + s.Lost - s.BrokeOff
+	case arms.UntilEnd, arms.UntilShown:
+		silent = s.Error + s.Lost
+	}
+	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
+}
+
+// lacksTooMany returns the arm, of the two, whose missing calls would leave the primary measure undecided however many more came.
+func (a *analysis) lacksTooMany(arm *armData) *armData {
+	own, ours := arm.percentile(a.report.Primary)
+	base, theirs := a.control().percentile(a.report.Primary)
+	if !ours || !theirs || gapVerdict(own.Value/base.Worst, own.Worst/base.Value, a.report.Margin) != Undecided {
+		return nil
+	}
+	for _, s := range []*armData{arm, a.control()} {
+		if s.metrics[a.report.Primary.Metric].kept < 1 {
+			return s
+		}
+	}
+	return nil
+}
+
 // reportedWith names the sums that count, by group, the finished calls with a metric.
 // For the other metrics it gives the total time.
 var reportedWith = map[arms.Metric]tally.Quantity{

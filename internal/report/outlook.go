@@ -17,7 +17,7 @@ type Outlook struct {
 	Likely  *Wait `json:"likely,omitempty"`
 	AtMost  *Wait `json:"at_most,omitempty"`
 	AtLeast *Wait `json:"at_least,omitempty"`
-	// Obstacle is what more calls will not cure: the margin, or Arm's units or unfinished calls.
+	// Obstacle is what more calls will not cure: the margin, or Arm's units, unfinished calls or missing figures.
 	Obstacle string `json:"obstacle,omitempty"`
 	Arm      string `json:"arm,omitempty"`
 
@@ -60,7 +60,7 @@ func (r *Report) Forecast(measured Interval, ratio bool, calls int64) stats.Fore
 func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	r, smaller := a.report, min(s.Calls, a.control().Calls)
 	gap, measured := a.primaryGap(c)
-	if c.Verdict != Undecided || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || !measured {
+	if c.Decision != DecisionWait || c.Hold != nil || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || !measured {
 		return nil
 	}
 	o, calls := &Outlook{}, float64(a.total(func(s *armData) int64 { return s.Calls }))
@@ -68,7 +68,9 @@ func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	if span := r.LastCall.Sub(r.FirstCall); span.Seconds() >= 1 && !slices.ContainsFunc(a.arms, a.apart) {
 		o.CallsPerDay = new(calls / span.Hours() * 24)
 	}
-	if gap.Ratio != nil && gap.Low != nil && gap.High != nil {
+	if lacking := a.lacksTooMany(s); lacking != nil {
+		o.Obstacle, o.Arm = "missing", lacking.name
+	} else if gap.Ratio != nil && gap.Low != nil && gap.High != nil {
 		o.project(r.Forecast(Interval{gap.Ratio, gap.Low, gap.High}, true, smaller), math.Log1p(float64(r.Margin)), calls)
 	} else if a.awaitInterval(o, s, calls); o.Obstacle == "" && o.AtLeast == nil {
 		return nil

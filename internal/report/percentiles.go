@@ -13,6 +13,7 @@ type measurement struct {
 	*stats.Sample
 	finished    stats.Curve
 	percentiles map[arms.Statistic]percentile
+	kept        float64 // see keptShare
 }
 
 type percentile struct {
@@ -25,7 +26,7 @@ func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 	calls := s.calls
 	attempts := calls.First
 	attempts.Merge(&calls.Retries)
-	s.unfinished = stats.NewRate(&attempts.Unfinished, &attempts.Ended).Estimate(s.z)
+	s.unfinished = s.unfinishedIn(&attempts).Estimate(s.z)
 	arm := ArmSummary{
 		Name: s.name, Units: s.units, Turns: s.turns.Calls, Calls: calls.Calls, Running: calls.Running, Errors: s.errorCauses(),
 		Endings: endingsOf(calls.Endings),
@@ -33,7 +34,7 @@ func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 		Metrics: map[arms.Metric]Percentiles{}, Stuck: s.stuck,
 		CutOff: shareOf(s.Detail.Of(tally.CutOff), s.z), Unanswered: shareOf(s.turns.Detail.Of(tally.Unanswered), s.z),
 	}
-	if calls.Calls > calls.Running {
+	if calls.Calls+s.stuck > calls.Running {
 		arm.Unfinished = Interval{finite(s.unfinished.Value), finite(s.unfinished.Low), finite(s.unfinished.High)}
 	}
 	s.metrics = map[arms.Metric]*measurement{}
@@ -47,18 +48,9 @@ func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 
 func (s *armData) ended() int64 { return s.Calls - s.Running }
 
-// coverage returns the share of all finished calls that have the metric.
-func (a *analysis) coverage(metric arms.Metric) float64 {
-	var with, all int64
-	for _, s := range a.arms {
-		with, all = with+s.sumsFor(metric).Finished(metric), all+s.sumsFor(metric).OK
-	}
-	return float64(with) / float64(max(all, 1))
-}
-
 func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
 	sums := s.sumsFor(metric)
-	sample := sums.Sample(metric, a.coverage(metric))
+	sample := sums.Sample(metric, a.presumedWeight(s, metric))
 	if sample == nil {
 		return nil
 	}
@@ -71,6 +63,7 @@ func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
 		z = stats.Student(s.z, groups-1)
 	}
 	kept := a.keptShare(s, metric)
+	m.kept = kept
 	for _, statistic := range arms.Percentiles {
 		level := statistic.Level()
 		fit := sample.Percentile(level)
@@ -85,38 +78,6 @@ func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
 		m.percentiles[statistic] = percentile{e, fit, m.finished.Quantile(level)}
 	}
 	return m
-}
-
-// keptShare returns the share of an arm's calls that remain once its excess of
-// errors and lost calls is taken out. Those may have been its slowest, so its
-// upper limits count them as slower than all the rest.
-//
-// An excess counts on far weaker evidence than a mismatch needs, because the
-// bias arrives before the alarm does.
-func (a *analysis) keptShare(s *armData, metric arms.Metric) float64 {
-	others := a.arms[:1]
-	if s == a.control() {
-		others = a.arms[1:]
-	}
-	own, kept := s.silentRate(metric), 1.0
-	for _, other := range others {
-		if theirs := other.silentRate(metric); own.Over(theirs) > stats.Normal(a.alphaEach(a.alpha)) {
-			kept = min(kept, (1-own.Share())/(1-theirs.Share()))
-		}
-	}
-	return kept
-}
-
-// silentRate is that of the calls that ended with no word on how long the metric would have taken.
-func (s *armData) silentRate(metric arms.Metric) stats.Rate {
-	var silent int64
-	switch metric.Spec().Censoring {
-	case arms.UntilFirstToken, arms.UntilFirstAnswer:
-		silent = s.Error + s.Lost - s.BrokeOff
-	case arms.UntilEnd, arms.UntilShown:
-		silent = s.Error + s.Lost
-	}
-	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
 }
 
 func (a *analysis) describePercentiles(s *armData, m *measurement) Percentiles {

@@ -61,7 +61,9 @@ func readEnd(c *arms.Call, rule arms.Censoring, own arms.Maybe[float64]) reading
 // readWait reads a call that was cut short with no time for its first token or answer.
 func readWait(c *arms.Call, rule arms.Censoring) reading {
 	came := c.FirstAnswer.Known || rule == arms.UntilFirstToken && c.TTFT.Known
-	if came || watched(c) && !c.Streamed {
+	// An app reports the first token with the call's end, so until then it may well have come.
+	unreported := c.Ending == arms.Running && !watched(c)
+	if came || unreported || watched(c) && !c.Streamed {
 		return reading{}
 	}
 	r := reading{timeRun(c), cutKind(c)}
@@ -122,4 +124,17 @@ func ranFor(c *arms.Call) float64 {
 		return max(c.Total.Value, c.Timeout.Value)
 	}
 	return c.Total.Or(c.Timeout).Value
+}
+
+// Presumed counts the calls that were cut short, and may or may not have had the metric.
+func (a *Arm) Presumed(metric arms.Metric) int64 { return a.readingsOf(metric)[presumedAt].calls }
+
+// CutShortAfter counts the calls that were cut short, or are running, past that value of the metric.
+func (a *Arm) CutShortAfter(metric arms.Metric, value float64) (calls int64) {
+	for _, b := range a.readingsOf(metric)[censoredAt].filledBins() {
+		if valueOf(b.largest) > value {
+			calls += int64(b.calls)
+		}
+	}
+	return calls
 }

@@ -41,6 +41,7 @@ type Counts struct {
 	FirstToken int64 // got one, or finished without streaming
 	Reasoned   int64 // their first token was not part of the answer
 	BrokeOff   int64 // errors and lost calls that had a first token
+	NamedTurn  int64 // had a turn id
 	Unnoted    int64 // were recorded only once they had ended
 
 	PassageMissing, PromptVaried, ConversationWithoutUnit int64
@@ -65,6 +66,7 @@ func (n *Counts) fields() []field {
 		{"first_token", countOf(&n.FirstToken)},
 		{"reasoned", countOf(&n.Reasoned)},
 		{"broke_off", countOf(&n.BrokeOff)},
+		{"named_turn", countOf(&n.NamedTurn)},
 		{"unnoted", countOf(&n.Unnoted)},
 		{"passage_missing", countOf(&n.PassageMissing)},
 		{"prompt_varied", countOf(&n.PromptVaried)},
@@ -104,6 +106,7 @@ func (n *Counts) addCall(c *arms.Call) {
 	n.FirstToken += oneIf(c.TTFT.Known || c.FirstAnswer.Known || c.Ending == arms.OK)
 	n.Reasoned += oneIf(c.FirstAnswer != c.TTFT && (c.FirstAnswer.Known || watched(c)))
 	n.BrokeOff += oneIf(c.TTFT.Known && (c.Ending == arms.Error || c.Ending == arms.Lost))
+	n.NamedTurn += oneIf(c.Turn != "" && c.Turn != c.ID) // an export names a call alone after itself
 	n.Unnoted += oneIf(!c.Noted)
 	n.PassageMissing += oneIf(c.Flags&arms.PassageMissing != 0)
 	n.PromptVaried += oneIf(c.Flags&arms.PromptVaried != 0)

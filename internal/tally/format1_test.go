@@ -87,9 +87,10 @@ func TestAnArmStoredInFormat1IsStillRead(t *testing.T) {
 	}
 }
 
-// bytesOfFormat1Fields leaves out later metrics, which even old calls can censor.
+// bytesOfFormat1Fields leaves out later sums, and later metrics, which even old calls can censor.
 func bytesOfFormat1Fields(t *testing.T, arm *Arm) []byte {
 	t.Helper()
+	arm.Detail.Uncached = Trend{}
 	for _, metric := range arms.Metrics {
 		if !slices.Contains(metricsOfFormat1, metric) {
 			*arm.readingsOf(metric) = readings{}

@@ -121,7 +121,7 @@ func TestABucketKeepsUnfinishedCallsInItsPercentiles(t *testing.T) {
 	}{
 		"timed out":       {arms.Call{Ending: arms.Timeout, Streamed: true, Total: arms.Some(5000.0)}, true},
 		"hung early":      {arms.Call{Ending: arms.Timeout, Streamed: true, Deadline: arms.FirstTokenDeadline, Total: arms.Some(50.0)}, true},
-		"still running":   {arms.Call{Ending: arms.Running, Streamed: true, Total: arms.Some(5000.0)}, true},
+		"still running":   {arms.Call{Ending: arms.Running, Source: arms.FromProxy, Streamed: true, Total: arms.Some(5000.0)}, true},
 		"abandoned early": {arms.Call{Ending: arms.Abandoned, Streamed: true, Total: arms.Some(50.0)}, false},
 		"an error":        {arms.Call{Ending: arms.Error, Streamed: true, Total: arms.Some(5000.0)}, false},
 	} {
