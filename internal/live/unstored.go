@@ -24,10 +24,12 @@ type pause struct {
 
 // apply pauses, unless someone has set the state since the order was given.
 func (p pause) apply(status *arms.Status) {
-	if status.ID == p.Experiment && status.State != arms.StatePaused && (status.State == p.From || status.State == arms.StateRunning) && !status.StateSince.After(p.At) {
-		if setState(status, arms.StatePaused, ""); p.From == arms.StateRunning {
-			status.Reason = p.Reason
+	undecided := (status.State == p.From || status.State == arms.StateRunning) && !status.StateSince.After(p.At)
+	if status.ID == p.Experiment && status.State != arms.StatePaused && undecided {
+		if status.State == arms.StateRunning {
+			status.StateSince = p.At
 		}
+		status.State, status.Winner, status.Reason = arms.StatePaused, "", p.Reason
 	}
 }
 
@@ -49,12 +51,14 @@ func (c *Catalog) pause(ctx context.Context, name string, edit Edit, change func
 		return nil, err
 	}
 	// What this server knows may be old, so the order stands even if it seems to change nothing.
+	order := pause{current.ID, current.State, time.Now().UTC().Truncate(time.Microsecond), edit.By, next.Reason}
 	c.update(nil, func(s *snapshot) {
-		stored := s.Experiments[name]
-		if stored != nil {
-			s.Pauses = with(s.Pauses, name, pause{stored.ID, stored.State, time.Now(), edit.By, next.Reason})
+		if _, held := s.Pauses[name]; !held {
+			s.Pauses = with(s.Pauses, name, order)
 		}
 	})
+	next = *current
+	order.apply(&next.Status)
 	return &arms.Saved{Experiment: next, Changes: []arms.Change{}, Unstored: true}, nil
 }
 
