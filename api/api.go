@@ -20,6 +20,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
@@ -31,6 +32,7 @@ type Deps struct {
 	Reporter *live.Reporter
 	Ingest   *ingest.Service
 	Guard    *access.Guard
+	Memory   *budget.Budget
 	Log      *slog.Logger
 	Metrics  http.Handler
 	Health   func() Health
@@ -39,17 +41,14 @@ type Deps struct {
 
 type routes struct {
 	Deps
-	huma                          huma.API
-	largeBodies, exports, imports *semaphore.Weighted
+	huma    huma.API
+	imports *semaphore.Weighted
 }
 
 // Mount adds the routes.
 func Mount(e *echo.Echo, deps Deps) {
-	r := &routes{
-		Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)),
-		largeBodies: semaphore.NewWeighted(maxLargeBodies), exports: semaphore.NewWeighted(maxLargeBodies),
-		imports: semaphore.NewWeighted(maxImports),
-	}
+	r := &routes{Deps: deps, huma: humaecho.NewV4(e, describe(deps.Version)), imports: semaphore.NewWeighted(maxImports)}
+	e.Use(askToRetry, r.budgetSettings)
 	r.experiments()
 	r.reports()
 	r.ingest()

@@ -10,7 +10,9 @@ import (
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
 
+	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
 	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
@@ -40,6 +42,8 @@ func Problem(ctx context.Context, log *slog.Logger, err error) *huma.ErrorModel 
 		return newProblem(http.StatusNotFound, err.Error())
 	case errors.Is(err, ingest.ErrBatchTooLarge):
 		return newProblem(http.StatusRequestEntityTooLarge, err.Error())
+	case errors.Is(err, budget.ErrBusy):
+		return newProblem(http.StatusServiceUnavailable, budget.ErrBusy.Error())
 	case errors.Is(err, recorder.ErrFull):
 		return newProblem(http.StatusServiceUnavailable, "the journal is full, so nothing was stored: send it again later")
 	case errors.Is(err, ingest.ErrStartsUnknown):
@@ -67,4 +71,18 @@ func shortenProblem(_ huma.Context, _ string, body any) (any, error) {
 		}
 	}
 	return body, nil
+}
+
+// askToRetry tells a client when to send again what got 503. OTLP exporters heed it.
+func askToRetry(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		if response := c.Response(); !access.IsProxied(c.Request()) {
+			response.Before(func() {
+				if response.Status == http.StatusServiceUnavailable {
+					response.Header().Set(echo.HeaderRetryAfter, "1")
+				}
+			})
+		}
+		return next(c)
+	}
 }

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"net/http"
 	"reflect"
 
@@ -16,6 +17,8 @@ import (
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -100,9 +103,12 @@ func (r *routes) calls(ctx context.Context, in *Target) (*reply[*ingest.Receipt]
 	if err != nil {
 		return nil, err
 	}
-	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) {
+	return r.batch(in.echo, experiment.AppName(), func(memory *budget.Claim, body []byte) (*ingest.Receipt, error) {
 		format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
-		return r.Ingest.Calls(ctx, experiment, callfile.Records(bytes.NewReader(body), format))
+		return r.Ingest.Calls(ctx, memory, experiment, ingest.Rows{
+			Read:  func() iter.Seq2[*callfile.Record, error] { return callfile.Records(bytes.NewReader(body), format) },
+			About: bytes.Count(body, []byte("\n")),
+		})
 	})
 }
 
@@ -111,8 +117,8 @@ func (r *routes) outcomes(ctx context.Context, in *Target) (*reply[*ingest.Recei
 	if err != nil {
 		return nil, err
 	}
-	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) {
-		return r.Ingest.Outcomes([]*arms.Experiment{experiment}, body)
+	return r.batch(in.echo, experiment.AppName(), func(memory *budget.Claim, body []byte) (*ingest.Receipt, error) {
+		return r.Ingest.Outcomes(memory, []*arms.Experiment{experiment}, body)
 	})
 }
 
@@ -133,15 +139,24 @@ func (r *routes) appOutcomes(_ context.Context, in *appRequest) (*reply[*ingest.
 	if app == nil {
 		return nil, newProblem(http.StatusNotFound, fmt.Sprintf("there is no app %.100q", in.App))
 	}
-	return r.batch(in.echo, func(body []byte) (*ingest.Receipt, error) { return r.Ingest.Outcomes(app.Experiments, body) })
+	return r.batch(in.echo, app.Name, func(memory *budget.Claim, body []byte) (*ingest.Receipt, error) {
+		return r.Ingest.Outcomes(memory, app.Experiments, body)
+	})
 }
 
-func (r *routes) batch(c echo.Context, take func([]byte) (*ingest.Receipt, error)) (*reply[*ingest.Receipt], error) {
-	var receipt *ingest.Receipt
-	err := r.withBody(c, func(body []byte) (err error) {
-		receipt, err = take(asLines(body))
-		return err
-	})
+func (r *routes) batch(c echo.Context, app string, take func(*budget.Claim, []byte) (*ingest.Receipt, error)) (*reply[*ingest.Receipt], error) {
+	memory := r.Memory.Claim(c.Request().Context(), budget.Records, app)
+	defer memory.Close()
+	body, err := readBody(c, memory)
+	if err != nil {
+		return nil, err
+	}
+	defer body.Return()
+	// A reader takes this for its buffers, and for one row of many tags.
+	if err := memory.Take(256<<10 + 4*min(len(body.Bytes), 1<<20)); err != nil {
+		return nil, err
+	}
+	receipt, err := take(memory, asLines(body.Bytes))
 	if err == nil && receipt.Rejected > 0 {
 		err = badRows(receipt)
 	}
@@ -171,8 +186,14 @@ func (r *routes) importCalls(ctx context.Context, in *Target) (*reply[imported],
 	}
 	var added int64
 	err = r.spooled(longExchange{in.echo}, func(body io.Reader) (err error) {
-		if body, err = decompressed(in.echo, body); err != nil {
+		const importBytes = 32 << 20 // the two chunks that the store holds, and a decompressor
+		memory := r.Memory.Claim(ctx, budget.Imports, "")
+		defer memory.Close()
+		if err := memory.Take(importBytes); err != nil {
 			return err
+		}
+		if body, err = upstream.Decompress(in.echo.Request().Header.Get(echo.HeaderContentEncoding), body); err != nil {
+			return unreadable(in.echo, err)
 		}
 		format := formatOf(in.echo.Request().Header.Get(echo.HeaderContentType))
 		added, err = r.Ingest.Import(ctx, experiment, callfile.Records(body, format))

@@ -3,6 +3,7 @@ package api
 import (
 	"encoding/json"
 	"fmt"
+	"iter"
 	"net/http"
 
 	"github.com/labstack/echo/v4"
@@ -30,20 +31,14 @@ func unmarshalBounded(body []byte, into any) error {
 // of every object. The JSON must be valid.
 func jsonItems(body []byte) (items, fields int) {
 	var open []byte // the brackets around this place
-	for i := 0; i < len(body); i++ {
-		switch body[i] {
-		case '"':
-			for i++; body[i] != '"'; i++ {
-				if body[i] == '\\' {
-					i++
-				}
-			}
+	for _, char := range outsideStrings(body) {
+		switch char {
 		case ':':
 			fields++
 		case '}', ']':
 			open = open[:len(open)-1]
 		case '{', '[':
-			open = append(open, body[i])
+			open = append(open, char)
 			fallthrough
 		case ',':
 			if open[len(open)-1] == '[' {
@@ -52,6 +47,25 @@ func jsonItems(body []byte) (items, fields int) {
 		}
 	}
 	return items, fields
+}
+
+// outsideStrings yields the bytes of valid JSON that are no part of a string, with their places.
+func outsideStrings(body []byte) iter.Seq2[int, byte] {
+	return func(yield func(int, byte) bool) {
+		for i := 0; i < len(body); i++ {
+			if body[i] != '"' {
+				if !yield(i, body[i]) {
+					return
+				}
+				continue
+			}
+			for i++; body[i] != '"'; i++ {
+				if body[i] == '\\' {
+					i++
+				}
+			}
+		}
+	}
 }
 
 // oldScopeSpans is a field that OTLP has retired, and that pdata still reads as scope_spans.

@@ -28,7 +28,7 @@ func (r *routes) spooled(exchange longExchange, use func(body io.Reader) error) 
 	if failure, ok := errors.AsType[*fs.PathError](err); ok && failure.Path == file.Name() {
 		return err
 	} else if err != nil {
-		return unreadable(err)
+		return unreadable(exchange, err)
 	}
 	exchange.suspend()
 	defer exchange.extend()

@@ -12,6 +12,7 @@ import (
 	tracepb "go.opentelemetry.io/proto/otlp/trace/v1"
 	"google.golang.org/protobuf/encoding/protowire"
 
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/ingest"
 )
 
@@ -20,32 +21,34 @@ const TracesPath = "/v1/traces"
 
 const protobuf = "application/x-protobuf"
 
+// itemBytes is the memory that a decoded span or attribute takes besides its text.
+const itemBytes = 256
+
 func (r *routes) traces(c echo.Context) error {
 	mediaType := mediaTypeOf(c)
 	if mediaType != protobuf && mediaType != echo.MIMEApplicationJSON {
 		return echo.NewHTTPError(http.StatusUnsupportedMediaType, "send "+protobuf+" or "+echo.MIMEApplicationJSON)
 	}
-	return r.withBody(c, func(body []byte) error {
-		// Even a small export can be large once it is decoded.
-		if err := r.exports.Acquire(c.Request().Context(), 1); err != nil {
-			return err
-		}
-		defer r.exports.Release(1)
-		traces, err := decodeTraces(body, mediaType)
-		if err != nil {
-			return err
-		}
-		receipt, err := r.Ingest.Spans(c.Request().Context(), traces)
-		if err != nil {
-			return err
-		}
-		return acceptTraces(c, receipt)
-	})
+	memory := r.Memory.Claim(c.Request().Context(), budget.Spans, "")
+	defer memory.Close()
+	body, err := readBody(c, memory)
+	if err != nil {
+		return err
+	}
+	traces, err := decodeTraces(memory, body.Bytes, mediaType)
+	if body.Return(); err != nil {
+		return err
+	}
+	receipt, err := r.Ingest.Spans(c.Request().Context(), memory, traces)
+	if err != nil {
+		return err
+	}
+	return acceptTraces(c, receipt)
 }
 
 // decodeTraces reads an export request as TracesData, which has the same fields.
 // The generated types of OTLP's request and answers would link all of gRPC.
-func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
+func decodeTraces(memory *budget.Claim, body []byte, mediaType string) (ptrace.Traces, error) {
 	var decoder ptrace.Unmarshaler = &ptrace.JSONUnmarshaler{}
 	items, ok := 0, mediaType != protobuf && json.Valid(body) // pdata does not bound the nesting of JSON
 	if mediaType == protobuf {
@@ -58,6 +61,9 @@ func decodeTraces(body []byte, mediaType string) (ptrace.Traces, error) {
 		return ptrace.Traces{}, errTooManyItems
 	}
 	if ok {
+		if err := memory.Take(len(body) + items*itemBytes); err != nil {
+			return ptrace.Traces{}, err
+		}
 		if traces, err := decoder.UnmarshalTraces(body); err == nil { // its errors quote the body, which may hold a prompt
 			return traces, nil
 		}

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/server"
 )
@@ -39,6 +40,7 @@ updates them. To listen beyond this machine, set TAILGATE_ADMIN_TOKEN.`,
 				options.Log = slog.New(slog.NewJSONHandler(env.stderr, nil))
 			}
 			slog.SetDefault(options.Log)
+			options.Memory = budget.SetUpProcess(env.getenv)
 			running, err := server.Start(cmd.Context(), options)
 			if err != nil {
 				return err

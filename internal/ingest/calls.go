@@ -6,83 +6,154 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"slices"
 	"strings"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
-	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
 )
+
+// Rows is a batch of records that can be read more than once.
+type Rows struct {
+	Read func() iter.Seq2[*callfile.Record, error]
+	// About is a guess at their number.
+	About int
+}
 
 // Calls keeps the good records of a batch and says what is wrong with the others.
 // After an error nothing is kept.
-func (s *Service) Calls(ctx context.Context, experiment *arms.Experiment, records iter.Seq2[*callfile.Record, error]) (*Receipt, error) {
-	var (
-		receipt Receipt
-		calls   []arms.Call
-		lines   []int
-	)
-	for record, err := range records {
-		switch {
-		case err != nil:
-			return nil, &arms.FieldError{Field: "body", Problem: err.Error() + "; nothing was stored"}
-		case len(calls)+receipt.Rejected == MaxBatchRows:
-			return nil, ErrBatchTooLarge
-		case record.Err != nil:
-			receipt.reject(record.Line, record.Err)
-		case len(record.Call.Tags) > arms.MaxTags || len(record.Call.Stages) > arms.MaxStages: // before the batch holds on to them
-			receipt.reject(record.Line, fmt.Errorf("it has %d tags and %d stages, and the limits are %d and %d",
-				len(record.Call.Tags), len(record.Call.Stages), arms.MaxTags, arms.MaxStages))
-		default:
-			calls, lines = append(calls, record.Call.Clone()), append(lines, record.Line)
+func (s *Service) Calls(ctx context.Context, memory *budget.Claim, experiment *arms.Experiment, rows Rows) (*Receipt, error) {
+	batch := &callBatch{Service: s, experiment: experiment, memory: memory, now: time.Now(), turnTimes: map[uint64]time.Duration{}}
+	receipt, err := batch.take(ctx, rows)
+	if err != nil || !batch.needsRereading {
+		return receipt, err
+	}
+	if len(batch.unknown) > 0 {
+		if batch.starts, err = s.lookUpStarts(ctx, experiment, batch.unknown); err != nil {
+			return nil, err
 		}
 	}
-	if err := s.armsFromStarts(ctx, experiment, calls); err != nil {
-		return nil, err
-	}
-	phases, err := s.phasesFor(ctx, experiment, calls)
+	batch.needsRereading, batch.rereading = false, true
+	return batch.take(ctx, rows)
+}
+
+// callBatch holds one call at a time. If some turn out to need a start that this
+// server does not remember, or the later calls of their turn, the batch is read twice.
+type callBatch struct {
+	*Service
+	experiment *arms.Experiment
+	memory     *budget.Claim
+	now        time.Time
+	phases     []arms.Phase // the current one last
+
+	needsRereading, rereading bool
+	unknown                   []string // ids whose starts are to be looked up
+	starts                    map[string]knownStart
+	turnTimes                 map[uint64]time.Duration // of the calls with no start that are yet to be placed
+}
+
+// entryBytes is the memory that a batch takes to remember an id or a turn.
+const entryBytes = 200
+
+func (b *callBatch) take(ctx context.Context, rows Rows) (*Receipt, error) {
+	draft, err := recorder.NewDraft(b.memory, b.experiment.ID, min(rows.About, MaxBatchRows))
 	if err != nil {
 		return nil, err
 	}
-	good, now := calls[:0], time.Now()
-	layOutTurns(calls, now)
-	for i := range calls {
-		call := &calls[i]
-		s.settleEnding(experiment, call)
-		mayHaveStart := call.ID != "" && !strings.HasPrefix(string(call.Source), string(arms.FromOTLP))
-		phase, err := complete(call, phases, now)
-		if err != nil {
-			receipt.reject(lines[i], err)
+	defer draft.Close()
+	var receipt Receipt
+	for record, err := range rows.Read() {
+		switch {
+		case err != nil:
+			return nil, &arms.FieldError{Field: "body", Problem: err.Error() + "; nothing was stored"}
+		case receipt.Accepted+receipt.Rejected == MaxBatchRows:
+			return nil, ErrBatchTooLarge
+		case record.Err != nil:
+			receipt.reject(record.Line, record.Err)
 			continue
 		}
-		if !hasTags(phase.Experiment.Match, call, mayHaveStart) {
-			call.Flags |= arms.Unmatched
+		call := record.Call
+		if err := cmp.Or(b.findStart(&call), b.placeInTurn(&call), b.findPhases(ctx, &call)); err != nil {
+			return nil, err
 		}
-		stopped := experiment.State != arms.StateRunning && !call.StartedAt.Before(experiment.StateSince)
-		if !call.Preview && (stopped || !takesPart(&phase.Experiment, call)) {
-			call.Preview = true
-			receipt.Uncounted++
+		if err := b.admit(&call, &receipt); err != nil {
+			receipt.reject(record.Line, err)
+		} else if err := draft.AddCall(&call); err != nil {
+			return nil, err
 		}
-		good = append(good, *call)
 	}
-	slices.SortFunc(receipt.Faults, func(a, b Fault) int { return a.Line - b.Line })
-	if receipt.Accepted = len(good); len(good) == 0 {
-		return &receipt, nil
+	if b.needsRereading {
+		return nil, nil
 	}
-	return &receipt, s.recorder.Record(experiment.ID, &store.Batch{Calls: good})
+	return &receipt, b.recorder.Commit(draft)
 }
 
-// layOutTurns takes the records of a turn that give no start to have run one after another, up to now.
-func layOutTurns(calls []arms.Call, now time.Time) {
-	before := map[uint64]time.Duration{}
-	for i := len(calls) - 1; i >= 0; i-- {
-		if c := &calls[i]; c.Turn != "" && c.StartedAt.IsZero() && c.Total.Value >= 0 && c.Total.Value <= arms.MaxCallMs {
-			turn := c.TurnKey(c.Turn)
-			before[turn] += time.Duration(c.Total.Value * float64(time.Millisecond))
-			c.StartedAt = now.Add(-before[turn])
-		}
+// findStart gives a record that has only an id the arm of its start.
+func (b *callBatch) findStart(call *arms.Call) error {
+	if call.Arm != "" || call.ID == "" || arms.CheckUnit(call.ID) != nil {
+		return nil
 	}
+	start, ok := b.started.Peek(startKey{b.experiment.ID, call.ID})
+	if !ok {
+		start, ok = b.starts[call.ID]
+	}
+	if ok {
+		call.Arm, call.Phase, call.StartedAt = start.arm, start.phase, start.startedAt
+	} else if !b.rereading {
+		b.needsRereading = true
+		b.unknown = append(b.unknown, strings.Clone(call.ID)) // or it would hold on to the whole row
+		return b.memory.Take(len(call.ID) + entryBytes)
+	}
+	return nil
+}
+
+// placeInTurn takes the records of a turn that give no start to have run one after another, up to now.
+func (b *callBatch) placeInTurn(call *arms.Call) error {
+	if ms := call.Total.Value; call.Turn == "" || call.Arm == "" || !call.StartedAt.IsZero() || !(ms >= 0 && ms <= arms.MaxCallMs) {
+		return nil
+	}
+	turn, took := call.TurnKey(call.Turn), time.Duration(call.Total.Value*float64(time.Millisecond))
+	sum, seen := b.turnTimes[turn]
+	if b.rereading {
+		call.StartedAt, b.turnTimes[turn] = b.now.Add(-sum), sum-took
+		return nil
+	}
+	call.StartedAt, b.turnTimes[turn], b.needsRereading = b.now.Add(-took), sum+took, b.needsRereading || seen
+	return b.memory.Take(entryBytes)
+}
+
+// findPhases leaves the database alone until a call could be from an earlier phase.
+func (b *callBatch) findPhases(ctx context.Context, call *arms.Call) (err error) {
+	if b.phases == nil {
+		b.phases = []arms.Phase{{Number: b.experiment.Phase, Experiment: *b.experiment}}
+	}
+	if b.phases[0].Number > 1 && (call.Phase != 0 || !call.StartedAt.IsZero()) {
+		b.phases, err = b.catalog.Phases(ctx, b.experiment)
+	}
+	return err
+}
+
+// admit makes a call ready to be stored and counts it, or says why it cannot be.
+func (b *callBatch) admit(call *arms.Call, receipt *Receipt) error {
+	b.settleEnding(b.experiment, call)
+	mayHaveStart := call.ID != "" && !strings.HasPrefix(string(call.Source), string(arms.FromOTLP))
+	phase, err := complete(call, b.phases, b.now)
+	if err != nil {
+		return err
+	}
+	if !hasTags(phase.Experiment.Match, call, mayHaveStart) {
+		call.Flags |= arms.Unmatched
+	}
+	stopped := b.experiment.State != arms.StateRunning && !call.StartedAt.Before(b.experiment.StateSince)
+	if !call.Preview && (stopped || !takesPart(&phase.Experiment, call)) {
+		call.Preview = true
+		receipt.Uncounted++
+	}
+	call.Unit = arms.StoredUnit(call.Unit)
+	receipt.Accepted++
+	return nil
 }
 
 // hasTags takes a tag that the record lacks to hold if its start, which was judged itself, may have had it.
@@ -98,16 +169,6 @@ func hasTags(m arms.Match, call *arms.Call, mayHaveStart bool) bool {
 // takesPart is false for a call that got the control without being assigned to it.
 func takesPart(e *arms.Experiment, call *arms.Call) bool {
 	return !e.Shadow && (call.Unit == "" || e.Covers(call.Unit)) && (call.Flags&arms.Unmatched == 0 || call.Turn != "")
-}
-
-// phasesFor returns the phases that the calls may belong to, the current one
-// last. It leaves the database alone unless a call could be from an earlier one.
-func (s *Service) phasesFor(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) ([]arms.Phase, error) {
-	placed := func(call arms.Call) bool { return call.Phase != 0 || !call.StartedAt.IsZero() }
-	if experiment.Phase > 1 && slices.ContainsFunc(calls, placed) {
-		return s.catalog.Phases(ctx, experiment)
-	}
-	return []arms.Phase{{Number: experiment.Phase, Experiment: *experiment}}, nil
 }
 
 // complete fills in what an app may leave out of a record, checks it, and returns its phase.

@@ -56,5 +56,6 @@ func completeImported(record *callfile.Record, phases []arms.Phase) error {
 	if err != nil {
 		return Fault{record.Line, err}
 	}
+	call.Unit = arms.StoredUnit(call.Unit)
 	return nil
 }

@@ -9,39 +9,60 @@ import (
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/store"
+	"github.com/tailgate-ab/tailgate/internal/budget"
+	"github.com/tailgate-ab/tailgate/internal/recorder"
 )
 
 const maxOutcomeBytes = 1 << 20
 
 // Outcomes keeps the good lines of JSON Lines and says what is wrong with the
 // others. Each experiment holds them for its own calls. After an error they can be sent again.
-func (s *Service) Outcomes(experiments []*arms.Experiment, jsonl []byte) (*Receipt, error) {
+func (s *Service) Outcomes(memory *budget.Claim, experiments []*arms.Experiment, jsonl []byte) (receipt *Receipt, err error) {
+	if len(experiments) == 0 {
+		return readOutcomes(jsonl, func(*arms.Outcome) error { return nil })
+	}
+	for _, experiment := range experiments {
+		if receipt, err = s.keepOutcomes(memory, experiment, jsonl); err != nil {
+			return nil, err
+		}
+	}
+	return receipt, nil
+}
+
+func (s *Service) keepOutcomes(memory *budget.Claim, experiment *arms.Experiment, jsonl []byte) (*Receipt, error) {
+	draft, err := recorder.NewDraft(memory, experiment.ID, min(bytes.Count(jsonl, []byte("\n")), MaxBatchRows))
+	if err != nil {
+		return nil, err
+	}
+	defer draft.Close()
+	receipt, err := readOutcomes(jsonl, draft.AddOutcome)
+	if err != nil {
+		return nil, err
+	}
+	return receipt, s.recorder.Commit(draft)
+}
+
+func readOutcomes(jsonl []byte, keep func(*arms.Outcome) error) (*Receipt, error) {
 	var (
 		receipt Receipt
-		batch   store.Batch
 		number  int
 	)
 	for line := range bytes.Lines(jsonl) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
-		if len(batch.Outcomes)+receipt.Rejected == MaxBatchRows {
+		if receipt.Accepted+receipt.Rejected == MaxBatchRows {
 			return nil, ErrBatchTooLarge
 		}
-		if outcome, err := parseOutcome(line); err != nil {
+		outcome, err := parseOutcome(line)
+		if err != nil {
 			receipt.reject(number, err)
-		} else {
-			batch.Outcomes = append(batch.Outcomes, outcome)
+			continue
 		}
-	}
-	if receipt.Accepted = len(batch.Outcomes); receipt.Accepted == 0 {
-		return &receipt, nil
-	}
-	for _, experiment := range experiments {
-		if err := s.recorder.Record(experiment.ID, &batch); err != nil {
+		if err := keep(&outcome); err != nil {
 			return nil, err
 		}
+		receipt.Accepted++
 	}
 	return &receipt, nil
 }

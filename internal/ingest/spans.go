@@ -9,20 +9,21 @@ import (
 	"go.opentelemetry.io/collector/pdata/ptrace"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/callfile"
 	"github.com/tailgate-ab/tailgate/internal/live"
 )
 
 // Spans keeps a call for each experiment that a generation's flags name. Spans
 // with no flag are none of Tailgate's business, and are neither accepted nor rejected.
-func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, error) {
-	batch := spanBatch{experiment: s.catalog.Get, providers: s.catalog.Providers()}
+func (s *Service) Spans(ctx context.Context, memory *budget.Claim, traces ptrace.Traces) (*Receipt, error) {
+	batch := spanBatch{experiment: s.catalog.Get, providers: s.catalog.Providers(), claim: memory}
 	if err := batch.read(traces, s.spans); err != nil {
 		return nil, err
 	}
 	total := &batch.receipt
 	for experiment, records := range batch.records {
-		receipt, err := s.Calls(ctx, experiment, each(records))
+		receipt, err := s.Calls(ctx, memory, experiment, rowsOf(records))
 		if err != nil {
 			return nil, err
 		}
@@ -33,18 +34,22 @@ func (s *Service) Spans(ctx context.Context, traces ptrace.Traces) (*Receipt, er
 	return total, nil
 }
 
+// recordBytes is the memory that a call takes, with a few tags.
+const recordBytes = 1 << 10
+
 // spanBatch is the calls of one export.
 type spanBatch struct {
 	experiment func(name string) *arms.Experiment // nil for an unknown name
 	providers  arms.Providers
+	claim      *budget.Claim
 
-	records map[*arms.Experiment][]callfile.Record
+	records map[*arms.Experiment][]*callfile.Record
 	rows    int
 	receipt Receipt // of the spans that gave no record
 }
 
 func (b *spanBatch) read(traces ptrace.Traces, memory *spanMemory) error {
-	b.records = map[*arms.Experiment][]callfile.Record{}
+	b.records = map[*arms.Experiment][]*callfile.Record{}
 	tree := newSpanTree(traces, memory, func(key string) bool { return b.experiment(key) != nil })
 	for _, span := range tree.spans {
 		unflagged, isCall := memory.takeUnflagged(span.key()), tree.isCall(span)
@@ -72,8 +77,12 @@ func (b *spanBatch) read(traces ptrace.Traces, memory *spanMemory) error {
 		case span.kind == unreadSpan:
 			b.receipt.reject(0, fmt.Errorf("the span %.100q has the flag %q and a model, but no gen_ai.operation.name", span.Name(), found.flags[0].key))
 		default:
+			rows := b.rows
 			if b.add(span, found); b.rows > MaxBatchRows {
 				return ErrBatchTooLarge
+			}
+			if err := b.claim.Take((b.rows - rows) * recordBytes); err != nil {
+				return err
 			}
 		}
 	}
@@ -89,7 +98,7 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 			continue
 		}
 		b.rows++
-		record := callfile.Record{Line: b.rows, Call: call}
+		record := &callfile.Record{Line: b.rows, Call: call}
 		record.Call.Arm, record.Call.Unit = flag.variant, cmp.Or(flag.unit, call.Unit)
 		if record.Call.Unit != "" { // without a unit, a trace may be a batch of many people's calls
 			record.Call.Turn = cmp.Or(call.Turn, span.TraceID().String())
@@ -109,12 +118,13 @@ func (b *spanBatch) add(span *spanNode, found *labels) {
 	}
 }
 
-func each(records []callfile.Record) iter.Seq2[*callfile.Record, error] {
-	return func(yield func(*callfile.Record, error) bool) {
-		for i := range records {
-			if !yield(&records[i], nil) {
+func rowsOf(records []*callfile.Record) Rows {
+	each := func(yield func(*callfile.Record, error) bool) {
+		for _, record := range records {
+			if !yield(record, nil) {
 				return
 			}
 		}
 	}
+	return Rows{Read: func() iter.Seq2[*callfile.Record, error] { return each }, About: len(records)}
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -34,10 +35,6 @@ type knownStart struct {
 	arm       string
 	phase     int
 	startedAt time.Time
-}
-
-func (s knownStart) copyTo(call *arms.Call) {
-	call.Arm, call.Phase, call.StartedAt = s.arm, s.phase, s.startedAt
 }
 
 // Start announces a call that an app is about to make.
@@ -95,7 +92,7 @@ func (s *Service) Start(experiment *arms.Experiment, start Start) (string, Assig
 	if err := call.Check(); err != nil {
 		return "", assigned, &arms.FieldError{Field: "body", Problem: err.Error()}
 	}
-	call.Ending = arms.Running
+	call.Ending, call.Unit = arms.Running, arms.StoredUnit(call.Unit)
 	if err := s.recorder.Record(experiment.ID, &store.Batch{Open: []arms.Call{call}}); err != nil {
 		return "", assigned, err
 	}
@@ -103,52 +100,35 @@ func (s *Service) Start(experiment *arms.Experiment, start Start) (string, Assig
 	return call.ID, assigned, nil
 }
 
-// armsFromStarts gives a record that has only an id the arm of its start.
-func (s *Service) armsFromStarts(ctx context.Context, experiment *arms.Experiment, calls []arms.Call) error {
-	var armless []*arms.Call
-	for i := range calls {
-		call := &calls[i]
-		if call.Arm != "" || call.ID == "" || arms.CheckUnit(call.ID) != nil {
-			continue
-		}
-		if start, ok := s.started.Peek(startKey{experiment.ID, call.ID}); ok {
-			start.copyTo(call)
-		} else {
-			armless = append(armless, call)
-		}
-	}
-	if len(armless) == 0 {
-		return nil
-	}
+// lookUpStarts returns the stored starts that have these ids.
+func (s *Service) lookUpStarts(ctx context.Context, experiment *arms.Experiment, ids []string) (map[string]knownStart, error) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpWait)
 	defer cancel()
-	armless, err := s.armsFromStore(ctx, experiment, armless)
-	if err == nil && len(armless) > 0 {
+	found := map[string]knownStart{}
+	err := s.addStoredStarts(ctx, experiment, ids, found)
+	if ids = slices.DeleteFunc(ids, func(id string) bool { return found[id].arm != "" }); err == nil && len(ids) > 0 {
 		time.Sleep(otherServerDelay)
-		_, err = s.armsFromStore(ctx, experiment, armless)
+		err = s.addStoredStarts(ctx, experiment, ids, found)
 	}
 	if err != nil {
-		return fmt.Errorf("%w: %w", ErrStartsUnknown, err)
+		return nil, fmt.Errorf("%w: %w", ErrStartsUnknown, err)
 	}
-	return nil
+	return found, nil
 }
 
-// armsFromStore returns the calls that have no stored start.
-func (s *Service) armsFromStore(ctx context.Context, experiment *arms.Experiment, calls []*arms.Call) (armless []*arms.Call, err error) {
-	ids := make([]string, len(calls))
-	for i, call := range calls {
-		ids[i] = call.ID
-	}
+func (s *Service) addStoredStarts(ctx context.Context, experiment *arms.Experiment, ids []string, to map[string]knownStart) error {
 	if err := s.recorder.Flush(ctx); err != nil {
-		return nil, err
+		return err
 	}
-	starts, err := s.store.Starts(ctx, experiment.ID, ids)
-	for _, call := range calls {
-		if start, ok := starts[call.ID]; ok {
-			knownStart{start.Arm, start.Phase, start.StartedAt}.copyTo(call)
-		} else {
-			armless = append(armless, call)
+	const page = 2000
+	for ids := range slices.Chunk(ids, page) {
+		starts, err := s.store.Starts(ctx, experiment.ID, ids)
+		if err != nil {
+			return err
+		}
+		for id, start := range starts {
+			to[id] = knownStart{start.Arm, start.Phase, start.StartedAt}
 		}
 	}
-	return armless, err
+	return nil
 }

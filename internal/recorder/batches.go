@@ -63,13 +63,16 @@ func recordsOf(experiment int64, b *store.Batch) iter.Seq[record] {
 			more = more && yield(record{reportedCall, experiment, b.Calls[i], 0})
 		}
 		for _, o := range b.Outcomes {
-			more = more && yield(record{reportedOutcome, experiment, arms.Call{ID: o.ID, E2E: o.E2E, Stages: o.Stages, Score: o.Score}, 0})
+			more = more && yield(record{reportedOutcome, experiment, outcomeAsCall(&o), 0})
 		}
 	}
 }
 
+func outcomeAsCall(o *arms.Outcome) arms.Call {
+	return arms.Call{ID: o.ID, E2E: o.E2E, Stages: o.Stages, Score: o.Score}
+}
+
 func frameBatch(experiment int64, b *store.Batch) []byte {
-	const usualRecord = 160
 	frames := make([]byte, 0, size(b)*usualRecord)
 	for r := range recordsOf(experiment, b) {
 		frames = r.appendTo(frames)

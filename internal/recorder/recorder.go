@@ -126,11 +126,13 @@ func open(dir string, db Store, log *slog.Logger, s settings) (*Recorder, error)
 // Record journals the starts, calls and outcomes that an app reported: all of
 // them, or none and an error.
 func (r *Recorder) Record(experimentID int64, b *store.Batch) error {
-	records := size(b)
+	return r.appendReported(experimentID, frameBatch(experimentID, b), size(b))
+}
+
+func (r *Recorder) appendReported(experimentID int64, frames []byte, records int) error {
 	if records == 0 {
 		return nil
 	}
-	frames := frameBatch(experimentID, b)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	err := r.append(experimentID, frames, r.reportedBytes(), records)

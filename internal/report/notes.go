@@ -53,6 +53,7 @@ func (a *analysis) addNotes() {
 	a.warnOf("unchangeable", "", a.total(func(s *armData) int64 { return s.Unchangeable - s.CopyUnsafe - s.CopySkipped }))
 	a.noteNoMatch()
 	a.describeShadow()
+	a.noteLabels()
 	a.noteMixes()
 	a.noteTurns()
 	for _, s := range a.arms {

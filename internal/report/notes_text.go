@@ -23,6 +23,8 @@ func (a *analysis) noteText(n *Note) string {
 		return fmt.Sprintf("%s is not one of this phase's arms, so the report leaves out its %s.", n.Arm, calls)
 	case "crossovers":
 		return phrase.Counted(n.Count, "unit") + " had calls in more than one arm, which blurs the gap between arms. Check that the app sends a steady unit and keeps each in its arm."
+	case "unread_unit", "unread_tags", "unread_elapsed", "unread_arm", "no_arm":
+		return calls + labelTexts[n.Code]
 	case "conversation_without_unit":
 		return calls + " continued a conversation and named no unit. A conversation can then switch arms between turns, " +
 			"and the intervals are too narrow. Send the user or the conversation in the Tailgate-Unit header."

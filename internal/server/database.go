@@ -41,6 +41,7 @@ func (s *Server) openData(ctx context.Context) (err error) {
 	if s.store, err = store.New(ctx, o.DatabaseURL); err != nil {
 		return err
 	}
+	s.store.Memory = s.memory
 	s.onStop(func() error { s.store.Close(); return nil })
 	s.catalog = live.NewCatalog(s.store, o.Config.AllProviders())
 	known, err := s.catalog.Recall(filepath.Join(o.DataDir, "experiments.json"))

@@ -30,12 +30,12 @@ func (s *Server) routes() *echo.Echo {
 	e.Use(s.guard.RefuseOtherSites, withDeadlines, wholeQuery)
 
 	calls := proxy.New(proxy.Config{
-		App: s.catalog.App, LinkKey: s.catalog.LinkKey, Client: s.upstream, Shadows: s.shadows, Recorder: s.recorder, Log: o.Log,
+		App: s.catalog.App, LinkKey: s.catalog.LinkKey, Client: s.upstream, Memory: s.memory, Shadows: s.shadows, Recorder: s.recorder, Log: o.Log,
 		ObserveDelay: metrics.observeDelay, ObserveCall: metrics.observeCall,
 	})
 	e.Any("/x/:app/*", calls.Handle, s.guard.Require(access.Call))
 	api.Mount(e, api.Deps{
-		Version: o.Version, Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log,
+		Version: o.Version, Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Memory: s.memory, Log: o.Log,
 		Ingest: ingest.New(s.catalog, s.store, s.recorder), Metrics: metrics.handler, Health: s.health, SpoolDir: o.DataDir,
 	})
 	web.Mount(e, web.Deps{Catalog: s.catalog, Reporter: s.reporter, Guard: s.guard, Log: o.Log})

@@ -17,10 +17,12 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/api/proxy"
 	"github.com/tailgate-ab/tailgate/arms/upstream"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/localdb"
@@ -38,6 +40,7 @@ type Options struct {
 	DataDir     string
 	DatabaseURL string        // empty for an embedded Postgres in DataDir
 	Grace       time.Duration // how long calls may go on once the server is told to stop
+	Memory      int64         // the budget for requests, in bytes; 0 is the default
 	Version     string
 	Getenv      func(string) string
 	Log         *slog.Logger
@@ -48,6 +51,7 @@ type Server struct {
 	options  Options
 	guard    *access.Guard
 	embedded *localdb.DB // nil with a Postgres of the user's
+	memory   *budget.Budget
 	store    *store.Store
 	catalog  *live.Catalog
 	recorder *recorder.Recorder
@@ -55,6 +59,7 @@ type Server struct {
 	upstream *upstream.Client
 	shadows  *proxy.Shadows
 
+	refusals   *prometheus.CounterVec
 	address    net.Addr
 	failed     chan error
 	requests   sync.WaitGroup
@@ -65,7 +70,8 @@ type Server struct {
 
 // Start returns once the server takes requests. The context bounds only the start.
 func Start(ctx context.Context, options Options) (*Server, error) {
-	s := &Server{options: options, failed: make(chan error, 1)}
+	s := &Server{options: options, memory: budget.New(cmp.Or(options.Memory, budget.DefaultSize)), refusals: newRefusals(), failed: make(chan error, 1)}
+	s.memory.Refused = func(work budget.Work, name string) { s.refusals.WithLabelValues(string(work), name).Inc() }
 	if err := s.start(ctx); err != nil {
 		return nil, errors.Join(err, s.Stop())
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
@@ -33,6 +34,7 @@ func (q *tallyQuery) segment(state *phaseState) (position int, stored bool) {
 type cachedTally struct {
 	tallyQuery
 	limits memoryLimits
+	memory *budget.Claim // of the caller that has it now
 	loaded bool
 	stored bool // it started from a stored tally, and the phaseState counts its units
 	parts  [len(rowClasses)]partialTally
@@ -133,11 +135,15 @@ func (c *cachedTally) adder(to *partialTally) func(*row) error {
 		if len(to.byValue) > arms.MaxTagValues {
 			return &Refusal{fmt.Sprintf("tag %q has more than %d values, too many to break a report down by", c.By, arms.MaxTagValues)}
 		}
-		if rows++; rows%pageRows == 0 && c.size() > c.limits.one {
+		if rows++; rows%pageRows != 0 {
+			return nil
+		}
+		size := c.size()
+		if size > c.limits.one {
 			return &Refusal{fmt.Sprintf("this report would need more than %d MB of memory, for its many units or tag values: "+
 				"narrow it to a shorter time or by a tag", c.limits.one>>20)}
 		}
-		return nil
+		return c.memory.Hold(size)
 	}
 }
 

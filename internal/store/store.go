@@ -13,10 +13,12 @@ import (
 	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"golang.org/x/sync/semaphore"
+
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 const (
-	// maxScans bounds the reports that fold raw calls at once, and so their memory.
+	// maxScans bounds the reports that fold raw calls at once, which leaves a connection for the others.
 	maxScans = 2
 	// pageRows is how many rows one statement reads or writes.
 	pageRows = 10_000
@@ -55,6 +57,9 @@ func sqlState(err error) string {
 
 // Store is a connection to the database. It is safe for concurrent use.
 type Store struct {
+	// Memory, if it is set before any use, bounds what folding calls for reports takes.
+	Memory *budget.Budget
+
 	// Each kind of work has its own connections, so that none can starve another.
 	control *pgxpool.Pool // experiments
 	live    *pgxpool.Pool // writes

@@ -7,6 +7,7 @@ import (
 	"github.com/jackc/pgx/v5"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
@@ -79,6 +80,8 @@ func (s *Store) readCached(ctx context.Context, query tallyQuery) (tallies map[s
 		}
 		defer done()
 	}
+	cached.memory = s.Memory.Claim(ctx, budget.Scans, "")
+	defer cached.memory.Close()
 	err = snapshot(ctx, s.reports, func(tx pgx.Tx) error {
 		if err = cached.checkOrigin(ctx, tx); err == nil {
 			tallies, err = cached.read(ctx, tx)
