@@ -53,7 +53,7 @@ func (r *routes) budgetSettings(next echo.HandlerFunc) echo.HandlerFunc {
 		const copies = 5
 		request := c.Request()
 		isForm := request.Method == http.MethodPost && (c.Path() == "/new" || c.Path() == "/experiments/:name/edit")
-		isSettings := isForm || request.Method == http.MethodPut && c.Path() == experimentsPath+"/:name"
+		isSettings := isForm || request.Method == http.MethodPut && c.Path() == "/api/v1/experiments/:name"
 		if length := request.ContentLength; isSettings && (length < 0 || length > smallBodyBytes) && r.Guard.Check(c, access.Admin) == nil {
 			memory := r.Memory.Claim(request.Context(), budget.Settings, "")
 			defer memory.Close()

@@ -220,3 +220,7 @@ func watched() (http.Handler, chan scripted.Request) {
 	requests := make(chan scripted.Request, 100)
 	return scripted.New(func(r scripted.Request) scripted.Reply { requests <- r; return scripted.Reply{} }), requests
 }
+
+func (*site) Running(context.Context) ([]int64, error) { return nil, nil }
+
+func (*site) WasDeleted(context.Context, int64) (bool, error) { return false, nil }

@@ -56,7 +56,7 @@ func export(t *testing.T, memory *spanMemory, scope string, spans ...string) (ca
 	}
 	records := batch.records[bot]
 	for _, fault := range batch.receipt.Faults {
-		records = append(records, callfile.Record{Err: fault.Err})
+		records = append(records, &callfile.Record{Err: fault.Err})
 	}
 	for i := range records {
 		if err := records[i].Err; err != nil {
