@@ -32,6 +32,8 @@ type world struct {
 	time   func(d *draw) float64 // before the ratio
 	fate   func(rng *rand.Rand, d *draw)
 	record record
+	// own, if set, makes the looks in place of all else.
+	own func(*rand.Rand) iter.Seq[*look]
 
 	noted     bool // calls are recorded at their start
 	inTurn    bool // units go to the arms in turn, and not at random
@@ -119,6 +121,9 @@ type look struct {
 
 // looks runs the experiment once, and reads it that many times at even steps.
 func (w world) looks(rng *rand.Rand, how report.Look, count int) iter.Seq[*look] {
+	if w.own != nil {
+		return w.own(rng)
+	}
 	w = w.withDefaults()
 	return func(yield func(*look) bool) {
 		experiment, draws, folder := w.experiment(), w.draws(rng), tally.NewFolder()

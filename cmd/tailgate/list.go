@@ -48,5 +48,3 @@ func newListCommand(env *environment) *cobra.Command {
 	}
 	return cmd
 }
-
-var traffic = phrase.Traffic

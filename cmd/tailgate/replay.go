@@ -104,6 +104,7 @@ func (c *replayCommand) load(name string) (*replay.Job, error) {
 	}
 	e.Primary, e.Margin, e.Timeout = cmp.Or(c.view.primary, e.Primary), cmp.Or(c.view.margin, e.Margin), cmp.Or(c.timeout, e.Timeout)
 	e.FirstTokenTimeout, e.IdleTimeout = min(e.FirstTokenTimeout, e.Timeout), min(e.IdleTimeout, e.Timeout)
+	e.Shadow = false // a replay has no users, and runs every arm in full
 	if err := e.Check(); err != nil {
 		return nil, fmt.Errorf("--%w", err) // the file was checked, so a flag is at fault
 	}

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 )
 
 func newPauseCommand(env *environment) *cobra.Command {
@@ -41,7 +42,7 @@ func newStateCommand(env *environment, state arms.State, cmd *cobra.Command) *co
 		if err != nil {
 			return err
 		}
-		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, traffic(&saved.Experiment))
+		_, err = fmt.Fprintf(env.stdout, "%s is %s: %s\n", saved.Name, saved.State, phrase.Traffic(&saved.Experiment))
 		if saved.Unstored {
 			fmt.Fprintln(env.stderr, "Postgres cannot store this now, so it holds only on the server that was asked, which will store it later. Until then, pause it on each other server too.")
 		}

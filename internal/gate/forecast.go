@@ -49,7 +49,7 @@ func (c *candidate) forecast(f *Finding) string {
 		return needs("over", f.MoreCalls) + " The estimate lies almost on the limit."
 	case f.Low == nil || f.High == nil:
 		return needs("at least", f.MoreCalls)
-	case c.report.Paired:
+	case c.report.Paired && !c.report.Shadow:
 		return needs("about", f.MoreCalls) + " New prompts help more than repeats."
 	}
 	return needs("about", f.MoreCalls)

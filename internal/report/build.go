@@ -109,6 +109,7 @@ type armData struct {
 	stuck         int64
 	metrics       map[arms.Metric]*measurement
 	hiddenCeiling *ceiling // where its finished calls stop, although the counts are even
+	hungUpAfter   float64  // the share of its finished calls that count as unfinished
 	summary       *ArmSummary
 }
 
@@ -143,6 +144,7 @@ func analyse(in Input, alpha float64) *analysis {
 		s.turns, s.calls = cmp.Or(turns.Arms[s.name], s.Arm), cmp.Or(calls.Arms[s.name], s.Arm)
 		s.z = a.report.critical(in.alphaEach(alpha), s.Calls)
 		a.arms = append(a.arms, s)
+		s.hungUpAfter = a.hungUpAfter(s)
 		a.report.cover(s.Span())
 	}
 	return a

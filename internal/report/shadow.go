@@ -48,6 +48,15 @@ func (a *analysis) describeShadow() {
 	a.noteIf(len(shared) > 0, Note{Code: "shared_queue", Names: shared, Warning: true})
 }
 
+// hungUpAfter returns the share of an arm's finished copies whose users then hung up on control.
+// Those count against both arms: nobody can hang up on a copy alone, so it would seem to finish more often.
+func (a *analysis) hungUpAfter(s *armData) float64 {
+	if !a.report.Shadow || s.calls.OK == 0 {
+		return 0
+	}
+	return min(float64(max(a.control().calls.Abandoned-s.calls.Abandoned, 0))/float64(s.calls.OK), 1)
+}
+
 // noteNoMatch is for a live phase that has had no call at all, not for a filter that keeps none.
 func (a *analysis) noteNoMatch() {
 	empty := a.total(func(s *armData) int64 { return s.calls.Calls + s.calls.Unchangeable }) == 0

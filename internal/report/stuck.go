@@ -36,6 +36,7 @@ func (s *armData) unfinishedIn(attempts *tally.Attempts) stats.Rate {
 	unfinished, ended := attempts.Unfinished, attempts.Ended
 	for g := range ended {
 		stuck := (attempts.Started[g] - attempts.Ended[g]) * float64(s.stuck) / float64(max(s.calls.Running, 1))
+		unfinished[g] += (ended[g] - unfinished[g]) * s.hungUpAfter
 		unfinished[g], ended[g] = unfinished[g]+stuck, ended[g]+stuck
 	}
 	return stats.NewRate(&unfinished, &ended)

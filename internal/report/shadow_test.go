@@ -1,0 +1,42 @@
+package report_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/report"
+)
+
+func newShadow() *trial {
+	tr := newTrial()
+	tr.Experiment.Shadow = true
+	return tr
+}
+
+func flagged(flags arms.Flags) change { return func(c *arms.Call, _ int) { c.Flags |= flags } }
+
+func TestAShadowShipsOnlyWhereTurnsHaveOneCall(t *testing.T) {
+	for _, c := range []struct {
+		flags  arms.Flags
+		factor float64
+		want   report.Decision
+	}{{0, 0.5, report.DecisionShip}, {arms.PartOfTurn, 0.5, report.DecisionWait}, {arms.PartOfTurn, 2, report.DecisionReject}} {
+		tr := newShadow().send("control", 1500, every(3, flagged(c.flags))).send("variant", 1500, every(3, flagged(c.flags)), flagged(arms.Copy), times(c.factor))
+		wantDecision(t, tr.build(report.Live), c.want)
+	}
+}
+
+func TestAHangUpCountsAgainstEveryArmOfAShadow(t *testing.T) {
+	r := newShadow().send("control", 3000, every(5, ending(arms.Abandoned))).send("variant", 3000, every(10, ending(arms.Abandoned))).build(report.Live)
+	if r.SRM.Diagnosis != report.Healthy || math.Abs(*r.Arms[1].Unfinished.Value-0.2) > 1e-9 {
+		t.Errorf("%s, with %g unfinished", r.SRM.Diagnosis, *r.Arms[1].Unfinished.Value)
+	}
+}
+
+func TestCallsThatWereNotCopiedAreCountedAndNotCompared(t *testing.T) {
+	r := newShadow().both(10).send("control", 7, flagged(arms.Unchangeable|arms.CopySkipped)).build(report.Live)
+	if wantText(t, noteOn(r, "copy_skipped"), "7 calls"); r.Arms[0].Calls != 10 || r.Copies.Skipped != 7 || r.Copies.Cost != nil || noteOn(r, "unchangeable") != "" {
+		t.Errorf("%+v\n%+v", r.Copies, r.Notes)
+	}
+}
