@@ -3,6 +3,7 @@ package live_test
 import (
 	"cmp"
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"net/http"
@@ -117,7 +118,7 @@ func TestABrokenGuardrailPausesAndAlertsOnceAcrossServers(t *testing.T) {
 	f.check(arms.StateRunning, 0)
 	f.record(timeOutATenth)
 	f.check(arms.StatePaused, 1)
-	for _, want := range []string{"paused bot", "&lt;!channel&gt;", "https://tailgate.example/experiments/bot"} {
+	for _, want := range []string{"paused bot", "Reject ", "&lt;!channel&gt;", "https://tailgate.example/experiments/bot"} {
 		if !strings.Contains(f.messages[0], want) {
 			t.Errorf("want %q in %q", want, f.messages[0])
 		}
@@ -156,4 +157,42 @@ func TestAPauseDoesNotWaitForTheWebhook(t *testing.T) {
 	f.check(arms.StatePaused, 0)
 	f.down = false
 	f.check(arms.StatePaused, 1)
+}
+
+func TestRetentionDoesNotBringBackTheCallsFromBeforeAResume(t *testing.T) {
+	f := newFleet(t, "unfinished <= +1pp")
+	f.record(timeOutATenth)
+	f.check(arms.StatePaused, 1)
+	must(f.watchers[0].Catalog.SetState(t.Context(), "bot", arms.StateRunning, "", live.Edit{By: arms.ByAdmin}))
+	f.record(func(int, *arms.Call) {})
+	if err := f.watchers[0].Store.Maintain(t.Context(), time.Microsecond); err != nil {
+		t.Fatal(err)
+	}
+	_, err := f.watchers[0].Reporter.Report(t.Context(), "bot", live.Query{Filter: arms.Filter{Since: f.watchers[0].Catalog.Get("bot").StateSince}})
+	if _, refused := errors.AsType[*store.Refusal](err); !refused {
+		t.Fatalf("retention has not passed the resume: %v", err)
+	}
+	f.check(arms.StateRunning, 1)
+
+	f.record(func(i int, call *arms.Call) {
+		call.StartedAt = call.StartedAt.Add(time.Minute) // clear of the step that follows the cutoff
+		timeOutATenth(i, call)
+	})
+	f.check(arms.StatePaused, 2)
+}
+
+func TestErrorsInEveryArmAlertOnceWithTheirStatus(t *testing.T) {
+	f := newFleet(t, "")
+	var batch store.Batch
+	for i := range 40 {
+		batch.Calls = append(batch.Calls, arms.Call{
+			ID: arms.NewCallID(), StartedAt: time.Now(), Phase: 1, Arm: f.experiment.Arms[i%2].Name, Ending: arms.Error, Status: arms.Some[int64](401),
+		})
+	}
+	if err := f.watchers[0].Store.Write(t.Context(), f.experiment.ID, &batch); err != nil {
+		t.Fatal(err)
+	}
+	if f.check(arms.StateRunning, 1); !strings.Contains(f.messages[0], "bot is broken. Fix the errors first") || !strings.Contains(f.messages[0], "status 401") {
+		t.Errorf("message: %s", f.messages[0])
+	}
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"math/bits"
 	"sync/atomic"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
@@ -65,13 +67,17 @@ func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment
 	if err != nil {
 		return nil, err
 	}
-	if experiment.StateSince.After(phases[len(phases)-1].StartedAt) {
-		result, err := r.withoutTimeline(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
-		if _, pastRetention := errors.AsType[*store.Refusal](err); !pastRetention {
-			return result, err
-		}
+	if !experiment.StateSince.After(phases[len(phases)-1].StartedAt) {
+		return r.Overview(ctx, experiment.Name)
 	}
-	return r.Overview(ctx, experiment.Name)
+	result, err := r.withoutTimeline(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
+	if gone, ok := errors.AsType[*store.PastRetention](err); ok {
+		// The calls that are left all came after the pause. A new start means reading
+		// them again, so it moves in steps of about a tenth of their span.
+		step := time.Duration(1) << bits.Len64(uint64(max(time.Since(gone.Cutoff), 0)/16))
+		return r.withoutTimeline(ctx, experiment.Name, arms.Filter{Since: gone.Cutoff.Truncate(step).Add(step)})
+	}
+	return result, err
 }
 
 func (r *Reporter) withoutTimeline(ctx context.Context, name string, filter arms.Filter) (*report.Report, error) {

@@ -57,7 +57,7 @@ func (r *Report) headlineOf(c *Comparison) string {
 }
 
 func (r *Report) waitReason(c *Comparison, primary string) string {
-	switch gain := either(c.Verdict == Faster, primary+", but ", ""); {
+	switch gain := either(c.Verdict == Faster || c.Verdict == Slower, primary+", but ", ""); {
 	case r.Arm(c.Arm).Calls == 0:
 		return "it has no calls"
 	case c.Hold != nil:
@@ -65,7 +65,7 @@ func (r *Report) waitReason(c *Comparison, primary string) string {
 	case c.Withheld != "":
 		return gain + c.Withheld
 	case c.ruled:
-		return gain + "it is not yet shown to keep the gate's rules"
+		return gain + "it is not yet shown to keep or to break the gate's rules"
 	case r.primaryGap(c).Verdict == "":
 		return fmt.Sprintf("it and %s do not both have %s", r.Control, phrase.MeasureLabel(r.Primary))
 	}

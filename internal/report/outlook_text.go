@@ -14,6 +14,9 @@ func (a *analysis) outlookText(o *Outlook, arm string) (text string) {
 	case o.Obstacle == "unfinished":
 		return fmt.Sprintf("More calls may not decide %s: so many calls in %s do not finish that its %s has no upper limit. Compare a lower percentile, or allow calls more time.",
 			arm, o.Arm, phrase.MeasureLabel(a.report.Primary))
+	case o.Obstacle == "missing":
+		return fmt.Sprintf("More calls will not decide %s: more of %s's calls fail or have no %s, and they may be its slowest. Fix that, or compare a lower percentile.",
+			arm, o.Arm, phrase.MetricLabel(a.report.Primary.Metric))
 	case o.AtLeast != nil:
 		return fmt.Sprintf("There are too few %ss for an interval on %s's gap. That takes at least %s.", a.report.Noun(), arm, o.AtLeast.text(a.report.Noun()))
 	case o.Likely == nil:

@@ -220,12 +220,20 @@ func (state *phaseState) armNumber(arm string) int {
 	return slices.Index(state.Arms, arm)
 }
 
+// PastRetention is the Refusal of a filter that reaches back to calls that are gone.
+type PastRetention struct {
+	Refusal
+	Cutoff time.Time // every call since is kept
+}
+
+func (p *PastRetention) Unwrap() error { return &p.Refusal }
+
 // checkSince refuses to pick among calls from a time of which some are gone.
 func checkSince(since, cutoff time.Time) error {
 	if !since.Before(cutoff) {
 		return nil
 	}
 	from := cutoff.Add(time.Second - 1).UTC().Format(time.RFC3339) // rounded up
-	return &Refusal{fmt.Sprintf("retention has removed calls from before %s, so they cannot be filtered or broken down: "+
-		"set since to that time or later, or ask for the whole phase", from)}
+	return &PastRetention{Refusal{fmt.Sprintf("retention has removed calls from before %s, so they cannot be filtered or broken down: "+
+		"set since to that time or later, or ask for the whole phase", from)}, cutoff}
 }
