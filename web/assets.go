@@ -16,7 +16,7 @@ type asset struct {
 }
 
 var assets = map[string]asset{
-	"app.css":  bundle("text/css; charset=utf-8", "base.css", "controls.css", "report.css", "chart.css"),
+	"app.css":  bundle("text/css; charset=utf-8", "base.css", "controls.css", "report.css", "chart.css", "turns.css"),
 	"app.js":   bundle("text/javascript; charset=utf-8", "page.js", "live.js"),
 	"icon.svg": bundle("image/svg+xml", "icon.svg"),
 }

@@ -31,6 +31,7 @@ type reportPage struct {
 
 	Report            *view.Report
 	Setup             []view.ArmSetup
+	Turns             []view.Turn
 	Slowest, TimedOut []view.Call
 	BaseURL           string
 	Snippets          []view.Snippet
@@ -90,7 +91,7 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 	}
 	page.Slowest, page.TimedOut = page.Report.Calls(slowest), page.Report.Calls(timedOut)
 	page.Filters.offer(r)
-	return nil
+	return s.fillTurns(ctx, page, query)
 }
 
 func (s *site) downloadReport(c echo.Context) error {
