@@ -54,7 +54,8 @@ func TestASlowTurnOpensAsAWaterfallOfItsCalls(t *testing.T) {
 	bars := evaluate[string](b, `(() => {
 		const edges = (bar) => [bar.getBBox().x, bar.getBBox().x + bar.getBBox().width];
 		const bars = [...document.querySelectorAll(".turn[open] tbody .step")].map(edges);
-		return bars.map((bar) => bar.map((x) => (10 * x / bars.at(-1)[1]).toFixed(1)).join("-")).join(" ");
+		const zero = document.querySelector(".turn[open] .zero").getBBox().x;
+		return bars.map((bar) => bar.map((x) => (10 * (x - zero) / (bars.at(-1)[1] - zero)).toFixed(1)).join("-")).join(" ");
 	})()`)
 	if want := "0.0-1.5 1.5-2.0 4.0-4.5 6.0-7.0 7.0-10.0"; bars != want {
 		t.Errorf("the bars span %s, want %s", bars, want)

@@ -7,12 +7,14 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"time"
 
 	"github.com/spf13/cobra"
 
 	"github.com/tailgate-ab/tailgate/api/access"
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/client"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/demo"
@@ -88,6 +90,12 @@ func (env *environment) showDemo(ctx context.Context, file *config.Config, serve
 		fmt.Fprintf(env.stdout, "\n===== %s =====\n\n", demo.Headings[r.Experiment])
 		if err := env.writeReport(r, "text"); err != nil {
 			return err
+		}
+		if r.HasTurns() {
+			if r, err = client.New(serverURL, token).Report(ctx, r.Experiment, url.Values{"per": {string(arms.PerCall)}}); err != nil {
+				return err
+			}
+			fmt.Fprintf(env.stdout, "\nJudged by single calls (--per call), it would read:\n%s\n", r.Headline)
 		}
 	}
 	return nil

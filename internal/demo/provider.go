@@ -50,10 +50,10 @@ func answer(request scripted.Request) scripted.Reply {
 	}
 }
 
-// agentStep needs two to four lookups before it answers. The large model asks
+// agentStep needs three to five lookups before it answers. The large model asks
 // for them all at once, and the quick one for one at a time.
 func agentStep(request scripted.Request, jitter func(spread float64) float64) scripted.Reply {
-	lookups, pace := 2+len(request.Prompt)/4%3-request.Results, jitter(0.15)
+	lookups, pace := 3+len(request.Prompt)/4%3-request.Results, jitter(0.15)
 	if request.Model == "simulated-quick" {
 		lookups, pace = min(lookups, 1), 0.6*pace
 	}

@@ -25,7 +25,7 @@ const Turns = questions + questions/agentEvery
 
 const (
 	questions         = 4000
-	agentEvery        = 10 // one question in so many goes to the agent too
+	agentEvery        = 3 // one question in so many goes to the agent too
 	agentPrompt       = "Look up what you need, and tell the customer where their order is."
 	toolTime          = 60 * time.Millisecond
 	users             = 900

@@ -45,16 +45,17 @@ func summary(t *arms.Turn) string {
 }
 
 func waterfall(t *arms.Turn, calls []arms.Call) Plot {
-	table := render.Table{Title: "The calls of turn " + t.Turn, Align: "lrrrr"}
-	for _, head := range []string{"Call", "Starts at", "Takes", "Tokens in", "Tokens out"} {
+	table := render.Table{Title: "The calls of turn " + t.Turn, Align: "lrrr"}
+	for _, head := range []string{"Call", "Starts at", "Takes", "Tokens in / out"} {
 		table.Header = append(table.Header, render.Cell{Text: head})
 	}
 	start := func(c arms.Call) float64 { return arms.Milliseconds(c.StartedAt.Sub(t.StartedAt)).Value }
 	for i, c := range calls {
 		table.Add(fmt.Sprintf("%d. %s", i+1, phrase.Capital(result(&c))), phrase.Millis(start(c)), known(c.Total, phrase.Millis),
-			known(c.InputTokens, phrase.Count), known(c.OutputTokens, phrase.Count))
+			known(c.InputTokens, phrase.Count)+" / "+known(c.OutputTokens, phrase.Count))
 	}
-	p := newPlot(table, chart.Linear(0, max(t.Total.Value, 1), phrase.Millis))
+	room := max(t.Total.Value/25, 1) // for the labels at the ends
+	p := newPlot(table, chart.Linear(-room, t.Total.Value+room, phrase.Millis))
 	ended := 0.0
 	for i, c := range calls {
 		from, tone := start(c), "info"
