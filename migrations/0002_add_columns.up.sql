@@ -30,6 +30,7 @@ CREATE TABLE turns (
     retries     smallint NOT NULL,
     mixed       boolean  NOT NULL, -- its calls are in more than one arm
     at_limit    boolean  NOT NULL,
+    failed      boolean  NOT NULL, -- one of its calls did, so a retry may join it
     call_ids    text[]   NOT NULL,
     keys        bigint[] NOT NULL, -- hashes by which a call or an outcome finds it
     PRIMARY KEY (id, experiment_id)
@@ -38,6 +39,7 @@ CREATE INDEX turns_final ON turns (experiment_id, phase, batch) WHERE NOT provis
 CREATE INDEX turns_provisional ON turns (experiment_id, phase, batch) WHERE provisional;
 CREATE INDEX turns_open ON turns (experiment_id, open_until) WHERE open_until IS NOT NULL;
 CREATE INDEX turns_dated ON turns (experiment_id, started_at) WHERE started_at IS NOT NULL;
+CREATE INDEX turns_failed ON turns (experiment_id, ended_at) WHERE failed;
 CREATE INDEX turns_slowest ON turns (experiment_id, phase, total_ms DESC NULLS LAST) WHERE extra_calls > 0;
 -- Every search would have to read through a list of pending entries.
 CREATE INDEX turns_keys ON turns USING gin (keys) WITH (fastupdate = off);

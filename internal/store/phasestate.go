@@ -56,9 +56,8 @@ type phaseState struct {
 	Dropped int64     `json:"dropped"`
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
 
-	Calls         int64     `json:"calls"`                  // stored since JoinedSince
-	JoinedSince   time.Time `json:"joined_since,omitzero"`  // calls from before are an earlier release's
-	RetriesUntil  time.Time `json:"retries_until,omitzero"` // no later call is near a stored failure
+	Calls         int64     `json:"calls"`                 // stored since JoinedSince
+	JoinedSince   time.Time `json:"joined_since,omitzero"` // calls from before are an earlier release's
 	LongestToolMs float64   `json:"longest_tool_ms"`
 
 	gap      time.Duration // once readGap has been called

@@ -61,13 +61,16 @@ func (j *rejoin) run(ctx context.Context, changed []*callState) error {
 	if err := j.state.readGap(ctx, j.tx, j.id); err != nil {
 		return err
 	}
-	if err := j.gatherRetries(ctx, changed); err != nil {
-		return err
-	}
 	for _, s := range changed {
-		if r := s.latest; r.joined != "" || s.restated() && (r.Joinable() || !r.StartedAt.After(j.state.RetriesUntil)) {
+		if s.latest.joined != "" || s.restated() && s.latest.Joinable() {
 			j.gather(s)
 		}
+	}
+	if err := j.gatherEarlierRetries(ctx, changed); err != nil {
+		return err
+	}
+	if err := j.gatherNewRetries(ctx, changed); err != nil {
+		return err
 	}
 	if len(j.calls) == 0 {
 		return nil
@@ -115,9 +118,6 @@ func (j *rejoin) gather(s *callState) {
 			j.probe(&r.Call, key, "")
 		}
 	}
-	if r.MayRetry() && !r.StartedAt.After(j.state.RetriesUntil) {
-		j.probe(&r.Call, j.key(r.Links.Repeats), "")
-	}
 }
 
 func (j *rejoin) probe(c *arms.Call, key int64, member string) {
@@ -127,36 +127,6 @@ func (j *rejoin) probe(c *arms.Call, key int64, member string) {
 	}
 	p := &j.probes
 	p.keys, p.from, p.to, p.members = append(p.keys, key), append(p.from, from), append(p.to, to), append(p.members, member)
-}
-
-// gatherRetries finds the stored calls that repeat the batch's failures. Nothing marks
-// such a call, so it is sought among those that began soon after, which are mostly few.
-func (j *rejoin) gatherRetries(ctx context.Context, changed []*callState) error {
-	var requests []int64
-	var from, to time.Time
-	for _, s := range changed {
-		r := s.latest
-		if !s.restated() || r.Links.Repeats == 0 || r.Unit == "" || !r.Failed() {
-			continue
-		}
-		earliest, latest := r.Ends()
-		if requests = append(requests, int64(r.Links.Repeats)); from.IsZero() || earliest.Before(from) {
-			from = earliest
-		}
-		to = later(to, latest.Add(j.state.gap))
-	}
-	j.state.RetriesUntil = later(j.state.RetriesUntil, to)
-	if len(requests) == 0 {
-		return nil
-	}
-	rows, err := readCalls(ctx, j.tx, ` WHERE experiment_id = $1 AND phase + 0 = $2 AND started_at BETWEEN $3 AND $4 AND unit IS NOT NULL AND repeats = ANY($5)`,
-		j.id, j.state.phase, from.Add(-arms.RetrySlack), to, requests)
-	for _, r := range rows {
-		if r.joined != "" || !r.fixed(j.state) {
-			j.gather(j.stateOf(r))
-		}
-	}
-	return err
 }
 
 func later(a, b time.Time) time.Time {

@@ -24,6 +24,7 @@ type turnFields struct {
 	callIDs []string // in order; the first is the row's own id
 	keys    []int64  // by which a call finds the turn
 	endedAt time.Time
+	failed  bool // one of its calls did, so a retry may join it
 	// Until openUntil, reports read the row afresh. It is zero once the turn has closed, and may be folded.
 	openUntil time.Time
 }
@@ -38,6 +39,7 @@ func (t *turnFields) columns() []column {
 		{"retries", integer[int]{&t.sums.Retries}},
 		{"mixed", (*boolean)(&t.sums.Mixed)},
 		{"at_limit", (*boolean)(&t.sums.AtLimit)},
+		{"failed", (*boolean)(&t.failed)},
 		{"call_ids", &t.callIDs},
 		{"keys", &t.keys},
 	}
@@ -97,7 +99,7 @@ func (w *writer) newTurn(calls []*arms.Call, state *phaseState) *row {
 		if _, end := c.Ends(); !c.StartedAt.IsZero() && end.After(r.endedAt) {
 			r.endedAt = end
 		}
-		r.provisional = r.provisional || c.Ending == arms.Lost
+		r.provisional, r.failed = r.provisional || c.Ending == arms.Lost, r.failed || c.Failed() && c.Links.Repeats != 0
 	}
 	slices.Sort(r.keys)
 	r.keys = slices.Compact(r.keys)
