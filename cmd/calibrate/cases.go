@@ -25,6 +25,7 @@ func Tables(lengths []float64) []Table {
 		{"Loss that leaves the counts even, or nearly", nil, hiddenLosses(traced)},
 		{"The decision is right", nil, decisions()},
 		{"It is not right by refusing", nil, soundDecisions()},
+		{"Agents are judged by the turn", nil, turns()},
 		{"A shadow, read after each further 15% of requests", nil, shadowCases()},
 	}
 }

@@ -29,7 +29,7 @@ type withPostgres struct{ *testing.M }
 func (m withPostgres) Run() int { return testenv.Main(m.M) }
 
 // noon is when the tests' calls start. Maintenance is given its time, so nothing waits for a clock.
-var noon = time.Date(2030, 5, 6, 12, 0, 0, 0, time.UTC)
+var noon = time.Now().UTC().Truncate(24*time.Hour).AddDate(0, 1, 0).Add(12 * time.Hour)
 
 // fixture is a store with one experiment.
 type fixture struct {

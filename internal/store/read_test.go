@@ -194,7 +194,7 @@ func TestRetentionKeepsReportsAndRefusesFiltersThatReachBeforeIt(t *testing.T) {
 		errs["export"] = err
 	}
 	for _, name := range []string{"tag", "window", "breakdown", "slowest", "export"} {
-		if !isRefusal(errs[name], "retention has removed calls from before 2030-05-06T12:01:00Z") {
+		if !isRefusal(errs[name], "retention has removed calls from before "+noon.Add(time.Minute).Format(time.RFC3339)) {
 			t.Errorf("%s: err = %v", name, errs[name])
 		}
 	}
