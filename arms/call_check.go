@@ -18,8 +18,16 @@ const (
 	maxClockError = 366 * 24 * time.Hour
 )
 
-// Check returns the first reason why an ended call from outside cannot be stored.
+// Check returns the first reason to refuse an ended call from outside.
 func (c *Call) Check() error {
+	if time.Until(c.StartedAt) > maxClockError {
+		return fmt.Errorf("started_at is in the year %d, more than a year in the future", c.StartedAt.Year())
+	}
+	return c.CheckStorable()
+}
+
+// CheckStorable is Check for a call that was taken in already, whatever the clock now says.
+func (c *Call) CheckStorable() error {
 	switch {
 	case c.Arm == "":
 		return errors.New("arm is missing")
@@ -33,10 +41,8 @@ func (c *Call) Check() error {
 		return fmt.Errorf("attempt %d is not between 0 and %d", c.Attempt, maxAttempt)
 	case c.Phase < 0 || c.Phase > MaxPhases:
 		return fmt.Errorf("phase %d is not between 1 and %d", c.Phase, MaxPhases)
-	case !c.StartedAt.IsZero() && c.StartedAt.Year() < 1970:
-		return fmt.Errorf("started_at is in the year %d, before 1970", c.StartedAt.Year())
-	case time.Until(c.StartedAt) > maxClockError:
-		return fmt.Errorf("started_at is in the year %d, more than a year in the future", c.StartedAt.Year())
+	case !c.StartedAt.IsZero() && (c.StartedAt.Year() < 1970 || c.StartedAt.Year() > 2200):
+		return fmt.Errorf("started_at is in the year %d, outside 1970 to 2200", c.StartedAt.Year())
 	}
 	return cmp.Or(
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),

@@ -50,7 +50,7 @@ func TestExperimentsAreListedAndDeletedOnlyWhenConfirmed(t *testing.T) {
 	s := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
 	s.run(t, "delete", "bot").expect(t, 2, "add --yes")
 	s.run(t, "pause", "").expect(t, 2, "EXPERIMENT is empty")
-	s.run(t, "list").expect(t, 0, "running", "95% to control, 5% to concise")
+	s.run(t, "list").expect(t, 0, "running", "wait: concise", "95% to control, 5% to concise")
 	s.run(t, "delete", "bot", "--yes").expect(t, 0, "bot: deleted")
 	s.run(t, "report", "bot").expect(t, 2, "no experiment")
 }

@@ -138,7 +138,7 @@ func (r *Report) Under(rulings map[string]Ruling) *Report {
 		if !ok {
 			continue
 		}
-		c.allowed = slices.DeleteFunc(slices.Clone(c.Harms), func(h Harm) bool {
+		c.Allowed = slices.DeleteFunc(slices.Clone(c.Harms), func(h Harm) bool {
 			return slices.ContainsFunc(ruling.Harms, func(still Harm) bool { return still.Measure == h.Measure })
 		})
 		verdict := c.Verdict
@@ -149,7 +149,7 @@ func (r *Report) Under(rulings map[string]Ruling) *Report {
 		default:
 			verdict = Undecided
 		}
-		c.Harms, c.ruled = ruling.Harms, true
+		c.Harms, c.Ruled = ruling.Harms, true
 		c.Decision = decide("", verdict, len(c.Harms) > 0, !ruling.Kept)
 		ruled.Ranking = append(ruled.Ranking, c.Arm)
 	}

@@ -37,7 +37,7 @@ func (r *Report) headlineOf(c *Comparison) string {
 		return r.faultText()
 	case DecisionReject:
 		reasons := r.harmClauses(c.Arm, c.Harms)
-		if c.Verdict == Slower && !c.ruled && !slices.ContainsFunc(c.Harms, func(h Harm) bool { return h.Rule.Measure.Metric == r.Primary.Metric }) {
+		if c.Verdict == Slower && !c.Ruled && !slices.ContainsFunc(c.Harms, func(h Harm) bool { return h.Rule.Measure.Metric == r.Primary.Metric }) {
 			reasons = slices.Insert(reasons, 0, primary)
 		}
 		if cache := c.ColdCache; cache != nil {
@@ -64,7 +64,7 @@ func (r *Report) waitReason(c *Comparison, primary string) string {
 		return gain + c.Hold.Text
 	case c.Withheld != "":
 		return gain + c.Withheld
-	case c.ruled:
+	case c.Ruled:
 		return gain + "it is not yet shown to keep or to break the gate's rules"
 	case r.primaryGap(c).Verdict == "":
 		return fmt.Sprintf("it and %s do not both have %s", r.Control, phrase.MeasureLabel(r.Primary))
@@ -75,7 +75,7 @@ func (r *Report) waitReason(c *Comparison, primary string) string {
 // reservations ends the headline of an arm that does no harm. It owns up to what
 // is worse within a limit, or allowed, so that no table can gainsay it.
 func (r *Report) reservations(c *Comparison) string {
-	lesser := slices.Clone(c.allowed)
+	lesser := slices.Clone(c.Allowed)
 	for _, rule := range append(r.Limits(c), arms.Rule{Subject: arms.MeanCost, Bound: arms.Ratio}) {
 		trivial := c.Metrics[rule.Measure.Metric][rule.Measure.Statistic].Verdict == Same
 		if h := r.Breach(c.Arm, noChange(rule)); h != nil && !trivial && rule.Bound != arms.Absolute {
@@ -85,14 +85,15 @@ func (r *Report) reservations(c *Comparison) string {
 	if len(lesser) == 0 {
 		return "and nothing else is shown to be worse"
 	}
-	return "though " + clauses(r.harmClauses(c.Arm, lesser)) + either(len(c.allowed) > 0, ", within the limits given", "")
+	return "though " + clauses(r.harmClauses(c.Arm, lesser)) + either(len(c.Allowed) > 0, ", within the limits given", "")
 }
 
 // harmClauses words the first harm to each metric or subject.
 func (r *Report) harmClauses(arm string, harms []Harm) (texts []string) {
-	told := map[arms.Rule]bool{}
+	told := map[string]bool{}
 	for _, h := range harms {
-		if about := (arms.Rule{Subject: h.Rule.Subject, Measure: arms.Measure{Metric: h.Rule.Measure.Metric}}); !told[about] {
+		about := string(h.Rule.Subject) + string(h.Rule.Measure.Metric)
+		if !told[about] && (h.Rule.Measure.Metric != arms.E2E || !told[string(arms.Total)]) { // which is part of it
 			told[about] = true
 			texts = append(texts, r.harmClause(arm, &h))
 		}

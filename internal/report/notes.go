@@ -147,7 +147,7 @@ func (a *analysis) noteCoverage() {
 func (a *analysis) noteCounts() {
 	switch {
 	case a.mismatch.unevenCalls:
-		a.noteIf(true, Note{Code: "calls_per_unit"})
+		a.noteIf(true, Note{Code: "calls_per_unit", Warning: !a.noneMissing()})
 	case a.mismatch.counts != nil || a.noneMissing() || a.Look == Replay || len(a.arms) < 2:
 	case a.countsChecked():
 		loss := a.unseenLoss()

@@ -55,7 +55,7 @@ func (a *analysis) noteText(n *Note) string {
 	case "ceiling":
 		return fmt.Sprintf("%s's %s stops at a ceiling of about %s, yet no timeout was recorded. If slower calls were dropped, its percentiles are too low, "+
 			"so %s. Record calls at their start, or log timeouts.", n.Arm, phrase.MetricLabel(n.Metric), phrase.Millis(n.Ceiling),
-			either(n.Arm == a.report.Control, "no arm is called the same", "it is called neither faster nor the same"))
+			either(n.Arm == a.report.Control, "no arm is called the same, or slower for that alone", "it is called neither faster nor the same"))
 	case "early_abandonment":
 		return fmt.Sprintf("More of %s's calls were abandoned before its %s than lie beyond it. They are taken to be like the calls that went on; "+
 			"if users give up early on just the hardest questions, the true figure is higher.", n.Arm, primary)
@@ -72,7 +72,8 @@ func (a *analysis) noteText(n *Note) string {
 		return "Figures for " + listOf(n.Names, func(name string) string { return phrase.MetricLabel(arms.Metric(name)) }) + " come from finished calls only."
 	case "calls_per_unit":
 		return "Calls per unit differ: " + a.listArms(func(s *armData) string { return phrase.Number(s.First.Started.Sum() / float64(max(s.units, 1))) }) +
-			". Every call was noted at its start, so none is missing: the arms change how many calls a unit makes, and a faster call may not mean a shorter wait in all."
+			either(n.Warning, ". The units are in balance, so unless control's calls went unrecorded, ", ". Every call was noted at its start, so none is missing: ") +
+			"the arms change how many calls a unit makes, and a faster call may not mean a shorter wait in all."
 	case "uneven_counts":
 		return "The counts are far from even: " + a.listArms(func(s *armData) string { return phrase.Counted(s.Calls, "call") }) +
 			". If the split was meant to be even, calls are missing. Give the planned weights (--weights) to have that checked."

@@ -160,8 +160,9 @@ type Comparison struct {
 	// Incomparable is true when it cannot be called slower either.
 	Incomparable bool `json:"incomparable,omitempty"`
 
-	ruled   bool   // a gate's rules made the decision
-	allowed []Harm // by those rules
+	// Ruled is true when a gate's rules made the decision, and Allowed holds the harms that they allow.
+	Ruled   bool   `json:"-"`
+	Allowed []Harm `json:"-"`
 }
 
 // Gap is an arm's statistic over control's, with its limits.

@@ -173,9 +173,9 @@ func (r *Report) noWinnerText(best *Comparison) string {
 	switch {
 	case best.Decision == DecisionReject:
 		return fmt.Sprintf("Keep %s: every other arm is worse.", r.Control)
-	case best.Decision == DecisionEither && !best.ruled:
+	case best.Decision == DecisionEither && !best.Ruled:
 		return fmt.Sprintf("Keep %s, or choose on other grounds: no arm is faster by more than %s.", r.Control, r.Margin)
-	case best.Decision == DecisionWait && best.Verdict != Faster && !best.ruled:
+	case best.Decision == DecisionWait && best.Verdict != Faster && !best.Ruled:
 		return fmt.Sprintf("Wait: no arm is yet shown to be a gain on %s.", r.Control)
 	}
 	return ""
@@ -236,7 +236,7 @@ func (r *Report) controlFailingText() string {
 
 // segmentsText warns of the segments in which an arm that does well overall does not.
 func (r *Report) segmentsText(c *Comparison) string {
-	if r.Breakdown == nil || c.ruled || c.Decision != DecisionShip && c.Decision != DecisionEither {
+	if r.Breakdown == nil || c.Ruled || c.Decision != DecisionShip && c.Decision != DecisionEither {
 		return ""
 	}
 	values := r.Breakdown.valuesWhere(func(s *Segment) bool {

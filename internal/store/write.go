@@ -67,7 +67,7 @@ func (b *Batch) check() error {
 }
 
 func checkCall(c *arms.Call) error {
-	err := c.Check()
+	err := c.CheckStorable()
 	if c.ID == "" {
 		err = errors.New("id is missing")
 	}
