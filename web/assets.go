@@ -17,7 +17,8 @@ type asset struct {
 
 var assets = map[string]asset{
 	"app.css":  bundle("text/css; charset=utf-8", "base.css", "controls.css", "report.css", "chart.css", "turns.css"),
-	"app.js":   bundle("text/javascript; charset=utf-8", "page.js", "live.js"),
+	"app.js":   bundle("text/javascript; charset=utf-8", "page.js", "idiomorph/idiomorph-0.8.0.min.js", "live.js"),
+	"page.js":  bundle("text/javascript; charset=utf-8", "page.js"),
 	"icon.svg": bundle("image/svg+xml", "icon.svg"),
 }
 
@@ -28,7 +29,7 @@ func bundle(mediaType string, names ...string) asset {
 		if err != nil {
 			panic(err)
 		}
-		joined = append(joined, data...)
+		joined = append(append(joined, data...), '\n')
 	}
 	// A checkout may have CRLF, which a browser drops before it hashes inline code.
 	text := strings.ReplaceAll(string(joined), "\r\n", "\n")

@@ -10,14 +10,18 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/inspector"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	"github.com/chromedp/cdproto/runtime"
 	"github.com/chromedp/chromedp"
+
+	"github.com/tailgate-ab/tailgate/internal/servertest"
 )
 
 // patience is generous, since a loaded machine can take long over a page.
@@ -32,6 +36,8 @@ type browser struct {
 
 	mu     sync.Mutex
 	faults []string
+	// refusalsExpected excuses the console's complaints about a status or a connection.
+	refusalsExpected atomic.Bool
 }
 
 // missing skips a test for want of a tool, except where the tools are promised.
@@ -85,10 +91,12 @@ func (b *browser) watch(event any) {
 	switch e := event.(type) {
 	case *runtime.EventExceptionThrown:
 		fault = "exception: " + e.ExceptionDetails.Text + " " + cmp.Or(e.ExceptionDetails.Exception, &runtime.RemoteObject{}).Description
+	case *inspector.EventTargetCrashed:
+		fault = "the tab crashed"
 	case *runtime.EventConsoleAPICalled:
 		fault = fmt.Sprintf("console.%s was called", e.Type)
 	case *log.EventEntryAdded:
-		if e.Entry.Level == "error" {
+		if e.Entry.Level == "error" && (e.Entry.Source != "network" || !b.refusalsExpected.Load()) {
 			fault = "console: " + e.Entry.Text + " " + e.Entry.URL
 		}
 	case *network.EventRequestWillBeSent:
@@ -109,7 +117,9 @@ func run[T any](b *browser, action chromedp.Action[T]) T {
 	defer cancel()
 	result, err := chromedp.Run(ctx, action)
 	if err != nil {
-		page, _ := chromedp.Run(b.ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText`))
+		ctx, cancel := context.WithTimeout(b.ctx, 5*time.Second)
+		defer cancel()
+		page, _ := chromedp.Run(ctx, chromedp.Evaluate[string](`location.href + "\n" + document.body.innerText`))
 		b.t.Fatalf("%v, at %.1500s", err, page)
 	}
 	return result
@@ -149,9 +159,33 @@ func (b *browser) press(selector string) {
 	b.follow(chromedp.Click(chromedp.CSS(selector)))
 }
 
+func field(name string) string {
+	return fmt.Sprintf("main :is(dialog[open], form:not(dialog *)) [name=%q]", name)
+}
+
 func (b *browser) fill(name, value string) {
 	b.t.Helper()
-	run(b, chromedp.SetValue(chromedp.CSS(fmt.Sprintf("main :is(dialog[open], form:not(dialog *)) [name=%q]", name)), value))
+	evaluate[bool](b, `((control) => {
+		control.value = `+jsonText(value)+`;
+		return control.dispatchEvent(new Event("input", {bubbles: true}));
+	})(document.querySelector(`+strconv.Quote(field(name))+`))`)
+}
+
+// holds checks the value of a field.
+func (b *browser) holds(name, want string) {
+	b.t.Helper()
+	if got := evaluate[string](b, "document.querySelector("+strconv.Quote(field(name))+").value"); got != want {
+		b.t.Errorf("%s holds %q, want %q", name, got, want)
+	}
+}
+
+// back goes back, to a page that may come from the browser's cache and so fire no load event.
+func (b *browser) back(address string) {
+	b.t.Helper()
+	evaluate[bool](b, "setTimeout(() => history.back()), true")
+	servertest.Eventually(b.t, "the browser is back at "+address, func() bool {
+		return b.isTrue(`document.readyState + location.pathname + location.search === ` + strconv.Quote("complete"+address))
+	})
 }
 
 func evaluate[T any](b *browser, script string) T {
@@ -165,7 +199,8 @@ func (b *browser) await(selector, text string) {
 	shown := evaluate[string](b, `new Promise((done) => {
 		const until = Date.now() + 120000;
 		(function look() {
-			const shown = document.querySelector(`+strconv.Quote(selector)+`)?.innerText ?? "";
+			const element = document.querySelector(`+strconv.Quote(selector)+`);
+			const shown = element?.checkVisibility() ? element.innerText : "";
 			if (shown.includes(`+strconv.Quote(text)+`) || Date.now() > until) done(shown);
 			else setTimeout(look, 50);
 		})();

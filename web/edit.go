@@ -1,6 +1,7 @@
 package web
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/http"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/live"
+	"github.com/tailgate-ab/tailgate/internal/store"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
@@ -26,18 +28,26 @@ type editPage struct {
 
 type review struct {
 	Changes  []view.Change
+	Risks    []string
 	NewPhase int  // the phase that saving starts, or 0
 	Outdated bool // someone else has changed the experiment since the form was filled in
 }
 
-func (s *site) showNew(c echo.Context) error { return s.showForm(c, nil, form.Blank(), nil) }
+// Digest ties a confirmation to what was shown, since the form below it can still be edited.
+func (r *review) Digest() string {
+	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, r.Changes, r.Risks, r.NewPhase)))
+}
+
+func (s *site) showNew(c echo.Context) error {
+	return s.showForm(c, http.StatusOK, nil, form.Blank(), nil)
+}
 
 func (s *site) showEdit(c echo.Context) error {
-	saved, err := s.latest(c)
+	saved, err := s.Catalog.Latest(c.Request().Context(), c.Param("name"))
 	if err != nil {
 		return err
 	}
-	return s.showForm(c, saved, form.Of(saved), nil)
+	return s.showForm(c, http.StatusOK, saved, form.Of(saved), nil)
 }
 
 func (s *site) create(c echo.Context) error {
@@ -47,34 +57,52 @@ func (s *site) create(c echo.Context) error {
 	}
 	f := form.Posted(values)
 	if f.Rearranged() {
-		return s.showForm(c, nil, f, nil)
+		return s.showForm(c, http.StatusOK, nil, f, nil)
 	}
-	experiment, err := f.Experiment(&arms.Experiment{})
-	if err == nil {
-		_, err = s.Catalog.Create(c.Request().Context(), experiment, live.Edit{By: arms.ByAdmin})
+	next, err := f.Experiment(&arms.Experiment{})
+	if err != nil {
+		return s.showFault(c, nil, f, err)
 	}
+	if pending := (review{Risks: form.Risks(nil, next)}); len(pending.Risks) > 0 && values.Get("confirm") != pending.Digest() {
+		return s.showForm(c, http.StatusOK, nil, f, &pending)
+	}
+	_, err = s.Catalog.Create(c.Request().Context(), next, live.Edit{By: arms.ByAdmin})
 	if errors.Is(err, live.ErrExists) {
-		err = &arms.FieldError{Field: "name", Problem: err.Error()}
+		err = s.sameAsSaved(c, next)
 	}
 	if err != nil {
 		return s.showFault(c, nil, f, err)
 	}
-	return goTo(c, reportPath(experiment.Name))
+	return goTo(c, reportPath(next.Name))
+}
+
+// sameAsSaved refuses a name that is taken, unless by this very experiment, as after a double click.
+func (s *site) sameAsSaved(c echo.Context, next *arms.Experiment) error {
+	saved, err := s.Catalog.Latest(c.Request().Context(), next.Name)
+	if next.SetDefaults(); err == nil && len(saved.Changes(next)) > 0 {
+		return &arms.FieldError{Field: "name", Problem: live.ErrExists.Error()}
+	}
+	return err
 }
 
 func (s *site) edit(c echo.Context) error {
 	saved, values, err := s.changing(c, longForm)
-	if err != nil {
+	if values == nil {
 		return err
 	}
 	f := form.Posted(values)
-	if f.Rearranged() {
-		return s.showForm(c, saved, f, nil)
+	switch {
+	case errors.Is(err, store.ErrNotFound):
+		return s.showFault(c, nil, f, &arms.FieldError{Problem: "this experiment has been deleted, but you can create it again as it stands here"})
+	case err != nil:
+		return s.askAgain(c, values, err)
+	case f.Rearranged():
+		return s.showForm(c, http.StatusOK, saved, f, nil)
 	}
-	return s.save(c, saved, f, values.Has("confirm"))
+	return s.save(c, saved, f, func(pending *review) bool { return values.Get("confirm") == pending.Digest() })
 }
 
-// reweigh needs no confirmation: its dialog has said that a phase will start.
+// reweigh asks only about risks: its dialog has said that a phase will start.
 func (s *site) reweigh(c echo.Context) error {
 	saved, values, err := s.changing(c, shortForm)
 	if err != nil {
@@ -82,11 +110,11 @@ func (s *site) reweigh(c echo.Context) error {
 	}
 	f := form.Of(saved)
 	f.Reweigh(values)
-	return s.save(c, saved, f, true)
+	return s.save(c, saved, f, func(pending *review) bool { return len(pending.Risks) == 0 })
 }
 
-// save asks first if the edit starts a phase or could undo someone else's.
-func (s *site) save(c echo.Context, saved *arms.Experiment, f *form.Form, confirmed bool) error {
+// save asks first if the edit starts a phase, is risky, or could undo someone else's.
+func (s *site) save(c echo.Context, saved *arms.Experiment, f *form.Form, confirmed func(*review) bool) error {
 	next, err := f.Experiment(saved)
 	if err != nil {
 		return s.showFault(c, saved, f, err)
@@ -96,81 +124,46 @@ func (s *site) save(c echo.Context, saved *arms.Experiment, f *form.Form, confir
 	if err != nil {
 		return s.showFault(c, saved, f, err)
 	}
-	pending := review{Changes: view.Changes(trial.Changes), Outdated: f.CatchUp(saved) && len(trial.Changes) > 0}
+	pending := &review{Changes: view.Changes(trial.Changes), Risks: form.Risks(saved, &trial.Experiment), Outdated: f.CatchUp(saved) && len(trial.Changes) > 0}
 	if slices.ContainsFunc(trial.Changes, func(change arms.Change) bool { return change.NewPhase }) {
 		pending.NewPhase = saved.Phase + 1
 	}
-	if pending.Outdated || pending.NewPhase > 0 && !confirmed {
-		return s.showForm(c, saved, f, &pending)
+	if pending.Outdated || (pending.NewPhase > 0 || len(pending.Risks) > 0) && !confirmed(pending) {
+		return s.showForm(c, http.StatusOK, saved, f, pending)
 	}
-	if _, err := s.Catalog.Put(c.Request().Context(), next, live.Edit{By: arms.ByAdmin, Version: saved.Version}); err != nil {
+	if _, err := s.Catalog.Put(c.Request().Context(), next, editOf(saved)); lostRace(err) {
+		return sendAgain(c)
+	} else if err != nil {
 		return s.showFault(c, saved, f, err)
 	}
 	return goTo(c, reportPath(saved.Name))
 }
 
-func (s *site) setState(c echo.Context) error {
-	values, err := posted(c, shortForm)
-	if err != nil {
-		return err
-	}
-	state := arms.State(values.Get("state"))
-	if state == "" {
-		return &arms.FieldError{Field: "state", Problem: "is missing"}
-	}
-	saved, err := s.Catalog.SetState(c.Request().Context(), c.Param("name"), state, values.Get("winner"), live.Edit{By: arms.ByAdmin})
-	if err != nil {
-		return err
-	}
-	return goTo(c, reportPath(saved.Name))
-}
-
-func (s *site) delete(c echo.Context) error {
-	saved, values, err := s.changing(c, shortForm)
-	if err != nil {
-		return err
-	}
-	if values.Get("name") != saved.Name {
-		return echo.NewHTTPError(http.StatusBadRequest, fmt.Sprintf("nothing was deleted: type %s to confirm", saved.Name))
-	}
-	if err := s.Catalog.Delete(c.Request().Context(), saved.Name, live.Edit{By: arms.ByAdmin}); err != nil {
-		return err
-	}
-	return goTo(c, "/")
-}
-
+// changing reads a form, and the experiment with what other servers have just changed.
 func (s *site) changing(c echo.Context, limit int64) (*arms.Experiment, url.Values, error) {
 	values, err := posted(c, limit)
 	if err != nil {
 		return nil, nil, err
 	}
-	saved, err := s.latest(c)
+	saved, err := s.Catalog.Latest(c.Request().Context(), c.Param("name"))
 	return saved, values, err
 }
 
-// latest returns the experiment with what other servers have just changed.
-func (s *site) latest(c echo.Context) (*arms.Experiment, error) {
-	if err := s.Catalog.Refresh(c.Request().Context()); err != nil {
-		return nil, err
-	}
-	return s.Catalog.Find(c.Request().Context(), c.Param("name"))
-}
-
-// showFault gives the form back as it was typed, with what is wrong in it.
+// showFault gives the form back as it was typed, whatever went wrong.
 func (s *site) showFault(c echo.Context, saved *arms.Experiment, f *form.Form, err error) error {
-	if f.Fault = asFault(err); f.Fault == nil {
-		return err
+	status, fault := http.StatusUnprocessableEntity, asFault(err)
+	if fault == nil {
+		fault = new(arms.FieldError)
+		status, fault.Problem = s.describe(c, err)
 	}
-	return s.showForm(c, saved, f, nil)
+	f.Refuse(fault)
+	return s.showForm(c, status, saved, f, nil)
 }
 
-func (s *site) showForm(c echo.Context, saved *arms.Experiment, f *form.Form, pending *review) error {
-	title, status := "New experiment", http.StatusOK
+func (s *site) showForm(c echo.Context, status int, saved *arms.Experiment, f *form.Form, pending *review) error {
+	title := "New experiment"
 	if saved != nil {
 		title = "Edit " + saved.Name
-	}
-	if f.Fault != nil {
-		status = http.StatusUnprocessableEntity
 	}
 	return show(c, status, "edit.html", editPage{s.frame(c, title), saved, f, s.Catalog.Providers().Names(), pending})
 }

@@ -3,9 +3,11 @@ package web_test
 import (
 	"net/http"
 	"net/url"
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"golang.org/x/net/html"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/config"
@@ -62,7 +64,7 @@ func TestAnEditKeepsEveryOtherSettingAndAPause(t *testing.T) {
 	fields := v.get(editFull).fields()
 	v.post("/experiments/full/state", url.Values{"state": {"paused"}}).want(t, http.StatusOK, "paused", "Everyone gets control")
 	want := saved(t, server, "full")
-	want.Margin = 0.2
+	want.Margin, want.Version = 0.2, want.Version+1
 
 	fields.Set("margin", "20%")
 	fields.Set("name", "another")
@@ -81,9 +83,10 @@ func TestAnEditThatStartsAPhaseAsksFirst(t *testing.T) {
 	if phase := saved(t, server, "full").Phase; phase != 1 {
 		t.Fatalf("phase = %d before the edit was confirmed", phase)
 	}
-	fields = review.fields()
-	fields.Set("confirm", "yes")
-	v.post(editFull, fields).want(t, http.StatusOK, "no-calls", "No calls in phase 2 yet")
+	fields = review.confirmed()
+	fields.Set("arms[0].model", "unseen")
+	v.post(editFull, fields).want(t, http.StatusOK, "review", "control: model") // a confirmation covers only what was shown
+	v.post(editFull, review.confirmed()).want(t, http.StatusOK, "no-calls", "No calls in phase 2 yet")
 	v.get("/experiments/full?phase=1").want(t, http.StatusOK, "setup", "gpt-5-mini")
 }
 
@@ -102,16 +105,23 @@ func TestAnEditDoesNotQuietlyUndoSomeoneElses(t *testing.T) {
 
 func TestAFaultIsShownAtItsFieldWithAllThatWasTyped(t *testing.T) {
 	_, v := startFull(t)
-	for field, typed := range map[string]string{
-		"name": "full", "timeout": "60", "margin": "0.1", "guardrails": "fast please", "provider": "nobody",
-		"arms[1].name": "control", "arms[1].weight": "half", "arms[1].params": "{temperature: 1}", "arms[0].price": "3",
+	for _, test := range []struct{ field, typed, label string }{
+		{"name", "full", "Name"}, {"timeout", "60", "Timeout"}, {"timeout", "0", "Timeout: cannot be 0"}, {"margin", "0.1", "Margin"},
+		{"guardrails", "fast please", "Guardrails"}, {"guardrails", "total.typical <= +5%", "Guardrails"}, {"provider", "nobody", "Provider"},
+		{"observational", "yes", "The split: needs “Who picks the arm”"}, {"arms[1].name", "control", "Name in arm control"},
+		{"arms[1].weight", "half", "Weight in arm variant"}, {"arms[0].price", "3", "Price of a million tokens in arm control"},
+		{"arms[1].params", "{temperature: 1}", "Request parameters in arm variant"}, {"arms[1].params", `{"stream": true}`, "Request parameters in arm variant"},
 	} {
+		field, typed := test.field, test.typed
 		fields := v.get("/new").fields()
 		fields.Set("name", "fresh")
 		fields.Set("description", "A long description")
 		fields.Set(field, typed)
 		page := v.post("/new", fields)
-		page.want(t, http.StatusUnprocessableEntity, "main", "Nothing was saved", field+":")
+		page.want(t, http.StatusUnprocessableEntity, "main", "Nothing was saved"+test.label)
+		if !slices.ContainsFunc(page.elements("*"), func(n *html.Node) bool { return has(n, "aria-invalid") && attribute(n, "name") == field }) {
+			t.Errorf("%s is not marked", field)
+		}
 		if diff := cmp.Diff(fields, page.fields()); diff != "" {
 			t.Errorf("%s: %s", field, diff)
 		}
@@ -129,8 +139,7 @@ func TestArmsAreAddedAndRemovedWithoutSaving(t *testing.T) {
 	if diff := cmp.Diff([]string{"control", "passage"}, saved(t, server, "full").ArmNames()); diff != "" {
 		t.Error(diff)
 	}
-	fields.Set("confirm", "yes")
-	v.post(editFull, fields)
+	v.post(editFull, v.post(editFull, fields).confirmed())
 	if diff := cmp.Diff([]arms.Arm{{Name: "third", Weight: new(0.0)}}, saved(t, server, "full").Arms[1:]); diff != "" {
 		t.Error(diff)
 	}
@@ -138,8 +147,11 @@ func TestArmsAreAddedAndRemovedWithoutSaving(t *testing.T) {
 
 func TestDeletingNeedsTheNameTyped(t *testing.T) {
 	_, v := startFull(t)
-	v.post("/experiments/full/delete", url.Values{"name": {"ful"}}).want(t, http.StatusBadRequest, "main", "Nothing was deleted")
-	v.post("/experiments/full/delete", url.Values{"name": {"full"}}).want(t, http.StatusOK, "main", "Send your first call")
+	page := v.post("/experiments/full/delete", url.Values{"name": {"ful"}, "version": {"1"}})
+	page.want(t, http.StatusUnprocessableEntity, "main", "Nothing was deleted")
+	fields := page.fields()
+	fields.Set("name", "full")
+	v.post("/experiments/full/delete", fields).want(t, http.StatusOK, "main", "Send your first call")
 	v.get("/experiments/full").want(t, http.StatusNotFound, "main", `There is no experiment "full"`)
 	v.get("/nowhere").want(t, http.StatusNotFound, "main", "There is no page")
 }

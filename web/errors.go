@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
@@ -31,18 +32,17 @@ func (s *site) showErrors(next echo.HandlerFunc) echo.HandlerFunc {
 		if err == nil || c.Response().Committed {
 			return err
 		}
-		status, message := describe(err)
-		if r := c.Request(); status >= http.StatusInternalServerError && r.Context().Err() == nil {
-			s.Log.Error("a page failed", "path", r.URL.Path, "error", err)
-		}
+		status, message := s.describe(c, err)
 		signIn := status == http.StatusUnauthorized || status == http.StatusForbidden
 		return show(c, status, "error.html", errorPage{s.frame(c, http.StatusText(status)), message, signIn})
 	}
 }
 
+func sentence(message string) string { return phrase.Capital(message) + "." }
+
 // describe words an error for the reader. One that the request did not cause may
 // hold addresses, so it is left to the log.
-func describe(err error) (status int, message string) {
+func (s *site) describe(c echo.Context, err error) (status int, message string) {
 	if refusal, ok := errors.AsType[*echo.HTTPError](err); ok {
 		return refusal.Code, fmt.Sprint(refusal.Message)
 	}
@@ -51,6 +51,9 @@ func describe(err error) (status int, message string) {
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return http.StatusNotFound, err.Error()
+	}
+	if r := c.Request(); r.Context().Err() == nil {
+		s.Log.Error("a page failed", "path", r.URL.Path, "error", err)
 	}
 	return http.StatusServiceUnavailable, "the database did not answer, or the page could not be made; the server's log has the cause"
 }

@@ -6,7 +6,6 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -14,7 +13,6 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
-	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/gate"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
@@ -79,9 +77,9 @@ func TestAnExperimentIsRunFromStartToFinishInABrowser(t *testing.T) {
 	b.fill("tag", "region:eu")
 	b.press("#filters button")
 	b.await("#verdict", "region=eu")
-	b.expect(`location.search === "?tag=region%3Aeu"`)
+	b.expect(`location.search === "?phase=2&tag=region%3Aeu"`)
 	b.press(".chip")
-	b.expect(`location.search === ""`)
+	b.expect(`location.search === "?phase=2"`)
 
 	b.press("#pause")
 	b.await("#paused", "Everyone gets control")
@@ -176,25 +174,4 @@ func TestTheStandaloneFileWorksWithNothingElse(t *testing.T) {
 	if *screenshots != "" {
 		b.photograph("standalone", desktop)
 	}
-}
-
-func TestTheCommandsToCopyWork(t *testing.T) {
-	if _, err := exec.LookPath("curl"); err != nil {
-		t.Skip("there is no curl on PATH")
-	}
-	server := servertest.Start(t, servertest.Options{Config: withProvider(t), Env: tokens})
-	put(t, server, &arms.Experiment{Name: "copy", Provider: "local", Assignment: arms.External, Arms: []arms.Arm{{Name: `it's "$HOME"`}, {Name: "`other`"}}})
-	v := visit(t, server)
-	v.post("/sign-in", map[string][]string{"token": {readToken}})
-	for _, code := range v.get("/experiments/copy").elements("code") {
-		if command := textOf(code); strings.HasPrefix(command, "curl ") {
-			shell := exec.CommandContext(t.Context(), "sh", "-c", command+" --fail-with-body --silent --noproxy '*'")
-			shell.Env = append(os.Environ(), access.Call.Variable()+"="+callToken)
-			if output, err := shell.CombinedOutput(); err != nil {
-				t.Errorf("%s\n%v: %s", command, err, output)
-			}
-		}
-	}
-	// One call through the proxy and one reported. The preview is not counted.
-	v.get("/experiments/copy").want(t, http.StatusOK, "arms", `it's "$HOME"2 calls`, "`other`0 calls")
 }

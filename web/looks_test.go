@@ -43,6 +43,14 @@ func gallery(t *testing.T, see func(b *browser, name string)) {
 	b.fill("arms[1].system_replace.with", "Answer in one sentence, and cite the manual.")
 	b.press("#save")
 	see(b, "edit")
+	show("calls", "/experiments/support-bot/calls")
+	show("preview", "/experiments/support-bot/preview?arm=concise")
+	b.refusalsExpected.Store(true)
+	b.open("/experiments/no-data")
+	b.click("[data-opens=delete]")
+	b.fill("name", "mistyped")
+	b.press("#delete .primary")
+	see(b, "question")
 }
 
 func stock(t *testing.T, server *servertest.Server) {

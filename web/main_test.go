@@ -117,6 +117,17 @@ func (r reply) fields() url.Values {
 	return values
 }
 
+// confirmed is fields, sent by the button that confirms a review.
+func (r reply) confirmed() url.Values {
+	values := r.fields()
+	for _, button := range r.elements("button") {
+		if attribute(button, "name") == "confirm" {
+			values.Set("confirm", attribute(button, "value"))
+		}
+	}
+	return values
+}
+
 func (r reply) want(t testing.TB, status int, id string, phrases ...string) {
 	t.Helper()
 	text := r.text(id)

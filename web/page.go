@@ -2,6 +2,7 @@ package web
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"embed"
 	"fmt"
 	"html/template"
@@ -39,6 +40,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"waterfall": view.Waterfall,
 	"line":      newLine,
 	"state":     view.StateBadge,
+	"sentence":  sentence,
 	"tab":       newTab,
 }).ParseFS(files, "templates/*.html"))
 
@@ -65,6 +67,9 @@ type tab struct {
 }
 
 func newTab(group string, index int, title string) tab { return tab{group, title, index == 0} }
+
+// ID names the tab by its title, whatever characters that has.
+func (t tab) ID() string { return fmt.Sprintf("%s-%.6x", t.Group, sha256.Sum256([]byte(t.Title))) }
 
 // line is a table's row under its header. A phone shows each figure with its head.
 type line struct {
@@ -103,11 +108,15 @@ func posted(c echo.Context, limit int64) (url.Values, error) {
 	if err := r.ParseForm(); err != nil {
 		return nil, echo.NewHTTPError(http.StatusBadRequest, "the form could not be read: "+err.Error())
 	}
+	if r.URL.Path != signInPath { // a form that came through a sign-in must not show its token again
+		r.PostForm.Del("token")
+	}
 	return r.PostForm, nil
 }
 
-// The limits on a form: one with prompts, and any other.
+// The limits on a form: one with prompts, one that is kept through a sign-in, and any other.
 const (
 	longForm  = arms.MaxBodyBytes
+	keptForm  = 4 << 20
 	shortForm = 64 << 10
 )

@@ -10,31 +10,27 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/report"
-	"github.com/tailgate-ab/tailgate/internal/store"
 	"github.com/tailgate-ab/tailgate/web/form"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
-
-// listedCalls is how many of the slowest calls the page lists, and of those that timed out.
-const listedCalls = 10
 
 type reportPage struct {
 	frame
 	Experiment *arms.Experiment // as it is now, whatever phase is shown
 	Weights    *form.Form
 	Filters    filters
-	// Fault says why the filters gave no report.
+	// Fault says why there is no report.
 	Fault string
 
-	Report            *view.Report
-	Setup             []view.ArmSetup
-	Turns             []view.Turn
-	Slowest, TimedOut []view.Call
-	BaseURL           string
-	Snippets          []view.Snippet
+	Report   *view.Report
+	Setup    []view.ArmSetup
+	Turns    []view.Turn
+	BaseURL  string
+	Snippets []view.Snippet
 }
 
 func (s *site) showReport(c echo.Context) error {
@@ -54,12 +50,14 @@ func (s *site) showReport(c echo.Context) error {
 	}
 	status := http.StatusOK
 	if err := s.fillReport(ctx, &page, c.QueryParams()); asFault(err) != nil {
-		status, page.Fault = http.StatusBadRequest, err.Error()
+		status, page.Fault = http.StatusBadRequest, page.Filters.refuse(asFault(err))
 		page.Filters.offer(&report.Report{})
-	} else if err != nil {
-		return err
+	} else if err != nil { // the experiment can still be paused
+		var message string
+		status, message = s.describe(c, err)
+		page.Fault = sentence(message)
 	}
-	page.Live = page.Report != nil
+	page.Live = status != http.StatusBadRequest
 	return show(c, status, "report.html", page)
 }
 
@@ -81,15 +79,6 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 	query.Filter.Phase = min(cmp.Or(r.Phase, 1), len(phases))
 	page.Report = view.Of(r)
 	page.Setup = view.Setup(&phases[query.Filter.Phase-1].Experiment)
-	slowest, err := s.Reporter.List(ctx, name, query, store.Listing{Ending: arms.OK, Metric: arms.Total, Limit: listedCalls})
-	if err != nil {
-		return err
-	}
-	timedOut, err := s.Reporter.List(ctx, name, query, store.Listing{Ending: arms.Timeout, Limit: listedCalls})
-	if err != nil {
-		return err
-	}
-	page.Slowest, page.TimedOut = page.Report.Calls(slowest), page.Report.Calls(timedOut)
 	page.Filters.offer(r)
 	return s.fillTurns(ctx, page, query)
 }
@@ -117,5 +106,11 @@ func (s *site) app(c echo.Context) view.Server {
 	if c.Scheme() == "https" {
 		origin.Scheme = "https"
 	}
-	return view.Server{URL: origin.String(), NeedsToken: !s.Guard.Open(), Providers: s.Catalog.Providers()}
+	server := view.Server{URL: origin.String(), Providers: s.Catalog.Providers()}
+	if s.Guard.Has(access.Call) {
+		server.TokenVariable = access.Call.Variable()
+	} else if !s.Guard.Open() {
+		server.TokenVariable = access.Admin.Variable()
+	}
+	return server
 }

@@ -43,7 +43,7 @@ func TestTheTrapIsShownMismatchFirst(t *testing.T) {
 	page.want(t, http.StatusOK, "arms", "> 8 s", "finished only: "+finishedOnly)
 	page.want(t, http.StatusOK, "distributions", "deadline 8 s", "beyond 8 s", "finished only")
 	page.want(t, http.StatusOK, "counts", "Timed out", phrase.Count(r.Arms[1].Endings.Timeout), "Finish rateMismatch")
-	page.want(t, http.StatusOK, "calls", "total deadline")
+	v.get(page.link("timed out")).want(t, http.StatusOK, "calls", "total deadline")
 	v.get("/").want(t, http.StatusOK, "experiment-support-bot", "Running", "Slower", "Mismatch: timeouts")
 
 	if policy := page.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {

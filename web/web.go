@@ -42,6 +42,8 @@ func Mount(e *echo.Echo, deps Deps) {
 	e.GET("/", s.showList, reader...)
 	e.GET("/experiments/:name", s.showReport, reader...)
 	e.GET("/experiments/:name/report.html", s.downloadReport, reader...)
+	e.GET("/experiments/:name/calls", s.showCalls, reader...)
+	e.GET("/experiments/:name/preview", s.showPreview, reader...)
 
 	e.GET("/new", s.showNew, admin...)
 	e.POST("/new", s.create, admin...)

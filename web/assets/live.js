@@ -1,77 +1,90 @@
-// Live refresh changes only what differs, so that scroll, focus, open details
-// and half-filled forms stay as the reader left them.
-const readersOwn = new Set(["open", "aria-pressed"]);
-
-function morph(node, fresh) {
-  if (node.nodeName !== fresh.nodeName) return node.replaceWith(fresh);
-  if (node.nodeType !== Node.ELEMENT_NODE) {
-    if (node.data !== fresh.data) node.data = fresh.data;
-    return;
-  }
-  if (node.matches("dialog[open], [data-keep]:focus-within") || node.isEqualNode(fresh)) return;
-  for (const name of new Set([...node.getAttributeNames(), ...fresh.getAttributeNames()])) {
-    if (readersOwn.has(name) || node.getAttribute(name) === fresh.getAttribute(name)) continue;
-    if (fresh.hasAttribute(name)) node.setAttribute(name, fresh.getAttribute(name));
-    else node.removeAttribute(name);
-  }
-  morphChildren(node, fresh);
-}
-
-// Children pair up by id, or else by kind and order, so a new warning at the top
-// does not shift what follows it.
-function keyed(parent) {
-  const seen = {};
-  return new Map([...parent.childNodes].filter((child) => child !== readout).map((child) => {
-    const kind = child.id || `${child.nodeName}.${child.classList?.[0]}`;
-    return [`${kind} ${(seen[kind] = (seen[kind] ?? 0) + 1)}`, child];
-  }));
-}
-
-function morphChildren(parent, fresh) {
-  const present = keyed(parent);
-  const wanted = keyed(fresh);
-  for (const [key, child] of present) if (!wanted.has(key)) child.remove();
-  let next = parent.firstChild;
-  for (const [key, child] of wanted) {
-    const old = present.get(key);
-    // Text gives way to elements, since moving an element would drop its focus.
-    if (old?.nodeType === Node.ELEMENT_NODE) {
-      while (next && next.nodeType !== Node.ELEMENT_NODE) {
-        next = next.nextSibling;
-        (next?.previousSibling ?? parent.lastChild).remove();
-      }
-    }
-    if (old && old === next) next = next.nextSibling;
-    else parent.insertBefore(old ?? child, next);
-    if (old) morph(old, child);
-  }
-}
-
+// Live refresh fetches the page again and has Idiomorph change what differs. What
+// the reader chose is kept by its value, never by its position.
 const refreshMs = 3000;
+const longestRestMs = 10000;
+const lateMs = 5000;
+const giveUpMs = 30000;
+
+// The controls that the reader has changed. The others follow the server.
+const chosen = new Map();
+on("input", "main :is(input, select):not(dialog *)", (control) => chosen.set(control.name, control.value));
+on("reset", "form[method=get]", (form) => [...form.elements].forEach((control) => chosen.delete(control.name)));
+
+function restoreChoices(page) {
+  for (const tab of document.querySelectorAll(".tab :checked")) chosen.set(tab.name, tab.value);
+  for (const [name, value] of chosen) {
+    const controls = [...page.querySelectorAll(`[name="${CSS.escape(name)}"]:not([type=hidden], dialog *)`)];
+    const [control] = controls;
+    if (control?.type === "radio") {
+      if (controls.some((tab) => tab.value === value)) controls.forEach((tab) => tab.toggleAttribute("checked", tab.value === value));
+    } else if (control?.options) {
+      if (![...control.options].some((option) => option.value === value)) control.add(new Option(value, value));
+      for (const option of control.options) option.toggleAttribute("selected", option.value === value);
+    } else control?.setAttribute("value", value);
+  }
+}
+
+// Idiomorph would use it, and Chromium 156 then crashes on leaving the page.
+delete Element.prototype.moveBefore;
+
+function morph(fresh) {
+  restoreChoices(fresh);
+  Idiomorph.morph(document.querySelector("main"), fresh, {
+    callbacks: {
+      // An open dialog keeps the version that it was opened on.
+      beforeNodeMorphed: (node) => !node.matches?.("dialog[open], select:focus, input[list]:focus"),
+      beforeNodeRemoved: (node) => node !== readout,
+      beforeAttributeUpdated: (name) => name !== "open" && name !== "data-chosen",
+    },
+  });
+  document.querySelectorAll("figure[data-chosen]").forEach(dimOthers);
+}
+
+let refreshedAt = new Date();
+
+// tell says why the page may be out of date, or with no reason that it is not.
+function tell(reason) {
+  const notice = document.getElementById("stale");
+  notice.hidden = !reason;
+  notice.querySelector("time").textContent = `${refreshedAt.toISOString().slice(11, 19)} UTC`;
+  notice.querySelector("a").search = new URLSearchParams({ next: location.pathname + location.search });
+  for (const part of notice.querySelectorAll("[data-reason]")) part.hidden = part.dataset.reason !== reason;
+  document.body.classList.toggle("state-unknown", ["deleted", "signed-out", "failed"].includes(reason));
+}
+
+const selecting = () => !getSelection().isCollapsed;
 
 async function refresh() {
-  const started = performance.now();
+  if (selecting()) return "selected";
+  const late = setTimeout(tell, lateMs, "late");
+  try {
+    const response = await fetch(location.href, { redirect: "manual", signal: AbortSignal.timeout(giveUpMs) });
+    if (response.type === "opaqueredirect") return "signed-out";
+    if (!response.ok) return response.status === 404 ? "deleted" : "failed";
+    const page = new DOMParser().parseFromString(await response.text(), "text/html");
+    if (selecting()) return "selected";
+    morph(page.querySelector("main"));
+    refreshedAt = new Date();
+    return "";
+  } catch {
+    return "failed";
+  } finally {
+    clearTimeout(late);
+  }
+}
+
+async function keepFresh() {
   const live = document.querySelector("[data-live]");
   if (!live) return;
-  if (live.checked && !document.hidden && getSelection().isCollapsed) {
-    const fresh = await fetchMain();
-    if (fresh) {
-      morph(document.querySelector("main"), fresh);
-      document.querySelectorAll("figure:has(.legend [aria-pressed=true])").forEach(dimOthers);
-    }
-    document.getElementById("stale").hidden = Boolean(fresh);
+  const started = performance.now();
+  let restMs = refreshMs;
+  if (live.checked && !document.hidden) {
+    const reason = await refresh();
+    tell(reason);
+    // A view that is slow to compute is asked for less often.
+    if (!reason) restMs = Math.min(Math.max(restMs, 2 * (performance.now() - started)), longestRestMs);
   }
-  // A view that is slow to compute is asked for less often.
-  setTimeout(refresh, Math.max(refreshMs, 5 * (performance.now() - started)));
+  setTimeout(keepFresh, restMs);
 }
 
-async function fetchMain() {
-  try {
-    const response = await fetch(location.href, { redirect: "manual", signal: AbortSignal.timeout(60000) });
-    return response.ok ? new DOMParser().parseFromString(await response.text(), "text/html").querySelector("main") : null;
-  } catch {
-    return null;
-  }
-}
-
-setTimeout(refresh, refreshMs);
+setTimeout(keepFresh, refreshMs);

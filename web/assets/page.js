@@ -9,6 +9,11 @@ const on = (type, selector, handle) =>
 
 on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
 on("click", "[data-closes]", (button) => button.closest("dialog").close());
+// A dialog that was cancelled forgets what was typed into it.
+document.addEventListener("close", (event) => event.target.querySelector("form")?.reset(), true);
+
+// After Back, the filters are again those that the page was made with.
+addEventListener("pageshow", (event) => event.persisted && document.querySelectorAll("form[method=get]").forEach((form) => form.reset()));
 
 // An address holds only the filters that are set.
 on("formdata", "form[method=get]", (_, { formData }) => {
@@ -32,15 +37,16 @@ on("click", "[data-copy]", async (button) => {
 
 // A legend entry singles its arm out of the chart.
 on("click", ".legend button", (button) => {
-  const pressed = button.ariaPressed !== "true";
-  for (const other of button.closest(".legend").querySelectorAll("button")) other.ariaPressed = pressed && other === button;
-  dimOthers(button.closest("figure"));
+  const figure = button.closest("figure");
+  figure.dataset.chosen = figure.dataset.chosen === button.dataset.series ? "" : button.dataset.series;
+  dimOthers(figure);
 });
 
 function dimOthers(figure) {
-  const chosen = figure.querySelector(".legend [aria-pressed=true]")?.dataset.series;
+  const { chosen } = figure.dataset;
+  for (const button of figure.querySelectorAll(".legend button")) button.ariaPressed = button.dataset.series === chosen;
   for (const part of figure.querySelectorAll(".plot .series")) {
-    part.classList.toggle("dim", chosen !== undefined && !part.classList.contains(chosen));
+    part.classList.toggle("dim", chosen !== "" && !part.classList.contains(chosen));
   }
 }
 

@@ -3,16 +3,13 @@ package form
 import (
 	"net/url"
 	"slices"
-	"strings"
-
-	"github.com/tailgate-ab/tailgate/arms"
 )
 
 // Group is the experiment's own fields, or one arm's.
 type Group struct {
 	prefix string
 	values url.Values
-	fault  *arms.FieldError
+	fault  *Fault
 }
 
 // Settings returns the experiment's own fields.
@@ -29,8 +26,8 @@ func (f *Form) Arms() []Group {
 
 // Field returns the field of that name.
 func (g Group) Field(name string) Control {
-	c := Control{Name: g.prefix + name, Value: g.values.Get(name)}
-	if g.fault != nil && g.fault.Field == c.Name {
+	c := Control{Name: g.prefix + name, Value: g.values.Get(name), Label: labels[name]}
+	if g.fault != nil && g.fault.Control == c.Name {
 		c.Fault = g.fault.Problem
 	}
 	return c
@@ -57,9 +54,9 @@ type Control struct {
 // Option is one choice of a select.
 type Option struct{ Value, Label string }
 
-// Titled gives the control a label and, optionally, a hint below it.
-func (c Control) Titled(label string, hint ...string) Control {
-	c.Label, c.Hint = label, strings.Join(hint, " ")
+// Hinted gives the control a hint to show below it.
+func (c Control) Hinted(hint string) Control {
+	c.Hint = hint
 	return c
 }
 

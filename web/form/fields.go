@@ -144,11 +144,8 @@ func object[T any](name string, at func(*T) *map[string]json.RawMessage) field[T
 			return ""
 		}
 		var text bytes.Buffer
-		encoder := json.NewEncoder(&text)
-		encoder.SetEscapeHTML(false)
-		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(*at(t)) // it was stored as JSON
-		return strings.TrimSpace(text.String())
+		_ = json.Indent(&text, []byte(arms.PlainJSON(*at(t))), "", "  ") // it was stored as JSON
+		return text.String()
 	}, func(t *T, text string) error {
 		*at(t) = nil
 		err := json.Unmarshal([]byte(cmp.Or(strings.TrimSpace(text), "null")), at(t))

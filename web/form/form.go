@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
@@ -17,7 +18,7 @@ type Form struct {
 	values url.Values
 	arms   []url.Values
 	// Fault is shown beside the field that it names.
-	Fault *arms.FieldError
+	Fault *Fault
 }
 
 // origin is the field that remembers an arm's name as saved, through a renaming.
@@ -71,6 +72,9 @@ func (f *Form) Experiment(base *arms.Experiment) (*arms.Experiment, error) {
 	next.Status, next.Arms = arms.Status{}, make([]arms.Arm, len(f.arms))
 	if err := read(experimentFields, &next, f.values, ""); err != nil {
 		return nil, err
+	}
+	if next.Timeout == 0 && strings.TrimSpace(f.values.Get("timeout")) != "" {
+		return nil, &arms.FieldError{Field: "timeout", Problem: fmt.Sprintf("cannot be 0, since every call needs an end: leave it empty for %s", arms.DefaultTimeout)}
 	}
 	for i, values := range f.arms {
 		arm := &next.Arms[i]

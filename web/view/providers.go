@@ -13,7 +13,7 @@ var openAI = providerAPI{
 	body: `{"model": MODEL, "stream": true, "messages": [{"role": "system", "content": SYSTEM}, {"role": "user", "content": "Hello"}]}`,
 	python: `from openai import OpenAI
 
-client = OpenAI(base_url=BASE_URL)
+client = OpenAI(base_url=BASE_URL, UNUSED_KEY)
 for chunk in client.chat.completions.create(
     model=MODEL, stream=True,
     messages=[{"role": "system", "content": SYSTEM}, {"role": "user", "content": "Hello"}],
@@ -22,7 +22,7 @@ for chunk in client.chat.completions.create(
     print(chunk)`,
 	script: `import OpenAI from "openai";
 
-const client = new OpenAI({ baseURL: BASE_URL });
+const client = new OpenAI({ baseURL: BASE_URL, UNUSED_KEY });
 const stream = await client.chat.completions.create(
   {
     model: MODEL, stream: true,
@@ -39,7 +39,7 @@ var anthropic = providerAPI{
 	body:    `{"model": MODEL, "max_tokens": 256, "stream": true, "system": SYSTEM, "messages": [{"role": "user", "content": "Hello"}]}`,
 	python: `from anthropic import Anthropic
 
-client = Anthropic(base_url=BASE_URL)
+client = Anthropic(base_url=BASE_URL, UNUSED_KEY)
 for event in client.messages.create(
     model=MODEL, max_tokens=256, stream=True,
     system=SYSTEM, messages=[{"role": "user", "content": "Hello"}],
@@ -48,7 +48,7 @@ for event in client.messages.create(
     print(event)`,
 	script: `import Anthropic from "@anthropic-ai/sdk";
 
-const client = new Anthropic({ baseURL: BASE_URL });
+const client = new Anthropic({ baseURL: BASE_URL, UNUSED_KEY });
 const stream = await client.messages.create(
   {
     model: MODEL, max_tokens: 256, stream: true,
@@ -64,7 +64,7 @@ var gemini = providerAPI{
 	body: `{"systemInstruction": {"parts": [{"text": SYSTEM}]}, "contents": [{"role": "user", "parts": [{"text": "Hello"}]}]}`,
 	python: `from google import genai
 
-client = genai.Client(http_options={"base_url": BASE_URL})
+client = genai.Client(http_options={"base_url": BASE_URL}, UNUSED_KEY)
 for chunk in client.models.generate_content_stream(
     model=MODEL, contents="Hello",
     config={"system_instruction": SYSTEM, "http_options": {"headers": HEADERS}},
@@ -72,7 +72,7 @@ for chunk in client.models.generate_content_stream(
     print(chunk.text)`,
 	script: `import { GoogleGenAI } from "@google/genai";
 
-const client = new GoogleGenAI({ httpOptions: { baseUrl: BASE_URL } });
+const client = new GoogleGenAI({ httpOptions: { baseUrl: BASE_URL }, UNUSED_KEY });
 const stream = await client.models.generateContentStream({
   model: MODEL, contents: "Hello",
   config: { systemInstruction: SYSTEM, httpOptions: { headers: HEADERS } },

@@ -47,7 +47,7 @@ func settings(arm *arms.Arm) []Setting {
 		values map[string]json.RawMessage
 	}{{"", arm.Params}, {"vars.", arm.Vars}} {
 		for _, name := range slices.Sorted(maps.Keys(group.values)) {
-			all = append(all, Setting{group.prefix + name, abridged(string(group.values[name]), longestContext)})
+			all = append(all, Setting{group.prefix + name, abridged(arms.PlainJSON(group.values[name]), longestContext)})
 		}
 	}
 	return slices.DeleteFunc(all, func(s Setting) bool { return s.Value == "" })

@@ -2,8 +2,8 @@ package view
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -14,9 +14,10 @@ import (
 
 // Server is this server, as an app reaches it.
 type Server struct {
-	URL        string
-	NeedsToken bool
-	Providers  arms.Providers
+	URL string
+	// TokenVariable holds the token that calls need, if any.
+	TokenVariable string
+	Providers     arms.Providers
 }
 
 // Snippet is code to copy.
@@ -40,46 +41,79 @@ func (s Server) Snippets(e *arms.Experiment) []Snippet {
 	if e.Provider == "" {
 		return []Snippet{s.timings(e)}
 	}
-	api := s.apiOf(e)
+	api, headers, system := s.apiOf(e), callHeaders(e), systemPrompt(e, e.Control())
+	note := "Tailgate-Unit is who is randomised: send the user's or the conversation's id."
+	if s.TokenVariable == access.Admin.Variable() {
+		note += " This server has no call token, so the code uses the admin token. Set " + access.Call.Variable() + " on it before you deploy an app."
+	}
+	python := s.fill(api.python, e, system, s.object(headers, "os.environ[%q]"), `, api_key="unused"`)
+	if s.TokenVariable != "" {
+		python = "import os\n" + python
+	}
+	return []Snippet{
+		{"Python", note, python},
+		{"TypeScript", note, s.fill(api.script, e, system, s.object(headers, "process.env[%q]!"), `, apiKey: "unused"`)},
+		{"curl", note, s.call(e, system, headers)},
+		s.timings(e),
+	}
+}
+
+// Preview returns the command that tries one arm.
+func (s Server) Preview(e *arms.Experiment, arm *arms.Arm) string {
+	name := arm.Name
+	if e.App != "" { // the app may have other experiments
+		name = e.Name + "=" + name
+	}
+	return s.call(e, systemPrompt(e, arm), append(callHeaders(e), header{"Tailgate-Preview", name}))
+}
+
+// callHeaders returns what a call needs to take part in the experiment.
+func callHeaders(e *arms.Experiment) []header {
 	headers := []header{{"Tailgate-Unit", "user-123"}}
 	if e.Assignment == arms.External {
 		headers = append(headers, header{"Tailgate-Arm", e.Control().Name})
 	}
-	preview := append(slices.Clip(headers), header{"Tailgate-Preview", e.Arms[len(e.Arms)-1].Name})
-	const unitNote = "Tailgate-Unit is who is randomised: send the user's or the conversation's id."
-	snippets := []Snippet{
-		{"Python", unitNote, s.fill(api.python, e, s.object(headers, "os.environ[%q]"))},
-		{"TypeScript", unitNote, s.fill(api.script, e, s.object(headers, "process.env[%q]!"))},
-		{"curl", unitNote, s.call(e, api, headers)},
-		{"Preview an arm", "A preview gets the arm that it names, and stays out of the report.", s.call(e, api, preview)},
-		s.timings(e),
+	var tags []string
+	for _, name := range slices.Sorted(maps.Keys(e.Match.Tags)) {
+		tags = append(tags, name+"="+e.Match.Tags[name])
 	}
-	if s.NeedsToken {
-		snippets[0].Code = "import os\n" + snippets[0].Code
+	if len(tags) > 0 {
+		headers = append(headers, header{"Tailgate-Tags", strings.Join(tags, ",")})
 	}
-	return snippets
+	return headers
 }
 
-// longestPassage is the longest passage that a snippet quotes.
-const longestPassage = 500
+// systemPrompt holds the passages that the experiment and the arm look for, so that the call shows the change.
+func systemPrompt(e *arms.Experiment, arm *arms.Arm) string {
+	prompt := string(e.Match.Prompt)
+	if swap := arm.SystemReplace; swap != nil && !strings.Contains(prompt, string(swap.Find)) {
+		if prompt != "" {
+			prompt += "\n"
+		}
+		prompt += string(swap.Find)
+	}
+	return cmp.Or(prompt, "You are a helpful assistant.")
+}
 
-// fill gives the call a system prompt that holds the passage that the last arm
-// changes, so that a preview of it shows the change.
-func (s Server) fill(code string, e *arms.Experiment, headers string) string {
-	system := "You are a helpful assistant."
-	if swap := e.Arms[len(e.Arms)-1].SystemReplace; swap != nil && len(swap.Find) <= longestPassage {
-		system = string(swap.Find)
+// fill puts in the literals. An SDK wants a key even where the provider gets none of the caller's.
+func (s Server) fill(code string, e *arms.Experiment, system, headers, unusedKey string) string {
+	if s.Providers[e.Provider].ForwardsKey() {
+		unusedKey = ""
 	}
 	return strings.NewReplacer(
-		"BASE_URL", quoted(s.BaseURL(e)), "MODEL", quoted(cmp.Or(e.Match.Model, s.apiOf(e).model)), "SYSTEM", quoted(system), "HEADERS", headers,
+		"BASE_URL", quoted(s.BaseURL(e)), "MODEL", quoted(cmp.Or(e.Match.Model, s.apiOf(e).model)),
+		"SYSTEM", quoted(system), "HEADERS", headers, ", UNUSED_KEY", unusedKey,
 	).Replace(code)
 }
 
+// apiOf goes by the provider's name and address. OpenAI's SDK has the version in its base URL, and the others do not.
 func (s Server) apiOf(e *arms.Experiment) providerAPI {
-	switch address := s.Providers[e.Provider].URL; {
-	case strings.Contains(address, "anthropic.com"):
+	address := strings.TrimSuffix(s.Providers[e.Provider].URL, "/")
+	switch hints := strings.ToLower(e.Provider + " " + address); {
+	case strings.HasSuffix(address, "/v1") || strings.HasSuffix(address, "/openai"):
+	case strings.Contains(hints, "anthropic"):
 		return anthropic
-	case strings.Contains(address, "generativelanguage") && !strings.Contains(address, "openai"):
+	case strings.Contains(hints, "gemini") || strings.Contains(hints, "generativelanguage"):
 		return gemini
 	}
 	return openAI
@@ -93,13 +127,14 @@ func (s Server) object(headers []header, variable string) string {
 	for _, h := range headers {
 		pairs = append(pairs, quoted(h.name)+": "+quoted(h.value))
 	}
-	if s.NeedsToken {
-		pairs = append(pairs, quoted(access.TokenHeader)+": "+fmt.Sprintf(variable, access.Call.Variable()))
+	if s.TokenVariable != "" {
+		pairs = append(pairs, quoted(access.TokenHeader)+": "+fmt.Sprintf(variable, s.TokenVariable))
 	}
 	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
-func (s Server) call(e *arms.Experiment, api providerAPI, headers []header) string {
+func (s Server) call(e *arms.Experiment, system string, headers []header) string {
+	api := s.apiOf(e)
 	model := cmp.Or(e.Match.Model, api.model)
 	var options []string
 	if s.Providers[e.Provider].ForwardsKey() {
@@ -108,7 +143,7 @@ func (s Server) call(e *arms.Experiment, api providerAPI, headers []header) stri
 	for _, h := range slices.Concat(api.headers, headers) {
 		options = append(options, "-H "+shellQuoted(h.name+": "+h.value))
 	}
-	return s.curl(s.BaseURL(e)+strings.ReplaceAll(api.path, "MODEL", url.PathEscape(model)), "application/json", s.fill(api.body, e, ""), options...)
+	return s.curl(s.BaseURL(e)+strings.ReplaceAll(api.path, "MODEL", url.PathEscape(model)), "application/json", s.fill(api.body, e, system, "", ""), options...)
 }
 
 func (s Server) timings(e *arms.Experiment) Snippet {
@@ -120,16 +155,14 @@ func (s Server) timings(e *arms.Experiment) Snippet {
 }
 
 func (s Server) curl(address, mediaType, body string, options ...string) string {
-	if s.NeedsToken {
-		options = append(options, `-H "`+access.TokenHeader+": $"+access.Call.Variable()+`"`)
+	if s.TokenVariable != "" {
+		options = append(options, `-H "`+access.TokenHeader+": $"+s.TokenVariable+`"`)
 	}
-	lines := slices.Concat([]string{"curl " + shellQuoted(address)}, options, []string{"-H 'Content-Type: " + mediaType + "'", "-d " + shellQuoted(body)})
-	return strings.Join(lines, " \\\n  ")
+	// The body comes on standard input, since a long prompt is too much for one argument.
+	lines := slices.Concat([]string{"curl " + shellQuoted(address)}, options, []string{"-H 'Content-Type: " + mediaType + "'", "--data-binary @- <<'JSON'"})
+	return strings.Join(lines, " \\\n  ") + "\n" + body + "\nJSON"
 }
 
-func quoted(text string) string {
-	data, _ := json.Marshal(text) // a string always encodes
-	return string(data)
-}
+func quoted(text string) string { return arms.PlainJSON(text) }
 
 func shellQuoted(text string) string { return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'" }

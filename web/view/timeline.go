@@ -94,9 +94,9 @@ func (r *Report) overTime(title, caption string, format func(float64) string, re
 
 func bucketLabel(start time.Time, step time.Duration) string {
 	if step < time.Minute {
-		return start.UTC().Format("Jan 2 15:04:05")
+		return start.UTC().Format(time.DateTime)
 	}
-	return start.UTC().Format("Jan 2 15:04")
+	return start.UTC().Format("2006-01-02 15:04")
 }
 
 func (r *Report) markPhases(c *chart.Chart, axis chart.Axis) {

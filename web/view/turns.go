@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"fmt"
+	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -15,16 +16,27 @@ const drawnCalls = 30
 
 // Turn is a turn in a list, which opens as a waterfall of its calls.
 type Turn struct {
-	Call             // the turn as one long call
-	Summary   string // how many calls, where the time between them went, and how it ended
-	Waterfall Plot
-	Undrawn   int64 // calls past drawnCalls
+	Series                   Series
+	ID, Total, Started, Unit string
+	Summary                  string // how many calls, where the time between them went, and how it ended
+	Waterfall                Plot
+	Undrawn                  int64 // calls past drawnCalls
 }
 
 // Turn words a turn of one of the report's arms, with its calls in the order of their start.
 func (r *Report) Turn(t *arms.Turn, calls []arms.Call) Turn {
 	drawn := calls[:min(len(calls), drawnCalls)]
-	return Turn{r.Calls([]arms.Call{t.Call})[0], summary(t), waterfall(t, drawn), int64(len(calls) - len(drawn))}
+	return Turn{
+		Series: SeriesOf(r.Named(t.Arm)), ID: t.ID, Total: known(t.Total, phrase.Millis), Started: t.StartedAt.UTC().Format(time.DateTime), Unit: t.Unit,
+		Summary: summary(t), Waterfall: waterfall(t, drawn), Undrawn: int64(len(calls) - len(drawn)),
+	}
+}
+
+func known[T int64 | float64](n arms.Maybe[T], format func(T) string) string {
+	if !n.Known {
+		return phrase.Absent
+	}
+	return format(n.Value)
 }
 
 func summary(t *arms.Turn) string {
