@@ -85,22 +85,23 @@ func TestHeadersNameAnArmForEachExperiment(t *testing.T) {
 		{"Tailgate-Preview: x1=b, x0=b, c=d", "x0=b, c=d, x1=b", 2, 2},
 		{"Tailgate-Preview: x1=b", "x0=a, x1=b", 2, 2},
 		{"Tailgate-Preview: far", "x0=a, x1=a", 1, 1},
+		{"Tailgate-Preview: x0=misspelt", "x0=a, x1=a", 1, 0},
+		{"Tailgate-Preview: misspelt", "x0=a, x1=a", 1, 0},
 		{"Tailgate-Preview: deleted=b", "x0=a, x1=a", 1, 0},
 	} {
 		r := s.chat(wholeBody, c.header)
-		records, previews := len(s.ended), 0
-		for range records {
-			if s.nextCall().Preview {
+		records, previews := 0, 0
+		for range len(s.ended) {
+			call := s.nextCall()
+			if call.Flags&arms.Unchangeable != 0 { // left out, for want of an arm
+				continue
+			}
+			if records++; call.Preview {
 				previews++
 			}
 		}
 		if r.status != http.StatusOK || r.header.Get(armHeader) != c.served || records != c.records || previews != c.previews {
 			t.Errorf("%+v: %d %v, %d records, %d previews", c, r.status, r.header, records, previews)
-		}
-	}
-	for _, preview := range []string{"x0=misspelt", "misspelt"} {
-		if r := s.chat(wholeBody, "Tailgate-Preview: "+preview); r.status != http.StatusBadRequest || !strings.Contains(r.body, "misspelt") {
-			t.Errorf("%s: %+v", preview, r)
 		}
 	}
 }

@@ -100,7 +100,11 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 		Shadows: shadows,
 		App:     func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
 		Client:  client, Memory: budget.New(budget.DefaultSize), Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
-		ObserveCall: func(_ *arms.Experiment, c *arms.Call) { s.ended <- *c },
+		ObserveCall: func(_ *arms.Experiment, c *arms.Call) {
+			if c.Noted { // as the recorder marks it
+				s.ended <- *c
+			}
+		},
 	})
 	for _, change := range changes {
 		change(s)
