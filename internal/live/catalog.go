@@ -105,50 +105,65 @@ func (c *Catalog) Providers() arms.Providers { return c.providers }
 
 // Refresh takes in what other servers have changed.
 func (c *Catalog) Refresh(ctx context.Context) error {
-	for {
-		before := c.current.Load()
-		revision, err := c.store.Revision(ctx)
-		if err != nil || revision == before.Revision {
-			return err
+	before := c.current.Load()
+	revision, err := c.store.Revision(ctx)
+	if err != nil || revision == before.Revision {
+		return err
+	}
+	read, err := c.store.Directory(ctx)
+	if err != nil {
+		return err
+	}
+	c.update(func(next *snapshot) {
+		if now := c.current.Load(); now != before {
+			keepNewer(read, &before.Directory, &now.Directory)
 		}
-		directory, err := c.store.Directory(ctx)
-		if err != nil {
-			return err
+		next.Directory = *read
+	})
+	return nil
+}
+
+// keepNewer puts into a directory what this server learnt while it was being read.
+func keepNewer(read, before, now *store.Directory) {
+	read.Revision = ""
+	maps.Copy(read.EndedSessions, now.EndedSessions)
+	for name := range before.Experiments {
+		if now.Experiments[name] == nil {
+			delete(read.Experiments, name)
 		}
-		// If a change was made here meanwhile, the directory may be older than it.
-		if c.update(before, func(next *snapshot) { next.Directory = *directory }) {
-			return nil
+	}
+	for name, experiment := range now.Experiments {
+		if experiment != before.Experiments[name] && supersedes(experiment, read.Experiments[name]) {
+			read.Experiments[name] = experiment
 		}
 	}
 }
 
+// supersedes also holds across a deletion, since a name's versions count on.
+func supersedes(a, b *arms.Experiment) bool { return b == nil || a.Version >= b.Version }
+
 // publish shows a change made here at once. A nil experiment was deleted.
 func (c *Catalog) publish(name string, experiment *arms.Experiment) {
-	c.update(nil, func(next *snapshot) {
+	c.update(func(next *snapshot) {
 		next.Revision = ""
-		if old := next.Experiments[name]; experiment == nil {
+		if experiment == nil {
 			next.Experiments = without(next.Experiments, name)
-		} else if old == nil || old.ID != experiment.ID || old.Version <= experiment.Version { // two saves may end in either order
+		} else if supersedes(experiment, next.Experiments[name]) { // two saves may end in either order
 			next.Experiments = with(next.Experiments, name, experiment)
 		}
 	})
 }
 
-// update publishes a changed copy of the snapshot. Given one to base it on, it
-// does so only if that is still current.
-func (c *Catalog) update(basis *snapshot, change func(next *snapshot)) bool {
+// update publishes a changed copy of the snapshot.
+func (c *Catalog) update(change func(next *snapshot)) {
 	defer c.Keep() //nolint:errcheck // the server tries again, and logs a failure
 	c.updating.Lock()
 	defer c.updating.Unlock()
 	last := c.current.Load()
-	if basis != nil && basis != last {
-		return false
-	}
 	next := *last
 	change(&next)
 	next.index(last)
 	c.current.Store(&next)
-	return true
 }
 
 func (s *snapshot) index(last *snapshot) {

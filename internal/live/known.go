@@ -41,7 +41,7 @@ func (c *Catalog) Recall(path string) (bool, error) {
 			last.Phases[experiment.ID][i].Experiment.ID = experiment.ID
 		}
 	}
-	c.update(nil, func(next *snapshot) { next.known = last })
+	c.update(func(next *snapshot) { next.known = last })
 	c.path, c.kept = path, c.current.Load()
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil

@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -52,10 +53,9 @@ func (c *Catalog) pause(ctx context.Context, name string, edit Edit, change func
 	}
 	// What this server knows may be old, so the order stands even if it seems to change nothing.
 	order := pause{current.ID, current.State, time.Now().UTC().Truncate(time.Microsecond), edit.By, next.Reason}
-	c.update(nil, func(s *snapshot) {
-		if _, held := s.Pauses[name]; !held {
-			s.Pauses = with(s.Pauses, name, order)
-		}
+	c.update(func(s *snapshot) {
+		order.From = cmp.Or(s.Experiments[name], current).State // as it is stored, under any earlier order
+		s.Pauses = with(s.Pauses, name, order)
 	})
 	next = *current
 	order.apply(&next.Status)
@@ -64,7 +64,7 @@ func (c *Catalog) pause(ctx context.Context, name string, edit Edit, change func
 
 // EndSession has every server refuse a sign-in from now on.
 func (c *Catalog) EndSession(ctx context.Context, id string, expires time.Time) {
-	c.update(nil, func(next *snapshot) { next.SignOuts = with(next.SignOuts, id, expires) })
+	c.update(func(next *snapshot) { next.SignOuts = with(next.SignOuts, id, expires) })
 	ctx, cancel := context.WithTimeout(ctx, briefWait)
 	defer cancel()
 	_ = c.StoreHeld(ctx) // it is tried again in the background
@@ -84,7 +84,7 @@ func (c *Catalog) StoreHeld(ctx context.Context) error {
 		if err != nil && !errors.Is(err, store.ErrNotFound) {
 			return err
 		}
-		c.update(nil, func(next *snapshot) {
+		c.update(func(next *snapshot) {
 			if next.Pauses[name] == order {
 				next.Pauses = without(next.Pauses, name)
 			}
@@ -94,7 +94,7 @@ func (c *Catalog) StoreHeld(ctx context.Context) error {
 		if err := c.store.EndSession(ctx, id, expires); err != nil {
 			return err
 		}
-		c.update(nil, func(next *snapshot) {
+		c.update(func(next *snapshot) {
 			next.Revision, next.EndedSessions, next.SignOuts = "", with(next.EndedSessions, id, expires), without(next.SignOuts, id)
 		})
 	}

@@ -336,3 +336,40 @@ func BenchmarkStartAndEnd(b *testing.B) {
 	}
 	flush(b, r)
 }
+
+func TestRecordsForAMissingExperimentAreStoredOnceItTurnsUp(t *testing.T) {
+	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
+		db.fail(func(context.Context, int64, *store.Batch) error { return store.ErrNotFound })
+		r := mustOpen(t, dir, db, defaults)
+		proxy(r, experiment, "during the restore")
+		flush(t, r)
+		db.fail(nil)
+		proxy(r, experiment, "after it")
+		pass(2 * time.Second)
+		db.expect(t, 0, endings{"during the restore": arms.OK, "after it": arms.OK})
+	})
+}
+
+func TestOnlyAnExperimentWhoseRecordsWaitIsStale(t *testing.T) {
+	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
+		const importing = experiment + 1
+		db.fail(func(ctx context.Context, id int64, b *store.Batch) error {
+			if id == importing {
+				return hung(ctx, id, b)
+			}
+			return nil
+		})
+		r, began := mustOpen(t, dir, db, defaults), time.Now()
+		proxy(r, importing, "waiting")
+		r.CatchUp(t.Context(), importing)
+		if since, stale := r.Stale(importing); !stale || !since.Equal(began) || time.Since(began) > StaleAfter+time.Second {
+			t.Errorf("after %v it is stale: %t, since %v", time.Since(began), stale, since)
+		}
+		proxy(r, experiment, "stored")
+		r.CatchUp(t.Context(), experiment)
+		if _, stale := r.Stale(experiment); stale {
+			t.Error("the other experiment is stale")
+		}
+		db.expect(t, 0, endings{"stored": arms.OK})
+	})
+}
