@@ -63,17 +63,20 @@ experiments:
   - name: faults
     provider: plain
     arms: [{name: control}, {name: concise, provider: hosted, system_append: Be brief.}]
+  - {name: flood, provider: plain, arms: [{name: a}, {name: b}]}
 `, plain.URL, hosted.URL))
 	l.server.Store(serve(t, l.dir, nil, flags...))
 	return l
 }
 
 // call makes the next call and reports whether it was answered in full. Every third is not streamed.
-func (l *ledger) call(ctx context.Context) bool {
+func (l *ledger) call(ctx context.Context) bool { return l.callThrough(ctx, l.server.Load()) }
+
+func (l *ledger) callThrough(ctx context.Context, server *process) bool {
 	number := l.sent.Add(1)
 	unit, stream := strconv.FormatInt(number, 10), number%3 != 0
 	body := fmt.Sprintf(`{"model":"m","stream":%t,"messages":[{"role":"user","content":%q}]}`, stream, unit)
-	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, l.server.Load().url+"/x/faults/v1/chat/completions", strings.NewReader(body))
+	request, _ := http.NewRequestWithContext(ctx, http.MethodPost, server.url+"/x/faults/v1/chat/completions", strings.NewReader(body))
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Tailgate-Unit": {unit}}
 	response, err := l.client.Do(request)
 	if err != nil {
@@ -91,25 +94,29 @@ func (l *ledger) call(ctx context.Context) bool {
 }
 
 // load keeps so many clients calling until stop, which lets their calls finish.
-func (l *ledger) load(t *testing.T, clients int) (answered, failed *atomic.Int64, stop func()) {
-	answered, failed = new(atomic.Int64), new(atomic.Int64)
+// Only the calls of a server that was killed may fail.
+func (l *ledger) load(t *testing.T, clients int) (answered *atomic.Int64, stop func()) {
+	answered = new(atomic.Int64)
 	var stopped atomic.Bool
 	var running sync.WaitGroup
 	for range clients {
 		running.Go(func() {
 			for !stopped.Load() {
-				if l.call(t.Context()) {
+				server := l.server.Load()
+				if l.callThrough(t.Context(), server) {
 					answered.Add(1)
-				} else {
-					failed.Add(1)
-					time.Sleep(20 * time.Millisecond) // do not spin on a dead server
+					continue
 				}
+				if !server.killed.Load() && t.Context().Err() == nil {
+					t.Error("a call failed, and its server was not killed")
+				}
+				time.Sleep(20 * time.Millisecond) // do not spin on a dead server
 			}
 		})
 	}
 	stop = func() { stopped.Store(true); running.Wait() }
 	t.Cleanup(stop)
-	return answered, failed, stop
+	return answered, stop
 }
 
 func (l *ledger) arrivals() int {
@@ -120,6 +127,15 @@ func (l *ledger) arrivals() int {
 
 // reconcile holds the stored calls against both books, and counts them by ending.
 func (l *ledger) reconcile(t *testing.T) map[arms.Ending]int {
+	t.Helper()
+	endings, missing := l.reconcileStored(t)
+	if missing > 0 {
+		t.Errorf("%d calls reached the provider and are not stored, or not as they ended", missing)
+	}
+	return endings
+}
+
+func (l *ledger) reconcileStored(t *testing.T) (endings map[arms.Ending]int, missing int) {
 	t.Helper()
 	server := l.server.Load()
 	waitUntil(t, "the journal is stored", func() bool {
@@ -136,8 +152,11 @@ func (l *ledger) reconcile(t *testing.T) map[arms.Ending]int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for unit, times := range l.reached {
-		if times != 1 || stored[unit] == "" || l.streamed[unit] && stored[unit] != arms.OK {
-			t.Errorf("call %s reached the provider %d times and is stored as %q; answered in full: %t", unit, times, stored[unit], l.streamed[unit])
+		if times != 1 {
+			t.Errorf("call %s reached the provider %d times", unit, times)
+		}
+		if stored[unit] == "" || l.streamed[unit] && stored[unit] != arms.OK {
+			missing++
 		}
 	}
 	for unit, ending := range stored {
@@ -146,7 +165,7 @@ func (l *ledger) reconcile(t *testing.T) map[arms.Ending]int {
 		}
 	}
 	t.Logf("the provider saw %d calls, and %d are stored: %v", len(l.reached), len(stored), endings)
-	return endings
+	return endings, missing
 }
 
 // metric reads one of the server's metrics that has no labels.

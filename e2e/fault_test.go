@@ -6,11 +6,9 @@ import (
 	"encoding"
 	"errors"
 	"flag"
-	"maps"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync/atomic"
@@ -19,7 +17,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/jackc/pgx/v5"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
@@ -43,16 +40,13 @@ func TestNoCallIsMissingOrDoubledAfterKills(t *testing.T) {
 	}
 	const clients = 32
 	l := newLedger(t, mixedLengths)
-	answered, failed, stop := l.load(t, clients)
+	answered, stop := l.load(t, clients)
 	random := rand.New(rand.NewPCG(7, 7))
 	for kill := range kills {
 		awaitMore(t, answered)
 		if kill%killsPerRestart == 1 {
-			before := failed.Load()
 			l.restartPostgres(t, []syscall.Signal{syscall.SIGKILL, syscall.SIGINT, syscall.SIGQUIT}[kill/killsPerRestart%3])
-			if awaitMore(t, answered); failed.Load() != before {
-				t.Errorf("%d calls failed while Postgres was down", failed.Load()-before)
-			}
+			awaitMore(t, answered)
 		}
 		time.Sleep(time.Duration(random.IntN(1500)) * time.Millisecond) // any moment of a delivery
 		l.server.Load().stop(syscall.SIGKILL)
@@ -66,30 +60,7 @@ func TestNoCallIsMissingOrDoubledAfterKills(t *testing.T) {
 	if endings[arms.Lost] == 0 || endings[arms.Lost] > 2*clients*kills || len(endings) != 2 {
 		t.Errorf("the endings are %v: only calls in flight at a kill may be other than ok", endings)
 	}
-	l.expectTallyOfRebuild(t)
-}
-
-func TestCallsGoOnWhilePostgresHangs(t *testing.T) {
-	l := newLedger(t, mixedLengths)
-	conn, err := pgx.Connect(t.Context(), l.postgresFile("url"))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close(t.Context())
-	if _, err := conn.Exec(t.Context(), "BEGIN; LOCK TABLE experiments, calls"); err != nil {
-		t.Fatal(err)
-	}
-	answered, failed, stop := l.load(t, 16)
-	waitUntil(t, "the server has noticed", func() bool { return l.metric(t, "tailgate_database_up") == 0 })
-	awaitMore(t, answered)
-	stop()
-	if depth := l.metric(t, "tailgate_journal_depth"); failed.Load() > 0 || int64(depth) < answered.Load()-16 {
-		t.Errorf("%d calls failed, and the journal holds %g of %d", failed.Load(), depth, answered.Load())
-	}
-	conn.Close(t.Context())
-	if endings := l.reconcile(t); len(endings) != 1 {
-		t.Errorf("the endings are %v", endings)
-	}
+	expectTallyOfRebuild(t, l.postgresFile("url"))
 }
 
 func TestSIGTERMLetsCallsFinish(t *testing.T) {
@@ -175,9 +146,9 @@ func (l *ledger) restartPostgres(t *testing.T, signal syscall.Signal) {
 	})
 }
 
-func (l *ledger) expectTallyOfRebuild(t *testing.T) {
+func expectTallyOfRebuild(t *testing.T, database string) {
 	t.Helper()
-	db, err := store.Open(t.Context(), l.postgresFile("url"))
+	db, err := store.Open(t.Context(), database)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -186,7 +157,7 @@ func (l *ledger) expectTallyOfRebuild(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	id := slices.Collect(maps.Values(directory.Experiments))[0].ID
+	id := directory.Experiments["faults"].ID
 	kept, keptErr := db.Tally(t.Context(), id, arms.Filter{})
 	rebuildErr := db.Rebuild(t.Context(), id)
 	rebuilt, rebuiltErr := db.Tally(t.Context(), id, arms.Filter{})

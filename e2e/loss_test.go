@@ -22,10 +22,10 @@ func needProgram(t *testing.T, name string) {
 }
 
 // fillDisk keeps the server's files from growing, as a full disk does.
-func (s *site) fillDisk() {
-	s.t.Helper()
-	needProgram(s.t, "prlimit")
-	finish(s.t, exec.Command("prlimit", "--pid", strconv.Itoa(s.cmd.Process.Pid), "--fsize=32:")).expect(s.t, 0)
+func (p *process) fillDisk(t *testing.T) {
+	t.Helper()
+	needProgram(t, "prlimit")
+	finish(t, exec.Command("prlimit", "--pid", strconv.Itoa(p.cmd.Process.Pid), "--fsize=32:")).expect(t, 0)
 }
 
 func TestCallsThatNothingWouldTakeAreCountedHoweverTheServerEnds(t *testing.T) {
@@ -35,7 +35,7 @@ func TestCallsThatNothingWouldTakeAreCountedHoweverTheServerEnds(t *testing.T) {
 			s := newSite(t)
 			s.call(10)
 			s.report()
-			s.fillDisk()
+			s.fillDisk(t)
 			s.call(20) // Postgres takes these from memory
 			s.report()
 			s.await("/readyz", `"journal":"full"`)

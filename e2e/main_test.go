@@ -15,6 +15,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"testing"
 	"time"
@@ -109,6 +110,7 @@ type process struct {
 	url    string
 	cmd    *exec.Cmd
 	exited chan struct{}
+	killed atomic.Bool
 	mu     sync.Mutex
 	lines  []string
 }
@@ -161,6 +163,9 @@ func (p *process) log() string {
 
 // stop sends the signal, waits for the process to end, and returns its exit code.
 func (p *process) stop(signal os.Signal) int {
+	if signal == os.Kill {
+		p.killed.Store(true)
+	}
 	if p.cmd.Process.Signal(signal) != nil {
 		_ = p.cmd.Process.Kill() // Windows has no SIGTERM
 	}

@@ -125,7 +125,7 @@ func TestTheCollectorLeavesASmallHeapRoomAndNeverLimitsBelowWhatIsLive(t *testin
 		live    int64
 		percent int
 		limit   int64
-	}{{2 * mib, 400, softLimit}, {16 * mib, 100, softLimit}, {200 * mib, 50, softLimit}, {800 * mib, 50, 1024 * mib}} {
+	}{{2 * mib, 400, softLimit}, {16 * mib, 100, softLimit}, {200 * mib, 50, softLimit}, {800 * mib, 50, 928 * mib}} {
 		if percent, limit := policy(c.live); percent != c.percent || limit != c.limit {
 			t.Errorf("%d MiB live gives %d%% and %d MiB", c.live/mib, percent, limit/mib)
 		}

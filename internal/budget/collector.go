@@ -57,7 +57,7 @@ func (c *collector) adjust() {
 // where thousands of open streams need more, since collecting without pause would
 // only slow them. Both move in steps, as each change stops the world.
 func policy(live int64) (percent int, limit int64) {
-	const percentStep, limitStep = 25, 64 << 20
+	const percentStep, limitStep = 25, 32 << 20
 	percent = int(min(max(100*leastGarbage/max(live, 1), 50), 400)) / percentStep * percentStep
-	return percent, max(softLimit, (live+live/4)/limitStep*limitStep+limitStep)
+	return percent, max(softLimit, (live+live/8)/limitStep*limitStep+limitStep)
 }
