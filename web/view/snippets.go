@@ -147,7 +147,11 @@ func (s Server) call(e *arms.Experiment, system string, headers []header) string
 }
 
 func (s Server) timings(e *arms.Experiment) Snippet {
-	record := `{"arm": ` + quoted(e.Control().Name) + `, "unit": "user-123", "ending": "ok", "ttft_ms": 420, "total_ms": 2100, "output_tokens": 180}`
+	record := `{"arm": ` + quoted(e.Control().Name) + `, "unit": "user-123", "ending": "ok", "ttft_ms": 420, "total_ms": 2100, "output_tokens": 180`
+	if len(e.Match.Tags) > 0 {
+		record += `, "tags": ` + arms.PlainJSON(e.Match.Tags)
+	}
+	record += "}"
 	return Snippet{
 		"Report timings", "For an app that calls the provider itself: one line for each call. Send those that time out too, with \"ending\": \"timeout\".",
 		s.curl(s.URL+"/api/v1/experiments/"+e.Name+"/calls", "application/x-ndjson", record),
