@@ -98,7 +98,7 @@ func (a *analysis) holdForMoreCalls(_ *Comparison, s *armData) *Hold {
 
 // namesTurns reports whether the app says where its turns end, so that more of them is more use.
 func (s *armData) namesTurns() bool {
-	return float64(s.calls.NamedTurn) > nearlyAll*float64(s.calls.Calls)
+	return float64(s.turns.NamedTurn) > nearlyAll*float64(s.turns.Calls)
 }
 
 func (s *armData) callsPerUnit() (mean, stdErr float64) {

@@ -20,15 +20,14 @@ type rejoin struct {
 
 	calls  map[string]*callState // gathered so far
 	turns  map[string]*row       // as stored
-	probes probes
+	probes map[probe]period
 	moves  pgx.Batch // of stored calls to another turn
 }
 
-// probes are searches for turns, each by a key and a stretch of time.
-type probes struct {
-	keys     []int64
-	from, to []*time.Time // nil for a call with no start
-	members  []string     // if not empty, only the turn that has this call
+// A probe is a search for turns. The calls that share one search once, over all their time.
+type probe struct {
+	key    int64
+	member string // if not empty, only the turn that has this call
 }
 
 // joinTurns sets the turn of the batch's changed rows, which are not yet staged, and stages the turns.
@@ -49,7 +48,7 @@ func (w *writer) joinTurns(ctx context.Context, known *callStates) error {
 		}
 	}
 	for state, changed := range byPhase {
-		j := rejoin{writer: w, state: state, known: known, calls: map[string]*callState{}, turns: map[string]*row{}}
+		j := rejoin{writer: w, state: state, known: known, calls: map[string]*callState{}, turns: map[string]*row{}, probes: map[probe]period{}}
 		if err := j.run(ctx, changed); err != nil {
 			return err
 		}
@@ -121,12 +120,10 @@ func (j *rejoin) gather(s *callState) {
 }
 
 func (j *rejoin) probe(c *arms.Call, key int64, member string) {
-	var from, to *time.Time
-	if _, end := c.Ends(); !c.StartedAt.IsZero() {
-		from, to = new(c.StartedAt.Add(-j.state.gap)), new(end.Add(j.state.gap))
-	}
-	p := &j.probes
-	p.keys, p.from, p.to, p.members = append(p.keys, key), append(p.from, from), append(p.to, to), append(p.members, member)
+	_, end := c.Ends()
+	during := j.probes[probe{key, member}]
+	during.cover(c.StartedAt, end)
+	j.probes[probe{key, member}] = during
 }
 
 func later(a, b time.Time) time.Time {
@@ -144,7 +141,13 @@ func (j *rejoin) regroup(ctx context.Context) (groups [][]*arms.Call, err error)
 		LATERAL (SELECT * FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1 OFFSET 0) turn
 		WHERE phase = $6 AND (ended_at >= since AND started_at <= until) IS NOT FALSE
 			AND (member = ANY(call_ids) OR member = '' AND extra_calls + 1 < $7)))`
-	var unread []string
+	var keys []int64
+	var since, until []time.Time
+	var members, unread []string
+	for p, during := range j.probes {
+		keys, members = append(keys, p.key), append(members, p.member)
+		since, until = append(since, during.from.Add(-j.state.gap)), append(until, during.to.Add(j.state.gap))
+	}
 	err = scanTurns(ctx, j.tx, func(r *row) error {
 		j.turns[r.ID] = r.clone()
 		for _, id := range r.callIDs {
@@ -153,7 +156,7 @@ func (j *rejoin) regroup(ctx context.Context) (groups [][]*arms.Call, err error)
 			}
 		}
 		return nil
-	}, found, j.id, j.probes.keys, j.probes.from, j.probes.to, j.probes.members, j.state.phase, arms.MaxTurnCalls)
+	}, found, j.id, keys, since, until, members, j.state.phase, arms.MaxTurnCalls)
 	if err == nil && len(unread) > 0 {
 		var rows []*row
 		rows, err = readCalls(ctx, j.tx, byID, j.id, unread)

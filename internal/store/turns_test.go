@@ -168,6 +168,16 @@ func TestALoopIsCutIntoTurnsAtTheLimit(t *testing.T) {
 	same(t, "turns, and those at the limit", [2]int64{f.armA().Calls, f.armA().AtLimit}, [2]int64{3, 2})
 }
 
+func TestALogWithoutTimesJoinsAcrossImports(t *testing.T) {
+	f := newFixture(t)
+	calls := []arms.Call{round("t", 0), round("t", 1), round("t", 2)}
+	for i := range calls {
+		calls[i].StartedAt = time.Time{}
+		f.importCalls(calls[i])
+	}
+	same(t, "total time", f.armA().Detail.Of(tally.TotalTime).All(), tally.Ratio{Sum: 300, Base: 1})
+}
+
 func TestAnExportOfJoinedCallsImportsAsTheSameTurns(t *testing.T) {
 	f := newFixture(t)
 	calls := traffic{rand.New(rand.NewPCG(1, 5)), 1}.agentCalls(150)
@@ -177,11 +187,19 @@ func TestAnExportOfJoinedCallsImportsAsTheSameTurns(t *testing.T) {
 	for i := range exported {
 		exported[i].Links = arms.Links{}
 	}
-	sameTally(t, "the export", foldCalls(exported...), f.tally(wholePhases[0]))
+	// An export names the turn of every joined call. Reports count names by the turn, where the app's own stand out.
+	reported := func(t *tally.Tally) *tally.Tally {
+		for _, arm := range t.PerCall.Arms {
+			arm.NamedTurn = 0
+		}
+		return t
+	}
+	live := reported(f.tally(wholePhases[0]))
+	sameTally(t, "the export", reported(foldCalls(exported...)), live)
 	again := f.anotherExperiment("again")
 	again.importCalls(exported[len(exported)/2:]...)
 	again.importCalls(exported[:len(exported)/2]...)
-	sameTally(t, "its import", again.tally(wholePhases[0]), f.tally(wholePhases[0]))
+	sameTally(t, "its import", reported(again.tally(wholePhases[0])), live)
 }
 
 func TestRetentionLeavesTurnsInTheReport(t *testing.T) {
