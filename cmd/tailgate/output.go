@@ -36,6 +36,9 @@ func (f *gateFlags) options() gate.Options {
 // writeVerdict writes a gate's result and returns it as the command's exit code.
 func (env *environment) writeVerdict(r *report.Report, result *gate.Result, format string) (err error) {
 	if format == "html" {
+		if shown := result.Shown(); len(shown) > 0 {
+			r = shown[0]
+		}
 		err = web.WriteStandalone(env.stdout, r, result)
 	} else {
 		err = result.Write(env.stdout, format)

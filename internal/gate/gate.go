@@ -79,12 +79,18 @@ type Result struct {
 	// baseline has more than one, or none.
 	Reports []*report.Report `json:"-"`
 
-	fault string // why the data cannot be trusted
-	shown []*report.Report
+	fault   string                     // why the data cannot be trusted
+	rulings []map[string]report.Ruling // by arm, for each of the Reports
 }
 
 // Shown returns the Reports as the gate's rules decide them, for people to read beside its outcome.
-func (r *Result) Shown() []*report.Report { return r.shown }
+func (r *Result) Shown() []*report.Report {
+	shown := make([]*report.Report, len(r.Reports))
+	for i, judged := range r.Reports {
+		shown[i] = judged.Under(r.rulings[i])
+	}
+	return shown
+}
 
 // Evaluate holds each arm to the rules, or with none to the report's margin on
 // its primary measure, and to the implied rules that those leave open.
@@ -107,7 +113,7 @@ func Evaluate(r *report.Report, rules []arms.Rule, opts Options) *Result {
 	case r.Decision == report.DecisionBroken:
 		result.Outcome, result.fault = Untrustworthy, r.Headline
 	}
-	result.Summary, result.shown = result.summarise(), []*report.Report{r.Under(result.rulings())}
+	result.Summary, result.rulings = result.summarise(), []map[string]report.Ruling{result.byArm()}
 	return result
 }
 
@@ -132,7 +138,7 @@ func (r *Result) addSegments(b *report.Breakdown, rules []arms.Rule, names []str
 	}
 }
 
-func (r *Result) rulings() map[string]report.Ruling {
+func (r *Result) byArm() map[string]report.Ruling {
 	rulings := map[string]report.Ruling{}
 	for _, f := range r.counted() {
 		ruling, seen := rulings[f.Arm]
@@ -177,7 +183,7 @@ func Combine(results []*Result, unchanged []string) *Result {
 			all.Outcome, all.UndecidedPasses, all.fault = result.Outcome, result.UndecidedPasses, result.fault
 		}
 		all.Findings = append(all.Findings, result.Findings...)
-		all.Reports, all.shown = append(all.Reports, result.Reports...), append(all.shown, result.shown...)
+		all.Reports, all.rulings = append(all.Reports, result.Reports...), append(all.rulings, result.rulings...)
 	}
 	if len(results)+len(unchanged) == 0 {
 		all.Outcome = NoData

@@ -66,24 +66,24 @@ func (r *Result) counted() []Finding {
 }
 
 func (r *Result) addReports(doc render.Document) {
-	for _, judged := range r.shown {
+	for _, judged := range r.Shown() {
 		render.Report(doc, judged)
 	}
 }
 
 // addComment gives a reviewer the decision, the rules and the cause, and folds the rest.
 func (r *Result) addComment(doc render.Document) {
-	if len(r.shown) == 0 {
+	if len(r.Reports) == 0 {
 		r.addVerdict(doc)
 		return
 	}
-	deciding := r.shown[0]
+	deciding := r.Shown()[0]
 	doc.Title(r.Title())
 	doc.Paragraph(deciding.Headline)
 	doc.Table(r.Table())
 	doc.Paragraph(strings.TrimSpace(r.Summary + " " + r.cause(deciding)))
 	label, warnings := "The whole report", 0
-	for _, judged := range r.shown {
+	for _, judged := range r.Reports {
 		warnings += len(render.Of(judged).Warnings())
 	}
 	if warnings > 0 {

@@ -196,3 +196,26 @@ func TestErrorsInEveryArmAlertOnceWithTheirStatus(t *testing.T) {
 		t.Errorf("message: %s", f.messages[0])
 	}
 }
+
+func TestAnArmWhoseCallsAllHangIsPausedLongBeforeTheirTimeout(t *testing.T) {
+	f := newFleet(t, "unfinished <= +2pp")
+	send := func(ran time.Duration) {
+		var batch store.Batch
+		for range 40 {
+			call := arms.Call{ID: arms.NewCallID(), StartedAt: time.Now().Add(-ran), Phase: 1, Arm: "control", Ending: arms.OK, Noted: true, Total: arms.Some(9000.0)}
+			batch.Calls = append(batch.Calls, call)
+			call.ID, call.Arm, call.Ending, call.Timeout = arms.NewCallID(), f.experiment.Arms[1].Name, arms.Running, arms.Some(600_000.0)
+			call.Total = arms.Milliseconds(ran)
+			batch.Open = append(batch.Open, call)
+		}
+		if err := f.watchers[0].Store.Write(t.Context(), f.experiment.ID, &batch); err != nil {
+			t.Fatal(err)
+		}
+	}
+	send(10 * time.Second)
+	f.check(arms.StateRunning, 0)
+	send(time.Minute)
+	if f.check(arms.StatePaused, 1); !strings.Contains(f.messages[0], "40 still running long after the rest") {
+		t.Errorf("message: %s", f.messages[0])
+	}
+}

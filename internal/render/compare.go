@@ -122,7 +122,10 @@ func (l *Layout) OmittedSegments() string {
 // Segments gives the primary measure for each value of a tag.
 func (l *Layout) Segments() Table {
 	t := gapTable("By "+l.Breakdown.Tag, "llrrr", Cell{Text: l.Breakdown.Tag}, label("arm", ""), label("calls", ""), label("unfinished", "unfinished"), l.primaryHead())
-	t.Header = append(t.Header, label("decision", ""))
+	decided := slices.ContainsFunc(l.Breakdown.Segments, func(s report.Segment) bool { return s.Arms[len(s.Arms)-1].Decision != "" })
+	if decided {
+		t.Header = append(t.Header, label("decision", ""))
+	}
 	for _, segment := range l.ShownSegments() {
 		head := Cell{Text: segment.Label()}
 		if segment.Diagnosis != report.Healthy {
@@ -140,7 +143,7 @@ func (l *Layout) Segments() Table {
 				primary = value(l.Primary.Metric, *arm.Primary)
 			}
 			t.addGap(gap, []Cell{head, l.Named(arm.Name).cell()}, phrase.Count(arm.Calls), phrase.Optional(arm.Unfinished, phrase.Share), primary)
-			if head = (Cell{}); gap != nil {
+			if head = (Cell{}); gap != nil && decided {
 				t.addDecision(arm.Decision)
 			}
 		}

@@ -194,6 +194,7 @@ func (a *analysis) judge() {
 		a.addTypical()
 	}
 	a.diagnose()
+	r.Fault = a.fault()
 	for i := range r.Comparisons {
 		c, s := &r.Comparisons[i], a.arms[i+1]
 		a.giveVerdict(c, s)

@@ -64,7 +64,6 @@ func decide(fault Fault, verdict Verdict, harmful, held bool) Decision {
 // decideAll gives each comparison its harms and its decision.
 func (a *analysis) decideAll() {
 	r := a.report
-	r.Fault = a.fault()
 	for i := range r.Comparisons {
 		c, s := &r.Comparisons[i], a.arms[i+1]
 		a.compareAnswers(c, s)
@@ -81,12 +80,12 @@ func (a *analysis) decideAll() {
 
 func (a *analysis) fault() Fault {
 	const mostErrors, fewestErrors = 0.2, 5
-	var erring, sound int
+	var errors, sound int64
 	for _, s := range a.report.Arms {
 		switch ended := s.Calls - s.Running; {
 		case ended == 0:
 		case s.Endings.Error == ended, s.Endings.Error >= fewestErrors && float64(s.Endings.Error) > mostErrors*float64(ended):
-			erring++
+			errors += s.Endings.Error
 		default:
 			sound++
 		}
@@ -98,7 +97,7 @@ func (a *analysis) fault() Fault {
 		return FaultStale
 	case a.report.SRM.Diagnosis.Untrustworthy():
 		return FaultMismatch
-	case erring > 0 && sound == 0 && a.control().Calls > a.control().Running:
+	case errors >= fewestErrors && sound == 0 && a.control().Calls > a.control().Running:
 		return FaultErrors
 	}
 	return ""
@@ -156,9 +155,25 @@ func (r *Report) Under(rulings map[string]Ruling) *Report {
 	if len(ruled.Ranking) == 0 {
 		return r
 	}
+	if r.Breakdown != nil && len(r.Breakdown.Segments) > 0 {
+		ruled.Breakdown = r.Breakdown.undecided()
+	}
 	ruled.rank()
 	ruled.summarise()
 	return ruled
+}
+
+// undecided returns the figures without the decisions, which a gate's own rules replace.
+func (b *Breakdown) undecided() *Breakdown {
+	bare := &Breakdown{Tag: b.Tag, Text: "Each value of " + b.Tag + " is held to the gate's rules.", Segments: slices.Clone(b.Segments)}
+	for i := range bare.Segments {
+		segment := &bare.Segments[i]
+		segment.Arms = slices.Clone(segment.Arms)
+		for j := range segment.Arms {
+			segment.Arms[j].Decision = ""
+		}
+	}
+	return bare
 }
 
 // Arm returns the arm of that name, which is empty if the report has none.

@@ -51,7 +51,7 @@ func (r *Report) Limits(c *Comparison) []arms.Rule {
 	add(c.Unanswered != nil, arms.Rule{Subject: arms.UnansweredShare, Bound: arms.Difference, Limit: toleratedShare})
 	add(c.Score != nil, arms.Rule{Subject: arms.MeanScore, Bound: arms.Ratio, Limit: 1 - toleratedScore})
 	// No percentage can be taken of a mean of zero.
-	add(c.Score == nil && c.Why.Score != nil, arms.Rule{Subject: arms.MeanScore, Bound: arms.Difference, Limit: -scoreResolution})
+	add(c.Score == nil && c.Why.Score != nil, arms.Rule{Subject: arms.MeanScore, Bound: arms.Difference})
 	for _, guardrail := range r.Guardrails {
 		add(true, guardrail)
 	}

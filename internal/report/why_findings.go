@@ -25,9 +25,9 @@ func (a *analysis) contrast(s *armData) contrast {
 }
 
 func (a *analysis) why(comparison *Comparison, s *armData) Why {
-	diagnosis, c := a.report.SRM.Diagnosis, a.contrast(s)
+	c := a.contrast(s)
 	c.causes = c.divideGap()
-	trusted := !diagnosis.Untrustworthy() && comparison.Withheld == ""
+	trusted := a.report.Fault == "" && comparison.Withheld == ""
 	why := Why{Split: splitOf(c.causes), Score: c.scoreGap(trusted), CostRatio: known(s.cost().Over(c.control.cost())), Findings: []Finding{}}
 	for name, arm := range s.Detail.Stages.All() {
 		if control := c.control.Detail.Stages.Get(name); control != nil {
