@@ -73,7 +73,7 @@ func runByKeyboard(t *testing.T, start func(origin string) keyboard) {
 	at("[name='arms[1].weight']", "40\r")
 	see("#no-calls", "No calls in phase 2")
 	ladder.of(600).send(t, server, "shorter")
-	see("#verdict", "is faster") // by a live refresh
+	see("#verdict", "Faster") // by a live refresh
 	at("[name=tag]", "region: e")
 	at("#filters button", "\r")
 	see("#verdict", "region=eu")
