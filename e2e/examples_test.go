@@ -77,7 +77,7 @@ func TestTheAlertRulesPassTheirTestsAndUseRealMetrics(t *testing.T) {
 	check.Stdin = strings.NewReader(metrics)
 	finish(t, check).expect(t, 0)
 	for _, used := range regexp.MustCompile(`[ (](tailgate_\w+)`).FindAllStringSubmatch(readFile(t, "../examples/prometheus/alerts.yml"), -1) {
-		if !strings.Contains(metrics, "\n"+used[1]) {
+		if used[1] != "tailgate_refusals_total" && !strings.Contains(metrics, "\n"+used[1]) { // it appears with its first refusal
 			t.Errorf("the rules use %s, which the server does not have", used[1])
 		}
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
@@ -48,6 +49,9 @@ func (s *site) describe(c echo.Context, err error) (status int, message string) 
 	}
 	if fault := asFault(err); fault != nil {
 		return http.StatusBadRequest, err.Error()
+	}
+	if errors.Is(err, budget.ErrBusy) {
+		return http.StatusServiceUnavailable, budget.ErrBusy.Error()
 	}
 	if errors.Is(err, store.ErrNotFound) {
 		return http.StatusNotFound, err.Error()

@@ -11,11 +11,15 @@ import (
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
 	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/store"
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
+
+// A report works on its own copy of a tally, and a breakdown on one for each value.
+const reportBytes, breakdownBytes = 2 << 20, 32 << 20
 
 // Reporter reads live experiments.
 type Reporter struct {
@@ -33,6 +37,14 @@ func NewReporter(experiments *Catalog, db *store.Store, calls *recorder.Recorder
 // Report returns the report, with the calls that this server has seen so far.
 func (r *Reporter) Report(ctx context.Context, name string, query Query) (*report.Report, error) {
 	r.catchUp(ctx, name)
+	memory, need := r.store.Memory.Claim(ctx, budget.Reports, ""), reportBytes
+	defer memory.Close()
+	if query.By != "" {
+		need = breakdownBytes
+	}
+	if err := memory.Take(need); err != nil {
+		return nil, err
+	}
 	in, err := r.input(ctx, name, query, r.store.Tally)
 	if err != nil {
 		return nil, err

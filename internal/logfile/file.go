@@ -181,6 +181,7 @@ func (f *file) convert(r *row) (err error) {
 	}
 	f.identify(c)
 	if err = c.Check(); err == nil {
+		c.Unit = arms.StoredUnit(c.Unit)         // as a server would, so that both group the units alike
 		c.Tags, err = f.mapping.tags.of(r.Cells) // checked once for each set of values
 	}
 	if err == nil {

@@ -18,6 +18,11 @@ func TestNotesSayWhatCouldMislead(t *testing.T) {
 	}{
 		{every(4, flag(arms.PassageMissing)), report.Note{Code: "passage_not_found", Arm: "variant", Warning: true, Count: 250, Text: "250 of variant's 1,000"}},
 		{flag(arms.PromptVaried), report.Note{Code: "prompt_overwritten", Arm: "variant", Warning: true, Count: 1000, Text: "system_replace"}},
+		{every(10, flag(arms.UnreadUnit)), report.Note{Code: "unread_unit", Count: 100, Text: "100 calls had a Tailgate-Unit"}},
+		{every(10, flag(arms.UnreadTags)), report.Note{Code: "unread_tags", Warning: true, Count: 100, Text: "Tailgate-Tags"}},
+		{every(10, flag(arms.UnreadElapsed)), report.Note{Code: "unread_elapsed", Warning: true, Count: 100, Text: "Tailgate-Elapsed-Ms"}},
+		{every(10, flag(arms.UnreadArm)), report.Note{Code: "unread_arm", Warning: true, Count: 100, Text: "Tailgate-Preview"}},
+		{every(100, flag(arms.Unchangeable|arms.UnreadArm)), report.Note{Code: "no_arm", Warning: true, Count: 10, Text: "left out"}},
 		{every(10, flag(arms.ConversationWithoutUnit)), report.Note{Code: "conversation_without_unit", Warning: true, Count: 100, Text: "100 calls"}},
 		{func(c *arms.Call, i int) { c.Model = fmt.Sprint("m", i%2) }, report.Note{Code: "mixed_models", Warning: true, Names: []string{"m0", "m1"}, Text: "m0 and m1"}},
 		{every(100, func(c *arms.Call, i int) { c.Unit = fmt.Sprint("u", i+1) }), report.Note{Code: "crossovers", Warning: true, Count: 10, Text: "10 units"}},
