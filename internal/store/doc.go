@@ -20,6 +20,6 @@
 // A call that is not a turn by itself also belongs to a row of turns, which each write
 // keeps up to date (rejoin.go). That row has a call's columns, and is filtered, folded
 // and removed like one, in its own tally.Layer. It is open, and read afresh by each
-// report, until turn_gap after its last change. A call that comes later still opens it
+// report, until no further call can be on time. A call that comes later still opens it
 // again, and the tallies that held it are made again, unless the row is fixed.
 package store

@@ -58,7 +58,7 @@ type phaseState struct {
 
 	Calls         int64     `json:"calls"`                 // stored since JoinedSince
 	JoinedSince   time.Time `json:"joined_since,omitzero"` // calls from before are an earlier release's
-	LongestToolMs float64   `json:"longest_tool_ms"`
+	LongestToolMs float64   `json:"longest_tool_ms"`       // the longest that a turn has gone unheard of
 
 	gap      time.Duration // once readGap has been called
 	phase    int

@@ -16,6 +16,9 @@ import (
 // stored tallies hold. They are then made again, which takes about a second.
 const maxRefoldCalls = 250_000
 
+// longestUnnotedWait bounds the open turns, which every report reads.
+const longestUnnotedWait = 10 * time.Minute
+
 // turnFields is what a row of turns has beyond a call's.
 type turnFields struct {
 	isTurn bool
@@ -91,7 +94,10 @@ func (w *writer) newTurn(calls []*arms.Call, state *phaseState) *row {
 	turn := arms.TurnOf(calls, state.gap)
 	r := &row{Call: turn.Call, turnFields: turnFields{isTurn: true, sums: turn.TurnSums}}
 	r.Links, state.LongestToolMs = arms.Links{}, max(state.LongestToolMs, turn.LongestToolMs)
-	for _, c := range calls {
+	for i, c := range calls {
+		if i > 0 && !c.Noted { // nothing was heard of the turn until this call ended
+			state.LongestToolMs = max(state.LongestToolMs, turn.LongestToolMs+c.Total.Value)
+		}
 		r.callIDs, r.keys = append(r.callIDs, c.ID), append(w.appendKeys(r.keys, c), w.key(c.TurnKey(r.Turn)))
 		if c.Turn != "" {
 			r.keys = append(r.keys, w.outcomeKey(c.Turn))
@@ -105,7 +111,9 @@ func (w *writer) newTurn(calls []*arms.Call, state *phaseState) *row {
 	r.keys = slices.Compact(r.keys)
 	// It stays open from its last change, so that a backlog from several servers has time to arrive.
 	if !w.importing || r.Ending == arms.Running {
-		r.openUntil = time.Now().Add(state.gap)
+		if r.openUntil = time.Now().Add(state.gap + lostGrace); !r.Noted { // its next call will be known only once it has ended
+			r.openUntil = r.openUntil.Add(min(time.Duration(state.LongestToolMs)*time.Millisecond, longestUnnotedWait))
+		}
 	}
 	return r
 }

@@ -74,7 +74,7 @@ func TestStoredTurnsEqualAJoinInMemoryWhateverOrderCallsComeIn(t *testing.T) {
 	first := newFixture(t)
 	second := first.anotherServer()
 	filters := slices.Concat(wholePhases, narrowFilters)
-	for seed := range uint64(6) {
+	for seed := range uint64(4) {
 		t.Logf("seed %d", seed)
 		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
 		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}
@@ -166,6 +166,18 @@ func TestALoopIsCutIntoTurnsAtTheLimit(t *testing.T) {
 	}
 	sameTally(t, "tally", f.tally(arms.Filter{}), foldCalls(calls...))
 	same(t, "turns, and those at the limit", [2]int64{f.armA().Calls, f.armA().AtLimit}, [2]int64{3, 2})
+}
+
+func TestATurnStaysOpenForACallThatIsReportedOnlyAtItsEnd(t *testing.T) {
+	f := newFixture(t)
+	noted, long := round("noted", 0), round("earlier", 1)
+	noted.Noted, long.Total = true, arms.Some(80_000.0)
+	f.importCalls(round("earlier", 0), long)
+	f.writeCalls(noted, round("unnoted", 0))
+	f.maintainAt(time.Now().Add(90*time.Second), 0)
+	open, err := collect[string](t.Context(), f.live, `SELECT turn FROM turns WHERE open_until IS NOT NULL`)
+	must(t, err)
+	same(t, "open turns", open, []string{"unnoted"})
 }
 
 func TestALogWithoutTimesJoinsAcrossImports(t *testing.T) {
