@@ -152,7 +152,7 @@ func TestEverySDKsToolRoundsAreLinkedAndStayInOneArmWithoutAUnit(t *testing.T) {
 							step > 0 && (c.Links.Follows == 0 || !slices.Contains(last.Links.Asks[:], c.Links.Follows) || c.Arm != last.Arm) {
 							t.Fatalf("call %d is %+v, after %+v", step, c, last)
 						}
-						if c.Flags&^arms.ConversationWithoutUnit != flags {
+						if c.Flags != flags {
 							t.Fatalf("call %d has flags %b, want %b", step, c.Flags, flags)
 						}
 						last, served[c.Arm] = c, true

@@ -64,7 +64,7 @@ func (r *Request) addMessage(m *message, whole rawjson.Span) {
 			r.system = append(r.system, systemText{m.content, whole})
 		}
 	case role == "assistant" || role == "model":
-		r.Conversation = true
+		r.answered = true
 		r.rounds.modelSpoke()
 		r.rounds.call, r.rounds.paused = either(m.toolCall, r.rounds.call), m.providerCall
 	case role == "tool" || role == "function" || bytes.HasSuffix(m.kind, []byte("_output")) || string(m.kind) == "mcp_approval_response":
@@ -87,6 +87,7 @@ func (r *Request) addMessage(m *message, whole rawjson.Span) {
 }
 
 func (r *Request) addUserMessage(m *message) {
+	r.Conversation = r.answered
 	r.lastUser, r.said, r.rounds = cmp.Or(m.content, r.lastUser), m.text, toolRounds{}
 	r.PromptBytes += m.content.Len() - m.resultBytes
 }

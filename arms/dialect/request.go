@@ -20,7 +20,8 @@ type Request struct {
 	Stream bool
 	// Queued is true when the reply will be only a receipt, and the answer is fetched later.
 	Queued bool
-	// Conversation is true when the request holds or refers to earlier turns.
+	// Conversation is true when the request holds or refers to earlier turns,
+	// and not just to the tool rounds of its own.
 	Conversation bool
 	// PromptBytes is the length of the system and user content. It leaves out
 	// earlier answers and tools' results, whose length an arm can change.
@@ -34,6 +35,7 @@ type Request struct {
 	lastUser rawjson.Span
 	said     []byte // the literal of the last text in lastUser
 	rounds   toolRounds
+	answered bool // a message is the model's
 }
 
 // systemText is a string, or a list of blocks, in a field or a message.
@@ -66,6 +68,7 @@ func Parse(route Route, body []byte) (*Request, error) {
 	for _, system := range r.system {
 		r.PromptBytes += system.content.Len()
 	}
+	r.Conversation = r.Conversation || r.answered && r.rounds.results == 0
 	r.Stream = route.stream || !a.pathOnly && string(r.object.Get("stream")) == "true"
 	r.User = cmp.Or(r.text("safety_identifier"), r.text("user"))
 	if a.describe != nil {

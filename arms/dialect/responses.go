@@ -28,7 +28,7 @@ var responses = api{
 
 func describeResponses(r *Request) {
 	r.Queued = !r.Stream && string(r.object.Get("background")) == "true"
-	r.Conversation = r.Conversation || r.has("previous_response_id") || r.has("conversation")
+	r.Conversation = r.Conversation || r.rounds.results == 0 && (r.has("previous_response_id") || r.has("conversation"))
 }
 
 // responsesErrorEvent has the fields twice: the API's types have them flat, but
