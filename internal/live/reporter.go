@@ -111,15 +111,30 @@ func (r *Reporter) Phases(ctx context.Context, name string) ([]arms.Phase, error
 
 // List returns a few of the calls that the report compares.
 func (r *Reporter) List(ctx context.Context, name string, query Query, listing store.Listing) ([]arms.Call, error) {
+	id, filter, err := r.inPhase(ctx, name, query.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return r.store.List(ctx, id, filter, listing)
+}
+
+// SlowestTurns returns up to n of the longest turns of several calls that the report compares.
+func (r *Reporter) SlowestTurns(ctx context.Context, name string, query Query, n int) ([]store.TurnCalls, error) {
+	id, filter, err := r.inPhase(ctx, name, query.Filter)
+	if err != nil {
+		return nil, err
+	}
+	return r.store.SlowestTurns(ctx, id, filter, n)
+}
+
+// inPhase returns the experiment's id, and the filter with the current phase unless it names another.
+func (r *Reporter) inPhase(ctx context.Context, name string, filter arms.Filter) (int64, arms.Filter, error) {
 	experiment, err := r.catalog.Find(ctx, name)
 	if err != nil {
-		return nil, err
+		return 0, filter, err
 	}
-	filter, err := resolve(query.Filter, experiment, experiment.Phase)
-	if err != nil {
-		return nil, err
-	}
-	return r.store.List(ctx, experiment.ID, filter, listing)
+	filter, err = resolve(filter, experiment, experiment.Phase)
+	return experiment.ID, filter, err
 }
 
 // Calls returns the calls that the query selects, of every phase unless it names one.
