@@ -42,7 +42,7 @@ func TestAGateDoesNotPassWhilePostgresIsReadOnly(t *testing.T) {
 
 	execSQL(t, s.database+"&default_transaction_read_only=off", `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I RESET ALL', current_database()); END $$`)
 	s.await("/api/v1/experiments/bot/history", "paused")
-	if _, stored, _ := s.report(); stored != 820 {
+	if stored, _ := s.report(); stored != 820 {
 		t.Errorf("%d calls are stored", stored)
 	}
 }
@@ -78,7 +78,7 @@ func TestAGateDoesNotPassWhileAnyServersCallsAreHeldUp(t *testing.T) {
 
 			conn.Close(t.Context())
 			s.relay.PassTo(t, s.database)
-			if _, stored, _ := idle.report(); stored != 821 {
+			if stored, _ := idle.report(); stored != 821 {
 				t.Errorf("the first fresh report has %d calls", stored)
 			}
 		})

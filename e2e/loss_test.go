@@ -49,7 +49,7 @@ func TestCallsThatNothingWouldTakeAreCountedHoweverTheServerEnds(t *testing.T) {
 			s.relay.PassTo(t, s.database)
 			for range 2 { // and the count is taken once
 				s.start()
-				if _, stored, dropped := s.report(); stored != 30 || dropped != 70 {
+				if stored, dropped := s.report(); stored != 30 || dropped != 70 {
 					t.Errorf("of 100 calls, %d are stored and %d dropped", stored, dropped)
 				}
 				s.stop(syscall.SIGTERM)
@@ -74,13 +74,13 @@ func TestAStartOnTheWrongDatabaseKeepsTheJournalForItsOwn(t *testing.T) {
 	s.leaveInJournal(200)
 	s.start("--database-url", testenv.DatabaseURL(t))
 	waitUntil(t, "it has noticed", func() bool { return strings.Contains(s.log(), "this database does not have") })
-	if _, stored, dropped := s.report(); stored+dropped != 0 {
+	if stored, dropped := s.report(); stored+dropped != 0 {
 		t.Errorf("the other database has %d calls and %d dropped", stored, dropped)
 	}
 	s.stop(syscall.SIGTERM)
 	s.start()
 	waitUntil(t, "all 200 calls are stored", func() bool {
-		_, stored, dropped := s.report()
+		stored, dropped := s.report()
 		return stored == 200 && dropped == 0
 	})
 }
@@ -99,7 +99,7 @@ func TestWhatDamageTookIsEstimatedAboutRight(t *testing.T) {
 				writeFile(t, "", path, string(data))
 			}
 			s.start()
-			_, stored, dropped := s.report()
+			stored, dropped := s.report()
 			t.Logf("%d calls are missing, and estimated as %d", 200-stored, dropped)
 			if missing := 200 - stored; missing < 190 || dropped < missing*3/4 || dropped > missing*5/4 {
 				t.Fail()

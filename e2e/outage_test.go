@@ -58,16 +58,16 @@ func (s *site) call(calls int) map[string]int {
 		const body = `{"model":"m","stream":true,"messages":[{"role":"user","content":"hello"}]}`
 		request, _ := http.NewRequestWithContext(s.t.Context(), http.MethodPost, s.url+"/x/bot/v1/chat/completions", strings.NewReader(body))
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Tailgate-Unit": {strconv.Itoa(s.calls)}}
-		response, answer := s.do(request)
+		header, answer := s.do(request)
 		if !strings.Contains(answer, "[DONE]") {
-			s.t.Fatalf("call %d got %s: %s", s.calls, response.Status, answer)
+			s.t.Fatalf("call %d got %s", s.calls, answer)
 		}
-		served[response.Header.Get("Tailgate-Arm")]++
+		served[header.Get("Tailgate-Arm")]++
 	}
 	return served
 }
 
-func (s *site) do(request *http.Request) (*http.Response, string) {
+func (s *site) do(request *http.Request) (http.Header, string) {
 	s.t.Helper()
 	response, err := http.DefaultClient.Do(request)
 	if err != nil {
@@ -75,7 +75,7 @@ func (s *site) do(request *http.Request) (*http.Response, string) {
 	}
 	defer response.Body.Close()
 	body, _ := io.ReadAll(response.Body)
-	return response, string(body)
+	return response.Header, string(body)
 }
 
 func (s *site) get(path string) string {
@@ -91,8 +91,9 @@ func (s *site) await(path, part string) {
 }
 
 // report waits for one that is not stale, and returns its calls and dropped records.
-func (s *site) report() (r *report.Report, stored, dropped int) {
+func (s *site) report() (stored, dropped int) {
 	s.t.Helper()
+	var r *report.Report
 	waitUntil(s.t, "the report is fresh", func() bool {
 		r = &report.Report{}
 		return json.Unmarshal([]byte(s.get("/api/v1/experiments/bot/report")), r) == nil && len(r.Arms) > 0 && !r.Stale
@@ -105,7 +106,7 @@ func (s *site) report() (r *report.Report, stored, dropped int) {
 			dropped = int(note.Count)
 		}
 	}
-	return r, stored, dropped
+	return stored, dropped
 }
 
 func execSQL(t *testing.T, database, statements string) {
@@ -144,7 +145,7 @@ func TestAServerStartsAndPausesWithoutPostgres(t *testing.T) {
 
 			s.relay.PassTo(t, s.database)
 			s.await("/api/v1/experiments/bot/history", `paused`)
-			if _, stored, dropped := s.report(); stored != 40 || dropped != 0 {
+			if stored, dropped := s.report(); stored != 40 || dropped != 0 {
 				t.Errorf("of 40 calls, %d are stored and %d dropped", stored, dropped)
 			}
 			s.run(t, "resume", "bot").expect(t, 0, "50% to concise")
@@ -185,7 +186,7 @@ func TestADeletedExperimentPassesCallsAndStaysDeleted(t *testing.T) {
 	s.run(t, "report", "bot").expect(t, 2, "no experiment")
 	s.run(t, "apply", "tailgate.yaml").expect(t, 0, "bot: created")
 	s.call(10)
-	if _, stored, _ := s.report(); stored != 10 {
+	if stored, _ := s.report(); stored != 10 {
 		t.Errorf("the new experiment has %d calls", stored)
 	}
 }
@@ -211,7 +212,7 @@ func TestAStopWithAHungEmbeddedPostgresEndsWithinTenSecondsOfTheGrace(t *testing
 		t.Errorf("it took %v:\n%s", took, s.log())
 	}
 	s.process = serve(t, dir, nil)
-	if _, stored, _ := s.report(); stored != 1 {
+	if stored, _ := s.report(); stored != 1 {
 		t.Errorf("%d calls are stored", stored)
 	}
 }

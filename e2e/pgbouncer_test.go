@@ -65,7 +65,7 @@ func TestASchemaIsChosenBehindPgBouncerAsTheErrorSays(t *testing.T) {
 	s.process = serve(t, s.dir, nil, "--database-url", pgBouncer(t, database))
 	s.importCalls("even", 1)
 	s.run(t, "pause", "bot").expect(t, 0)
-	if _, stored, _ := s.report(); stored != 800 {
+	if stored, _ := s.report(); stored != 800 {
 		t.Errorf("%d calls are stored", stored)
 	}
 }

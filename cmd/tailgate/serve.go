@@ -25,8 +25,9 @@ func newServeCommand(env *environment) *cobra.Command {
 		Short: "Run the proxy, the API and the UI",
 		Long: `Run the proxy, the API and the UI. Point an SDK's base URL at http://HOST/x/EXPERIMENT.
 
-Experiments in the configuration are created if they are missing; 'tailgate apply'
-updates them. To listen beyond this machine, set TAILGATE_ADMIN_TOKEN.`,
+Experiments in the configuration are created if they are new; 'tailgate apply'
+updates them, and brings back deleted ones. To listen beyond this machine, set
+TAILGATE_ADMIN_TOKEN.`,
 		Example: `  tailgate serve
   TAILGATE_ADMIN_TOKEN=... tailgate serve --listen :8080 --database-url postgres://db/tailgate`,
 		Args: takes(),

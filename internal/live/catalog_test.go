@@ -87,7 +87,7 @@ func TestOfTwoClashingExperimentsSavedAtOnceOnlyOneIsMade(t *testing.T) {
 		for i, server := range servers {
 			saves.Go(func() error {
 				_, errs[i] = server.Put(t.Context(), &arms.Experiment{
-					Name: fmt.Sprint("e", round, i), App: fmt.Sprint("app", round), Provider: "p", Arms: []arms.Arm{{Name: "a"}, {Name: "b", Model: "m"}},
+					Name: fmt.Sprintf("e%d-%d", round, i), App: fmt.Sprint("app", round), Provider: "p", Arms: []arms.Arm{{Name: "a"}, {Name: "b", Model: "m"}},
 				}, byAdmin)
 				return errs[i]
 			})

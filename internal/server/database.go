@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tailgate-ab/tailgate/api"
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/live"
@@ -108,20 +110,17 @@ func (s *Server) awaitDatabase(ctx context.Context, known bool) error {
 
 // keepConnecting tells the outcome of each attempt, until one succeeds.
 func (s *Server) keepConnecting(ctx context.Context, tell func(error)) {
-	logged := ""
-	for attempt := 0; ; attempt++ {
-		err := s.connect(ctx, attempt == 0)
+	complaints := rate.Sometimes{First: 2, Interval: time.Minute}
+	for pause, first := connectPause, true; ; pause, first = min(2*pause, time.Second), false {
+		err := s.connect(ctx, first)
 		if tell(err); err == nil || ctx.Err() != nil {
 			return
 		}
-		if err.Error() != logged {
-			s.options.Log.Warn("waiting for Postgres", "error", err)
-			logged = err.Error()
-		}
+		complaints.Do(func() { s.options.Log.Warn("cannot prepare the database; it will be tried again", "error", err) })
 		select {
 		case <-ctx.Done():
 			return
-		case <-time.After(connectPause):
+		case <-time.After(pause):
 		}
 	}
 }
@@ -146,25 +145,40 @@ func (s *Server) createMissing(ctx context.Context) error {
 	file, log := s.options.Config, s.options.Log
 	for i := range file.Experiments {
 		wanted := &file.Experiments[i]
-		if stored := s.catalog.Get(wanted.Name); stored != nil {
-			var fields []string
-			for _, change := range stored.Changes(wanted) {
-				fields = append(fields, change.Field)
-			}
-			if len(fields) > 0 {
-				log.Warn("the file differs from the stored experiment, which stays as it is; 'tailgate apply' updates it", "experiment", wanted.Name, "fields", fields)
-			}
-		} else if _, err := s.catalog.Create(ctx, wanted, live.Edit{By: arms.ByConfiguration}); err == nil {
+		if s.catalog.Get(wanted.Name) != nil {
+			continue
+		}
+		switch _, err := s.catalog.Create(ctx, wanted, live.Edit{By: arms.ByConfiguration}); {
+		case err == nil:
 			log.Info("created an experiment", "experiment", wanted.Name)
-		} else if errors.Is(err, live.ErrDeleted) {
-			log.Warn("the file has an experiment that was deleted, which stays so; 'tailgate apply' creates it again", "experiment", wanted.Name)
-		} else if store.IsUnavailable(err) {
+		case store.IsUnavailable(err):
 			return err
-		} else if !errors.Is(err, live.ErrExists) {
+		case !errors.Is(err, live.ErrExists) && !errors.Is(err, live.ErrDeleted):
 			return file.Locate(i, err)
 		}
 	}
-	return s.catalog.Refresh(ctx)
+	if err := s.catalog.Refresh(ctx); err != nil {
+		return err
+	}
+	for i := range file.Experiments {
+		s.warnIfDifferent(&file.Experiments[i])
+	}
+	return nil
+}
+
+func (s *Server) warnIfDifferent(wanted *arms.Experiment) {
+	log, stored := s.options.Log, s.catalog.Get(wanted.Name)
+	if stored == nil {
+		log.Warn("the file has an experiment that was deleted, which stays so; 'tailgate apply' creates it again", "experiment", wanted.Name)
+		return
+	}
+	var fields []string
+	for _, change := range stored.Changes(wanted) {
+		fields = append(fields, change.Field)
+	}
+	if len(fields) > 0 {
+		log.Warn("the file differs from the stored experiment, which stays as it is; 'tailgate apply' updates it", "experiment", wanted.Name, "fields", fields)
+	}
 }
 
 func (s *Server) refresh(ctx context.Context) error {
