@@ -23,7 +23,7 @@ var needs = map[string]access.Role{
 	"GET /": access.Read, "GET /experiments/:name": access.Read, "GET /experiments/:name/report.html": access.Read,
 	"GET /metrics": access.Read, "GET /api/v1/experiments": access.Read, "GET /api/v1/experiments/:name": access.Read,
 	"GET /api/v1/experiments/:name/report": access.Read, "GET /api/v1/experiments/:name/calls": access.Read,
-	"GET /api/v1/experiments/:name/history": access.Read,
+	"GET /api/v1/experiments/:name/history": access.Read, "GET /experiments/:name/preview": access.Read, "GET /experiments/:name/calls": access.Read,
 
 	"ANY /x/:app/*": access.Call, "POST /v1/traces": access.Call,
 	"GET /api/v1/experiments/:name/assignment": access.Call, "POST /api/v1/experiments/:name/starts": access.Call,
