@@ -1,43 +1,87 @@
 package upstream
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
+// resendWindow is how long a body is kept once it has been sent. A connection
+// that was closing says so within a round trip, and the request is then sent again.
+const resendWindow = 2 * time.Second
+
+var errNotKept = errors.New("the request cannot be sent again")
+
 // payload is a request body in a borrowed buffer. A transport may still be
 // sending it after the reply has begun, so the last of its users returns it.
 type payload struct {
-	buffer *budget.Buffer
-	users  atomic.Int32
+	size int
+	// awaitsReply keeps it past the resendWindow. Otherwise a slow provider would
+	// fill the memory with requests that it has had in full.
+	awaitsReply bool
+
+	mu      sync.Mutex
+	buffer  *budget.Buffer // nil once it is returned
+	readers int
+	kept    bool
+	expiry  *time.Timer
 }
 
 func newPayload(buffer *budget.Buffer) *payload {
-	p := &payload{buffer: buffer}
-	p.users.Store(1)
-	return p
+	return &payload{buffer: buffer, size: len(buffer.Bytes), kept: true}
 }
 
+// release says that the body will not be opened again.
 func (p *payload) release() {
-	if p.users.Add(-1) == 0 {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.kept = false; p.expiry != nil {
+		p.expiry.Stop()
+	}
+	p.returnIfUnused()
+}
+
+func (p *payload) returnIfUnused() {
+	if !p.kept && p.readers == 0 && p.buffer != nil {
 		p.buffer.Return()
 		p.buffer = nil
 	}
 }
 
+// reader returns nil if the body is no longer kept.
+func (p *payload) reader() *payloadReader {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if !p.kept {
+		return nil
+	}
+	p.readers++
+	return &payloadReader{payload: p, unread: p.buffer.Bytes}
+}
+
+func (p *payload) readerDone(sentAll bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.readers--; sentAll && p.kept && p.expiry == nil && !p.awaitsReply && p.size > budget.Smallest {
+		p.expiry = time.AfterFunc(resendWindow, p.release)
+	}
+	p.returnIfUnused()
+}
+
 // open has the signature of http.Request.GetBody, with which a transport sends a
 // request again if a connection closed before the provider took it.
 func (p *payload) open() (io.ReadCloser, error) {
-	if len(p.buffer.Bytes) == 0 {
+	if p.size == 0 {
 		return http.NoBody, nil
 	}
-	p.users.Add(1)
-	return &payloadReader{payload: p, unread: p.buffer.Bytes}, nil
+	if r := p.reader(); r != nil {
+		return r, nil
+	}
+	return nil, errNotKept
 }
 
 // payloadReader has a lock because HTTP/2 closes a body while reading it.
@@ -76,7 +120,7 @@ func (r *payloadReader) Close() error {
 
 func (r *payloadReader) finish() {
 	if r.payload != nil {
-		r.payload.release()
+		r.payload.readerDone(len(r.unread) == 0)
 		r.payload, r.unread = nil, nil
 	}
 }

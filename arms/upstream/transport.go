@@ -91,8 +91,8 @@ func (r *request) build(ctx context.Context) *http.Request {
 			r.header[strings.ToLower(name)] = values
 		}
 	}
-	out := http.Request{Method: r.method, URL: &r.url, Header: r.header, ContentLength: int64(len(r.body.buffer.Bytes)), GetBody: r.body.open}
-	out.Body, _ = r.body.open()
+	out := http.Request{Method: r.method, URL: &r.url, Header: r.header, ContentLength: int64(r.body.size), GetBody: r.body.open}
+	out.Body, _ = r.body.open() // without one, the transport refuses the request
 	return out.WithContext(ctx)
 }
 

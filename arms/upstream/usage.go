@@ -26,6 +26,10 @@ var unrelatedToOptions = []int{
 // send returns the provider's reply to the call, and lets go of the body.
 func (c *Call) send(ctx context.Context) (*http.Response, error) {
 	defer func() { c.body.release() }()
+	if c.undoUsage != nil {
+		takes, _ := c.client.takesUsage.Get(c.modelKey())
+		c.body.awaitsReply = !takes
+	}
 	reply, err := c.provider.transport.send(ctx, &c.request)
 	if err != nil || c.undoUsage == nil {
 		return reply, err
@@ -34,10 +38,16 @@ func (c *Call) send(ctx context.Context) (*http.Response, error) {
 		c.learn(reply, true)
 		return reply, nil
 	}
+	sent := c.body.reader()
+	if sent == nil { // a model that took the option has refused it, and late: the next call is ready for that
+		c.client.takesUsage.Remove(c.modelKey())
+		return reply, nil
+	}
 	// Nothing was generated, and the fault may be Tailgate's own addition. The
 	// caller gets the provider's answer to the request without it.
 	reply.Body.Close()
-	if err := c.withdrawUsage(); err != nil {
+	err = c.withdrawUsage(sent.unread)
+	if sent.finish(); err != nil {
 		return nil, err
 	}
 	if reply, err = c.provider.transport.send(ctx, &c.request); err == nil {
@@ -82,8 +92,8 @@ func (c *Call) mayRejectUsage(reply *http.Response) bool {
 	return bytes.Contains(start, []byte("stream_options")) || bytes.Contains(start, []byte("include_usage"))
 }
 
-func (c *Call) withdrawUsage() error {
-	edit, err := dialect.WithoutUsage(c.body.buffer.Bytes, c.undoUsage)
+func (c *Call) withdrawUsage(body []byte) error {
+	edit, err := dialect.WithoutUsage(body, c.undoUsage)
 	if err != nil {
 		return err
 	}

@@ -9,8 +9,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -198,5 +200,40 @@ func TestAStreamIsKnownByItsContentWhateverItsLabel(t *testing.T) {
 				t.Errorf("%q as %s: got %s, want %s; the caller got %q", c.start, c.kind, got, c.want, &o.body)
 			}
 		})
+	}
+}
+
+func TestARequestThatAProviderIsSlowToAnswerHoldsNoMemory(t *testing.T) {
+	var b *testClient
+	b = served(t, func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		for end := time.Now().Add(time.Minute); b.held() != 0; time.Sleep(10 * time.Millisecond) {
+			if time.Now().After(end) {
+				t.Error("the request is still held")
+				break
+			}
+		}
+		sendJSON(w, http.StatusOK, answered)
+	})
+	if o := b.call(chatPath, `{"x":"`+strings.Repeat("x", 1<<20)+`"}`); o.Ending != arms.OK {
+		t.Errorf("ending %s: %s", o.Ending, o.Problem)
+	}
+}
+
+func TestALateRefusalOfUsageFailsOnlyOneCall(t *testing.T) {
+	refuses := new(atomic.Bool)
+	b := served(t, func(w http.ResponseWriter, r *http.Request) {
+		if body, _ := io.ReadAll(r.Body); refuses.Load() && strings.Contains(string(body), "stream_options") {
+			time.Sleep(resendWindow + resendWindow/2)
+			sendJSON(w, http.StatusBadRequest, `{"error":{"message":"stream_options"}}`)
+			return
+		}
+		sendEvents(w, word, finish, done)
+	})
+	for i, want := range []int{http.StatusOK, http.StatusBadRequest, http.StatusOK} {
+		if o := b.call(chatPath, `{"stream":true,"x":"`+strings.Repeat("x", 8<<10)+`"}`); o.status != want {
+			t.Errorf("call %d got %d", i, o.status)
+		}
+		refuses.Store(true)
 	}
 }

@@ -27,12 +27,15 @@ type spanMemory struct {
 	evaluations *lru.Cache[spanKey, *labels]
 	// unflagged counts the calls that had no flag, by the ancestor that was yet to come.
 	unflagged *lru.Cache[spanKey, int]
+	// taken holds the parents, yet to come, of spans that gave a call.
+	taken *lru.Cache[spanKey, struct{}]
 }
 
 func newSpanMemory() *spanMemory {
 	evaluations, _ := lru.New[spanKey, *labels](rememberedSpans) // it fails only for a size below 1
 	unflagged, _ := lru.New[spanKey, int](rememberedSpans)
-	return &spanMemory{evaluations: evaluations, unflagged: unflagged}
+	taken, _ := lru.New[spanKey, struct{}](rememberedSpans)
+	return &spanMemory{evaluations: evaluations, unflagged: unflagged, taken: taken}
 }
 
 // evaluatedUnder returns the flags that were evaluated there. They are shared: do not change them.

@@ -54,7 +54,7 @@ func (b *spanBatch) read(traces ptrace.Traces, memory *spanMemory) error {
 	for _, span := range tree.spans {
 		unflagged, isCall := memory.takeUnflagged(span.key()), tree.isCall(span)
 		if span.kind == generationSpan { // whatever came from under it was the same call
-			unflagged = 0
+			unflagged, isCall = 0, isCall && !memory.taken.Contains(span.key())
 		}
 		if unflagged == 0 && !isCall {
 			continue
@@ -77,6 +77,9 @@ func (b *spanBatch) read(traces ptrace.Traces, memory *spanMemory) error {
 		case span.kind == unreadSpan:
 			b.receipt.reject(0, fmt.Errorf("the span %.100q has the flag %q and a model, but no gen_ai.operation.name", span.Name(), found.flags[0].key))
 		default:
+			if top == span && !span.ParentSpanID().IsEmpty() {
+				memory.taken.Add(span.parentKey(), struct{}{})
+			}
 			rows := b.rows
 			if b.add(span, found); b.rows > MaxBatchRows {
 				return ErrBatchTooLarge

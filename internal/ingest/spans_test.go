@@ -150,6 +150,18 @@ func TestACallUnderOtherSpansCountsOnce(t *testing.T) {
 	}
 }
 
+func TestACallWhoseSpansComeInTwoExportsCountsOnce(t *testing.T) {
+	chat := flagged("gen_ai.operation.name", "chat")
+	for _, outer := range []string{chat, flagged("gen_ai.operation.name", "invoke_agent")} {
+		memory := newSpanMemory()
+		first, _ := export(t, memory, "", span(2, 1, chat))
+		second, faults := export(t, memory, "", span(1, 9, outer), span(3, 9, chat))
+		if len(first) != 1 || len(second) != 1 || len(faults) > 0 {
+			t.Errorf("the inner span gave %d calls, and the outer one with another call %d: %q", len(first), len(second), faults)
+		}
+	}
+}
+
 func TestAFailedSpanKeepsItsKindOfEnding(t *testing.T) {
 	for kind, want := range map[string]arms.Ending{
 		"openai.APITimeoutError": arms.Timeout, "504": arms.Timeout, "context.DeadlineExceeded": arms.Timeout,
