@@ -22,7 +22,8 @@ const menuLength = 100
 var filterNames = []string{"phase", "since", "until", "tag", "source", "by", "primary", "margin", "per"}
 
 // filters is the form above a report. All that it holds is in the page's address.
-// Every link that it makes names the phase, so that it shows the same calls after a ramp.
+// Every link that it makes names the phase, so that it shows the same calls later,
+// unless the report pools several.
 type filters struct {
 	name   string
 	values url.Values
@@ -42,7 +43,7 @@ func newFilters(name string, address url.Values, phases []arms.Phase) filters {
 	}
 	f := filters{
 		name: name, values: values,
-		Phase:   form.Control{Name: "phase", Value: cmp.Or(values.Get("phase"), strconv.Itoa(len(phases))), Label: "Phase"},
+		Phase:   form.Control{Name: "phase", Value: cmp.Or(values.Get("phase"), strconv.Itoa(len(phases))), Label: "Phase"}.Or("", "latest"),
 		Since:   control("since", "Since").Like("the start"),
 		Until:   control("until", "Until").Like("now"),
 		Tag:     form.Control{Name: "tag", Label: "Only"}.Or("", "all calls"),
@@ -70,7 +71,9 @@ func (f *filters) refuse(fault *arms.FieldError) string {
 
 // offer adds the choices that the report's calls allow.
 func (f *filters) offer(r *report.Report) {
-	f.shown = r.Filter
+	if f.shown = r.Filter; len(r.Phases) > 1 { // naming one would leave out the others
+		f.Phase.Value = ""
+	}
 	var tags, measures []string
 	for _, tag := range r.Tags {
 		if _, chosen := r.Filter.Tags[tag.Name]; chosen || tag.TooMany {

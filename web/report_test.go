@@ -71,6 +71,9 @@ func TestDownloadsHoldTheCallsThatThePageShows(t *testing.T) {
 	if err != nil || len(rows) != want+1 {
 		t.Errorf("the CSV has %d rows (%v), want a header and %d", len(rows), err, want)
 	}
+	if lines := strings.Count(v.get("/api/v1/experiments/support-bot/calls?in_report=true&tag=region:us&since="+since.Format(time.DateOnly)).body, "\n"); lines != want {
+		t.Errorf("with no phase named, the report's calls are %d lines, want %d", lines, want)
+	}
 	if lines := strings.Count(v.get(page.link("Calls as JSON Lines")).body, "\n"); lines != want {
 		t.Errorf("the JSON Lines have %d lines, want %d", lines, want)
 	}

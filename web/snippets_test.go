@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,7 @@ func runSnippet(t *testing.T, language, code string, env []string) {
 		t.Fatal(err)
 	}
 	process := exec.CommandContext(t.Context(), command[0], file)
-	process.Dir, process.Env = folder, append(env, "PATH="+os.Getenv("PATH"))
+	process.Dir, process.Env = folder, slices.Concat(env, []string{"PATH=" + os.Getenv("PATH")})
 	if output, err := process.CombinedOutput(); err != nil {
 		t.Fatalf("%.2000s\n%v: %s", code, err, output)
 	}
