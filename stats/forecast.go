@@ -43,6 +43,11 @@ func (f Forecast) Detectable(growth float64) float64 {
 	return max(f.halfWidth()-f.Floor, 0)*f.shrink(growth, fourInFive) + f.Floor
 }
 
+// ToDetect returns the growth at which that change is Detectable, or +Inf.
+func (f Forecast) ToDetect(change float64) float64 {
+	return leastGrowth(func(growth float64) bool { return f.Detectable(growth) < change })
+}
+
 func (f Forecast) halfWidth() float64 { return (f.High - f.Low) / 2 }
 
 func (f Forecast) shrink(growth, power float64) float64 {
@@ -60,12 +65,16 @@ func (f Forecast) until(now, room float64) float64 {
 	if math.IsInf(settled, 1) || f.NoEvents {
 		settled = now
 	}
+	return leastGrowth(func(growth float64) bool {
+		reach := settled + (now-settled)/growth
+		return max(reach-f.Floor, 0)*f.shrink(growth, 0)+f.Floor < room
+	})
+}
+
+func leastGrowth(enough func(growth float64) bool) float64 {
 	steps := int(math.Log(mostGrowth) / math.Log(growthStep))
 	growth := func(step int) float64 { return math.Pow(growthStep, float64(step+1)) }
-	step := sort.Search(steps, func(step int) bool {
-		reach := settled + (now-settled)/growth(step)
-		return max(reach-f.Floor, 0)*f.shrink(growth(step), 0)+f.Floor < room
-	})
+	step := sort.Search(steps, func(step int) bool { return enough(growth(step)) })
 	if step == steps {
 		return math.Inf(1)
 	}

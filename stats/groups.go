@@ -20,6 +20,13 @@ func (p *PerGroup) Add(other *PerGroup) {
 	}
 }
 
+// AddTimes adds the other's numbers, each multiplied by the weight.
+func (p *PerGroup) AddTimes(other *PerGroup, weight float64) {
+	for g := range p {
+		p[g] += weight * other[g]
+	}
+}
+
 // Sum adds up the groups.
 func (p *PerGroup) Sum() (sum float64) {
 	for _, n := range p {

@@ -11,6 +11,7 @@ type Percentile struct {
 	// DesignEffect is how many of these calls are worth one independent call.
 	DesignEffect float64
 
+	sample    *Sample
 	curve     Curve
 	level     float64
 	size      float64 // the worth of all calls, in independent uncensored ones
@@ -20,12 +21,11 @@ type Percentile struct {
 
 // Percentile estimates the percentile at a level between 0 and 1.
 func (s *Sample) Percentile(level float64) *Percentile {
-	p := &Percentile{Value: s.Quantile(level), curve: s.Curve, level: level}
+	p := &Percentile{Value: s.Quantile(level), sample: s, curve: s.Curve, level: level}
 	p.DesignEffect, p.influence = s.clustering(level)
 	if level > 0.5 {
-		// A thin tail hides its own clustering, so borrow from a thicker one.
-		thicker, _ := s.clustering(max(0.5, 1-3*(1-level)))
-		p.DesignEffect = max(p.DesignEffect, math.Sqrt(p.DesignEffect*thicker))
+		borrowed, _ := s.clustering(thicker(level))
+		p.DesignEffect = max(p.DesignEffect, math.Sqrt(p.DesignEffect*borrowed))
 	}
 	i := min(s.index(level), len(s.Curve)-1)
 	at, size := s.Curve[i], s.Calls()
@@ -36,6 +36,9 @@ func (s *Sample) Percentile(level float64) *Percentile {
 	p.tailSize = p.sizeAt(i)
 	return p
 }
+
+// thicker returns the level to borrow a design effect from, since a thin tail hides its own clustering.
+func thicker(level float64) float64 { return max(0.5, 1-3*(1-level)) }
 
 // Grain returns the step to the next value when calls are tied at the
 // percentile, as under a coarse clock, and otherwise 0.

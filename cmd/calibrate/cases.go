@@ -27,6 +27,8 @@ func Tables(lengths []float64) []Table {
 		{"It is not right by refusing", nil, soundDecisions()},
 		{"Agents are judged by the turn", nil, turns()},
 		{"A shadow, read after each further 15% of requests", nil, shadowCases()},
+		{"With sizes, a 95% interval on p95 misses", nil, strataCoverage()},
+		{"With sizes, read after each further 15% of calls", nil, strataPower()},
 	}
 }
 

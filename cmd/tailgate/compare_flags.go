@@ -29,6 +29,10 @@ func (f *fileFlags) addTo(cmd *cobra.Command) {
 	flags.BoolVar(&f.SkipBad, "skip-bad-rows", false, "leave out and count the rows that cannot be read")
 	flags.Func("turn-gap", "the longest `wait` between calls of one turn (default 60s)", func(text string) error { return f.TurnGap.UnmarshalText([]byte(text)) })
 	flags.StringVar(&f.Control, "control", "", "the `ARM` to compare the others with (default one named control or baseline, or else the first)")
+	flags.Func("covariate", "compare calls that are alike in this `COLUMN`: a count that no arm can change, like the question's length (default request_bytes)", func(name string) error {
+		f.Columns = append(f.Columns, "request_bytes="+name)
+		return nil
+	})
 	flags.Func("weights", "the planned `split`, like a=50,b=50, which turns on the checks of counts", f.addWeights)
 }
 

@@ -29,7 +29,7 @@ func newRootCommand(env *environment) *cobra.Command {
 	root.SetFlagErrorFunc(usageError)
 	addGroup(root, "Run:", newDemoCommand(env), newServeCommand(env), newShardCommand(env))
 	addGroup(root, "Manage:", newListCommand(env), newHistoryCommand(env), newApplyCommand(env), newRampCommand(env), newWeightsCommand(env), newPauseCommand(env), newResumeCommand(env), newFinishCommand(env), newDeleteCommand(env))
-	addGroup(root, "Judge:", newReportCommand(env), newGateCommand(env), newReplayCommand(env), newCompareCommand(env))
+	addGroup(root, "Judge:", newReportCommand(env), newGateCommand(env), newReplayCommand(env), newCompareCommand(env), newPlanCommand(env))
 	addGroup(root, "Move data:", newImportCommand(env), newExportCommand(env), newRebuildCommand(env))
 	addBuiltIns(root)
 	return root

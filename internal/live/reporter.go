@@ -54,25 +54,28 @@ func (r *Reporter) Report(ctx context.Context, name string, query Query) (*repor
 			return nil, err
 		}
 	}
-	// Unless one phase was asked for, the timeline shows the way to this one.
-	if query.Filter.Phase == 0 && query.Filter.WholePhase() && len(in.Phases) > 1 {
-		if in.Tally.Timeline, err = r.store.Timeline(ctx, in.Experiment.ID, query.Per); err != nil {
+	if query.Filter.Phase != 0 {
+		return report.Build(in), nil
+	}
+	// The timeline shows the way to this phase, whichever others are pooled with it.
+	if query.Filter.WholePhase() && len(in.Phases) > 1 {
+		if in.History, err = r.store.Timeline(ctx, in.Experiment.ID, query.Per); err != nil {
 			return nil, err
 		}
-		if calls := in.Tally.PerCall; calls != nil && query.Per == arms.PerCall {
-			calls.Timeline = in.Tally.Timeline
-		}
 	}
-	return report.Build(in), nil
+	return r.pooled(ctx, in)
 }
 
-// Overview returns the report of the current phase from what is stored already.
-// It suits callers that go through many experiments.
+// Overview returns the report from what is stored already. It suits callers that go through many experiments.
 func (r *Reporter) Overview(ctx context.Context, name string) (*report.Report, error) {
-	return r.withoutTimeline(ctx, name, arms.Filter{})
+	in, err := r.input(ctx, name, Query{}, r.store.Tally)
+	if err != nil {
+		return nil, err
+	}
+	return r.pooled(ctx, in)
 }
 
-// SinceResumed is Overview without the calls from before the phase's last pause.
+// SinceResumed reports on the current phase alone, with no blocks of time, and without the calls from before its last pause.
 // A guardrail reads it, so that those calls cannot overrule whoever resumed.
 func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment) (*report.Report, error) {
 	phases, err := r.catalog.Phases(ctx, experiment)
@@ -80,7 +83,7 @@ func (r *Reporter) SinceResumed(ctx context.Context, experiment *arms.Experiment
 		return nil, err
 	}
 	if !experiment.StateSince.After(phases[len(phases)-1].StartedAt) {
-		return r.Overview(ctx, experiment.Name)
+		return r.withoutTimeline(ctx, experiment.Name, arms.Filter{})
 	}
 	result, err := r.withoutTimeline(ctx, experiment.Name, arms.Filter{Since: experiment.StateSince})
 	if gone, ok := errors.AsType[*store.PastRetention](err); ok {
@@ -161,7 +164,7 @@ type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.T
 
 func (r *Reporter) input(ctx context.Context, name string, query Query, read readTally) (report.Input, error) {
 	if query.Filter.Phase == arms.AllPhases {
-		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "a report covers one phase, since arms or shares differ between phases"}
+		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "a report pools the phases that it can by itself: leave this out, or name one"}
 	}
 	phases, err := r.Phases(ctx, name)
 	if err != nil {

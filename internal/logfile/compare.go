@@ -30,14 +30,18 @@ func Compare(ctx context.Context, files []string, o Options, filter arms.Filter,
 	if in.Experiment, err = o.experiment("files", phase); err != nil {
 		return in, account, err
 	}
-	account += when(len(in.Experiment.Arms) == 1 && f.kept > 0, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.\n")
+	account += when(len(in.Experiment.Arms) == 1 && f.kept > 0 && !o.OneArm, "There is only one arm: give a file for each arm, or name the column with --column arm=NAME.\n")
 	in.Experiment.Phase, in.Experiment.Timeout = f.phase, phase.Timeout // not the default, which the calls are not known to have had
 	filter.Phase, filter.Tags = f.phase, o.Where
 	in.Tally, in.Filter, in.Look, in.By = f.folder.Tally(), filter, report.Once, by
 	if by != "" {
 		in.Segments = f.folder.Segments()
 	}
-	return in, account, f.checkValues(len(in.Segments))
+	if err := f.checkValues(len(in.Segments)); err != nil {
+		return in, account, err
+	}
+	periods, err := f.cutIntoPeriods(ctx, files, &o, &in)
+	return in, account + periods, err
 }
 
 // A fold tallies one phase of the calls in files: the filter's, or else the last.

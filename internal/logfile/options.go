@@ -29,6 +29,7 @@ type Options struct {
 	NeedIDs bool
 	Stdin   io.Reader // the file named "-"
 
+	OneArm  bool          // a single arm is no mistake
 	TurnGap arms.Duration // zero for the default
 	Control string        // the arm to compare the others with
 	Weights []arms.Arm    // the planned split, if there was one

@@ -43,6 +43,10 @@ type Input struct {
 	// Withheld gives a reason, which the calls cannot show, why no arm may be called as fast as control.
 	Withheld string
 
+	// Earlier holds, oldest first, what may be pooled with Tally or else quoted.
+	Earlier []Period
+	History *tally.Timeline // to show, where that reaches back further than the tally's
+
 	By       string // the tag of a breakdown
 	Segments map[string]*tally.Tally
 
@@ -52,7 +56,9 @@ type Input struct {
 // Build returns the report. It only reads its input, and whatever the calls, no
 // figure in it is NaN or infinite.
 func Build(in Input) *Report {
+	in, phases, earlier := in.pool()
 	a := analyse(in, reportAlpha)
+	a.report.Phases, a.report.Earlier = phases, earlier
 	a.choosePrimary()
 	a.judge()
 	a.drawCurves()
@@ -66,11 +72,12 @@ func Build(in Input) *Report {
 // explain adds what describes the result and decides nothing.
 func (a *analysis) explain() {
 	r := a.report
+	r.Noise = a.noise()
 	for i := range r.Comparisons {
 		c, s := &r.Comparisons[i], a.arms[i+1]
 		c.Outlook, c.ColdCache = a.outlook(c, s), a.coldCache(c, s)
 	}
-	r.Breakdown, r.Timeline, r.Tags = breakdownOf(r, a.Input), timelineOf(a.Tally.Timeline, r.Arms, a.Phases), a.tags()
+	r.Breakdown, r.Timeline, r.Tags = breakdownOf(r, a.Input), timelineOf(cmp.Or(a.History, a.Tally.Timeline), r.Arms, a.Phases), a.tags()
 }
 
 // compare is the core of Build, for one segment: figures, checks and decisions.
@@ -173,8 +180,8 @@ func (a *analysis) arm(name string) *armData {
 	return a.arms[slices.IndexFunc(a.arms, func(s *armData) bool { return s.name == name })]
 }
 
-// judge fills in the arms, the checks and the comparisons.
-func (a *analysis) judge() {
+// describe fills in the arms, and their gaps from control on some metrics.
+func (a *analysis) describe(metrics []arms.Metric) {
 	r := a.report
 	r.SRM = SRM{Diagnosis: Healthy, Checks: []Check{}}
 	if len(a.arms) == 0 {
@@ -184,11 +191,19 @@ func (a *analysis) judge() {
 	r.Arms = make([]ArmSummary, len(a.arms))
 	a.countStuck()
 	for i, s := range a.arms {
-		r.Arms[i], s.summary = a.describeArm(s, arms.Metrics), &r.Arms[i]
+		r.Arms[i], s.summary = a.describeArm(s, metrics), &r.Arms[i]
 		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))
 	}
 	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))
+	}
+}
+
+// judge fills in the arms, the checks and the comparisons.
+func (a *analysis) judge() {
+	r := a.report
+	if a.describe(arms.Metrics); len(a.arms) == 0 {
+		return
 	}
 	if a.Tally.Pairs != nil {
 		a.addTypical()

@@ -26,8 +26,9 @@ type mismatch struct {
 func (a *analysis) diagnose() {
 	srm, m := &a.report.SRM, &a.mismatch
 	if a.countsChecked() {
-		units, calls := a.checkCounts("units", a.unitCounts(), 1), a.checkCounts("calls", a.callCounts(), a.splitEffect())
-		if calls.Mismatch && !units.Mismatch && (a.noneMissing() || a.variantsCallMore()) {
+		now := a.latestPhase()
+		units, calls := now.checkCounts("units", now.unitCounts(), 1), now.checkCounts("calls", now.callCounts(), now.splitEffect())
+		if calls.Mismatch && !units.Mismatch && (a.noneMissing() || now.variantsCallMore()) {
 			calls.Uneven = true
 		}
 		m.unevenCalls, calls.Mismatch = calls.Uneven, calls.Mismatch && !calls.Uneven && !a.noneMissing()
@@ -165,7 +166,7 @@ func (a *analysis) checkCounts(name string, counts []float64, effect float64) Ch
 }
 
 func (s *armData) unfinishedRate() stats.Rate {
-	return s.unfinishedIn(&s.calls.First)
+	return s.unfinishedIn(s.calls.WeightedAttempts(false))
 }
 
 // checkFinishRates sets each arm against control, and suspects the worse side of the widest gap.

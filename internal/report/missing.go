@@ -23,7 +23,7 @@ func (a *analysis) coverage(metric arms.Metric) float64 {
 // not stream. They may be all that time out, so only an arm's clear excess of them counts.
 func (a *analysis) presumedWeight(s *armData, metric arms.Metric) float64 {
 	rate := func(s *armData) stats.Rate {
-		return stats.RateWithEffect(float64(s.Presumed(metric)), float64(s.Calls), max(1, s.First.Started.Clumping()/2))
+		return s.Weighted(func(part *tally.Arm) int64 { return part.Presumed(metric) }, max(1, s.First.Started.Clumping()/2))
 	}
 	if censoring := metric.Spec().Censoring; censoring != arms.UntilFirstToken && censoring != arms.UntilFirstAnswer ||
 		s.OK-s.Finished(metric) <= s.Presumed(metric) || s.Finished(metric) == 0 {
@@ -64,14 +64,15 @@ func (a *analysis) keptShare(s *armData, metric arms.Metric) float64 {
 
 // silentRate is that of the calls that broke off with no word on how long the metric would have taken.
 func (s *armData) silentRate(metric arms.Metric) stats.Rate {
-	var silent int64
-	switch metric.Spec().Censoring {
-	case arms.UntilFirstToken, arms.UntilFirstAnswer:
-		silent = s.Error + s.Lost - s.BrokeOff
-	case arms.UntilEnd, arms.UntilShown:
-		silent = s.Error + s.Lost
-	}
-	return stats.RateWithEffect(float64(silent), float64(s.Calls), 1)
+	return s.Weighted(func(part *tally.Arm) int64 {
+		switch metric.Spec().Censoring {
+		case arms.UntilFirstToken, arms.UntilFirstAnswer:
+			return part.Error + part.Lost - part.BrokeOff
+		case arms.UntilEnd, arms.UntilShown:
+			return part.Error + part.Lost
+		}
+		return 0
+	}, 1)
 }
 
 // lacksTooMany returns the arm, of the two, whose missing calls would leave the primary measure undecided however many more came.

@@ -69,6 +69,7 @@ func (a *analysis) addNotes() {
 	}
 	a.noteCounts()
 	a.noteCoverage()
+	a.noteMethod()
 	rank := map[bool]int{true: 0, false: 1} // warnings first
 	slices.SortStableFunc(a.report.Notes, func(x, y Note) int { return rank[x.Warning] - rank[y.Warning] })
 }
@@ -150,7 +151,7 @@ func (a *analysis) noteCounts() {
 		a.noteIf(true, Note{Code: "calls_per_unit", Warning: !a.noneMissing()})
 	case a.mismatch.counts != nil || a.noneMissing() || a.Look == Replay || len(a.arms) < 2:
 	case a.countsChecked():
-		loss := a.unseenLoss()
+		loss := a.latestPhase().unseenLoss()
 		a.noteIf(loss > 0, Note{Code: "unseen_loss", Share: loss})
 	default:
 		a.noteIf(a.uneven(a.unitCounts(), 1) || a.uneven(a.callCounts(), a.splitEffect()), Note{Code: "uneven_counts", Warning: true})

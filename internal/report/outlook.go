@@ -3,7 +3,6 @@ package report
 import (
 	"cmp"
 	"math"
-	"slices"
 
 	"github.com/tailgate-ab/tailgate/internal/tally"
 	"github.com/tailgate-ab/tailgate/stats"
@@ -24,7 +23,11 @@ type Outlook struct {
 	CallsPerDay *float64  `json:"calls_per_day"`
 	Horizons    []Horizon `json:"horizons,omitempty"`
 	Text        string    `json:"text"`
+	Plan        *Plan     `json:"plan,omitempty"` // what other designs would take
 }
+
+// plannedChange is what an outlook's plan is for.
+const plannedChange = 0.1
 
 // Wait is an amount of further traffic. Days is null when calls have no dates.
 type Wait struct {
@@ -63,11 +66,7 @@ func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	if c.Decision != DecisionWait || c.Hold != nil || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || !measured {
 		return nil
 	}
-	o, calls := &Outlook{}, float64(a.total(func(s *armData) int64 { return s.Calls }))
-	// Arms that ran one after the other give no rate of traffic.
-	if span := r.LastCall.Sub(r.FirstCall); span.Seconds() >= 1 && !slices.ContainsFunc(a.arms, a.apart) {
-		o.CallsPerDay = new(calls / span.Hours() * 24)
-	}
+	o, calls := &Outlook{CallsPerDay: a.callsPerDay(), Plan: r.Plan(plannedChange, 0)}, float64(a.total(func(s *armData) int64 { return s.Calls }))
 	if lacking := a.lacksTooMany(s); lacking != nil {
 		o.Obstacle, o.Arm = "missing", lacking.name
 	} else if gap.Ratio != nil && gap.Low != nil && gap.High != nil {

@@ -36,9 +36,12 @@ func (a *analysis) outlookText(o *Outlook, arm string) (text string) {
 
 // text writes "4,100 more calls (3 days)".
 func (w *Wait) text(noun string) string {
-	text := phrase.Roughly(w.Calls) + " more " + noun + either(w.Calls == 1, "", "s")
-	if w.Days != nil {
-		text += " (" + phrase.Days(*w.Days) + ")"
+	return phrase.Roughly(w.Calls) + " more " + noun + either(w.Calls == 1, "", "s") + w.daysText()
+}
+
+func (w *Wait) daysText() string {
+	if w.Days == nil {
+		return ""
 	}
-	return text
+	return " (" + phrase.Days(*w.Days) + ")"
 }

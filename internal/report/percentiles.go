@@ -14,19 +14,27 @@ type measurement struct {
 	finished    stats.Curve
 	percentiles map[arms.Statistic]percentile
 	kept        float64 // see keptShare
+	z           float64 // the arm's, widened for the groups in use
 }
 
 type percentile struct {
 	stats.Estimate
-	fit          *stats.Percentile
+	// worst is fit with the calls that are not kept counted as slowest, or nil if it is among them.
+	fit, worst   *stats.Percentile
+	z            float64
 	finishedOnly float64
+}
+
+func (p *percentile) estimate() {
+	p.Estimate = stats.Estimate{Value: p.fit.Value, Low: p.fit.Low(p.z), Worst: math.Inf(1), High: math.Inf(1), Grain: p.fit.Grain()}
+	if p.worst != nil {
+		p.Worst, p.High = p.worst.Value, p.worst.High(p.z)
+	}
 }
 
 func (a *analysis) describeArm(s *armData, metrics []arms.Metric) ArmSummary {
 	calls := s.calls
-	attempts := calls.First
-	attempts.Merge(&calls.Retries)
-	s.unfinished = s.unfinishedIn(&attempts).Estimate(s.z)
+	s.unfinished = s.unfinishedIn(calls.WeightedAttempts(true)).Estimate(s.z)
 	arm := ArmSummary{
 		Name: s.name, Units: s.units, Turns: s.turns.Calls, Calls: calls.Calls, Running: calls.Running, Errors: s.errorCauses(),
 		Endings: endingsOf(calls.Endings),
@@ -58,24 +66,21 @@ func (a *analysis) measure(s *armData, metric arms.Metric) *measurement {
 	if sample.Calls() != float64(sums.Finished(metric)) {
 		m.finished = sums.FinishedOnly(metric)
 	}
-	z := math.Inf(1)
+	m.z, m.kept = math.Inf(1), a.keptShare(s, metric)
 	if groups := sample.Groups(); groups >= stats.FewestGroups {
-		z = stats.Student(s.z, groups-1)
+		m.z = stats.Student(s.z, groups-1)
 	}
-	kept := a.keptShare(s, metric)
-	m.kept = kept
 	for _, statistic := range arms.Percentiles {
 		level := statistic.Level()
-		fit := sample.Percentile(level)
-		e := stats.Estimate{Value: fit.Value, Low: fit.Low(z), Worst: math.Inf(1), High: math.Inf(1), Grain: fit.Grain()}
+		p := percentile{fit: sample.Percentile(level), z: m.z, finishedOnly: m.finished.Quantile(level)}
 		switch {
-		case kept == 1:
-			e.Worst, e.High = fit.Value, fit.High(z)
-		case level < kept:
-			worst := sample.Percentile(level / kept)
-			e.Worst, e.High = worst.Value, worst.High(z)
+		case m.kept == 1:
+			p.worst = p.fit
+		case level < m.kept:
+			p.worst = sample.Percentile(level / m.kept)
 		}
-		m.percentiles[statistic] = percentile{e, fit, m.finished.Quantile(level)}
+		p.estimate()
+		m.percentiles[statistic] = p
 	}
 	return m
 }

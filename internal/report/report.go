@@ -7,7 +7,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
 
-// Report compares the arms of one phase. Times are in milliseconds.
+// Report compares the arms of one phase, or of those that it pools. Times are in milliseconds.
 type Report struct {
 	Experiment  string       `json:"experiment"`
 	Description string       `json:"description,omitempty"`
@@ -33,7 +33,8 @@ type Report struct {
 	Per      arms.Per `json:"per"`
 	Shadow   bool     `json:"shadow,omitempty"` // every user got the control, and the other arms were sent copies
 	Copies   *Copies  `json:"copies,omitempty"`
-	Phases   []int    `json:"phases,omitempty"`   // those that are pooled
+	Phases   []int    `json:"phases,omitempty"` // those that are pooled
+	Earlier  *Earlier `json:"earlier,omitempty"`
 	Adjusted bool     `json:"adjusted,omitempty"` // gaps compare requests of like size
 
 	// Decision is that of the first arm in Ranking, which lists the compared arms from best to worst.
@@ -48,6 +49,7 @@ type Report struct {
 	SRM         SRM          `json:"srm"`
 	Notes       []Note       `json:"notes"`
 
+	Noise     *Noise     `json:"noise,omitempty"` // what a plan is made from
 	Breakdown *Breakdown `json:"breakdown,omitempty"`
 	Timeline  *Timeline  `json:"timeline,omitempty"`
 	Tags      []Tag      `json:"tags,omitempty"`
@@ -174,6 +176,8 @@ type Gap struct {
 	Difference Interval `json:"difference"`
 	// FinishedOnly is the ratio that finished calls alone would give.
 	FinishedOnly *float64 `json:"finished_only"`
+	Adjusted     bool     `json:"adjusted,omitempty"` // it compares requests of like size
+	Spells       *Spells  `json:"spells,omitempty"`
 }
 
 // Verdict is the conclusion about a metric or an arm.

@@ -90,7 +90,8 @@ func (r *Report) evidenceText(c *Comparison) []string {
 	if r.Arm(c.Arm).Calls == 0 {
 		return nil
 	}
-	sentences := []string{r.gapText(c), r.typicalText(c), r.gainInTotalText(c)}
+	spells, earlier := r.waitingText(c)
+	sentences := []string{r.gapText(c), spells, earlier, r.typicalText(c), r.gainInTotalText(c)}
 	if c.Decision == DecisionWait && c.Hold != nil {
 		sentences = append(sentences, c.Hold.Advice)
 	}

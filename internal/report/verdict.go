@@ -8,7 +8,6 @@ import (
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
-	"github.com/tailgate-ab/tailgate/internal/tally"
 	"github.com/tailgate-ab/tailgate/stats"
 )
 
@@ -49,53 +48,8 @@ func (a *analysis) compareArm(s *armData) Comparison {
 	if unfinished := excess(&s.summary.Unfinished, &control.summary.Unfinished); unfinished != nil {
 		c.Unfinished = *unfinished
 	}
-	for metric, own := range s.metrics {
-		if base := control.metrics[metric]; base != nil {
-			c.Metrics[metric] = map[arms.Statistic]Gap{}
-			for statistic, p := range own.percentiles {
-				c.Metrics[metric][statistic] = a.gap(base.percentiles[statistic], p)
-			}
-		}
-	}
+	a.addGaps(&c, s)
 	return c
-}
-
-func (a *analysis) gap(control, arm percentile) Gap {
-	var r float64
-	if a.report.Paired {
-		r = arm.fit.Correlation(control.fit)
-	}
-	low, high := stats.Ratio(control.Estimate, arm.Estimate, r)
-	low, high = low/(1+tally.BinWidth), high*(1+tally.BinWidth)
-	gap := Gap{
-		Ratio: ratioOf(arm.Value, control.Value), Low: positive(low), High: finite(high),
-		Verdict:      gapVerdict(low, high, a.report.Margin),
-		FinishedOnly: ratioOf(arm.finishedOnly, control.finishedOnly),
-	}
-	least, most := stats.Difference(control.Estimate, arm.Estimate, r)
-	bin := tally.BinWidth * max(control.Low, arm.Low)
-	gap.Difference = Interval{finite(arm.Value - control.Value), finite(least - bin), finite(most + bin)}
-	return gap
-}
-
-func ratioOf(arm, control float64) *float64 {
-	if math.IsInf(control, 1) {
-		return nil
-	}
-	return finite(arm / control)
-}
-
-// gapVerdict takes the limits of a ratio, which are 0 and +Inf when open.
-func gapVerdict(low, high float64, margin arms.Percent) Verdict {
-	switch bound := 1 + float64(margin); {
-	case low >= 1/bound && high <= bound:
-		return Same
-	case low > 1:
-		return Slower
-	case high < 1:
-		return Faster
-	}
-	return Undecided
 }
 
 func (a *analysis) primaryVerdict(c *Comparison) Verdict {

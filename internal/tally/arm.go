@@ -28,6 +28,8 @@ type Arm struct {
 
 	span    span
 	metrics metrics
+	sizes   sizes
+	pooled  []weighted // see Pool
 }
 
 func (a *Arm) fields() []field {
@@ -41,6 +43,7 @@ func (a *Arm) fields() []field {
 		{"error_reasons", labels(&a.ErrorReasons)},
 		{"span", &a.span},
 		{"metrics", section{&a.metrics}},
+		{"sizes", &a.sizes},
 		{"detail", section{&a.Detail}},
 	}...)
 }
@@ -91,6 +94,7 @@ func (a *Arm) Add(c *arms.Call) {
 		}
 		readings.addCall(group, c, metric)
 	}
+	a.sizes.add(group, c)
 	a.Detail.addCall(group, c)
 }
 
@@ -156,7 +160,7 @@ func (a *Arm) Bytes() int {
 			size += a.metrics[m][k].bytes()
 		}
 	}
-	return size
+	return size + len(a.sizes.bins)*(3<<10)
 }
 
 // Span returns when the first and the last dated call started, or zero times.

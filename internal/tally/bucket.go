@@ -50,13 +50,34 @@ type Latency struct{ P50, P95, Longest float64 }
 // LatencyOf returns false if the bucket's calls say nothing of the metric, which
 // must be one of the TimelineMetrics.
 func (b *Bucket) LatencyOf(metric arms.Metric) (Latency, bool) {
+	s, curve := b.sketchOf(metric), b.TimesOf(metric).bins
+	return Latency{s.percentile(curve, 0.5), s.percentile(curve, 0.95), s.longest}, len(curve) > 0
+}
+
+// Times is the rough distribution of one metric in a bucket.
+type Times struct{ bins stats.Curve }
+
+// TimesOf takes one of the TimelineMetrics.
+func (b *Bucket) TimesOf(metric arms.Metric) Times {
 	s := b.sketchOf(metric)
 	coverage := 1.0 // as for Arm.Sample
 	if b.OK > 0 {
 		coverage = min(s.finished.calls()/float64(b.OK), 1)
 	}
-	curve := stats.KaplanMeier(s.steps(coverage))
-	return Latency{s.percentile(curve, 0.5), s.percentile(curve, 0.95), s.longest}, len(curve) > 0
+	return Times{stats.KaplanMeier(s.steps(coverage))}
+}
+
+// Calls counts the calls that say something of the metric.
+func (t Times) Calls() float64 { return t.bins.Calls() }
+
+// Beyond returns the share of them that take longer, taking the calls of a bin to lie evenly within it.
+func (t Times) Beyond(ms float64) float64 {
+	if len(t.bins) == 0 {
+		return 0
+	}
+	bin := sketchBin(ms)
+	below, within := t.bins.Share(float64(bin-1)), min(max((ms-sketchEdge(bin))/(sketchEdge(bin+1)-sketchEdge(bin)), 0), 1)
+	return 1 - below - within*(t.bins.Share(float64(bin))-below)
 }
 
 // steps returns a step for each bin in use, whose value is the bin's number.

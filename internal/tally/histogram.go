@@ -1,7 +1,6 @@
 package tally
 
 import (
-	"math"
 	"slices"
 
 	"github.com/tailgate-ab/tailgate/stats"
@@ -141,16 +140,22 @@ func (h *histogram) sorted() []listing {
 	return listed
 }
 
+// listedBins counts the listed values into every bin from the lowest to the highest, which is far quicker than sorting them.
+func (h *histogram) listedBins() []bin {
+	first := binOf(slices.Min(h.listed).ticks())
+	bins := make([]bin, binOf(slices.Max(h.listed).ticks())-first+1)
+	for _, l := range h.listed {
+		bins[binOf(l.ticks())-first].add(bin{1, l.ticks()})
+	}
+	return bins
+}
+
 // filledBins returns the bins that hold calls, in order.
 func (h *histogram) filledBins() []bin {
-	bins := make([]bin, 0, min(h.calls, maxListed))
-	last := math.MinInt
-	for _, l := range h.sorted() {
-		if i := binOf(l.ticks()); i != last {
-			bins, last = append(bins, bin{}), i
-		}
-		bins[len(bins)-1].add(bin{1, l.ticks()})
+	if len(h.listed) > 0 {
+		return slices.DeleteFunc(h.listedBins(), func(b bin) bool { return b.calls == 0 })
 	}
+	bins := make([]bin, 0, min(h.calls, maxListed))
 	for _, b := range h.bands {
 		for j := 0; b != nil && j < binsPerBand; j++ {
 			if b.bins[j].calls > 0 {

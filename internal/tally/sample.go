@@ -46,8 +46,13 @@ func (a *Arm) Has(metric arms.Metric) bool {
 
 // FinishedOnly returns the metric's distribution over finished calls alone.
 func (a *Arm) FinishedOnly(metric arms.Metric) stats.Curve {
-	whole := part{kind: finishedAt, weight: 1}
-	return stats.KaplanMeier(whole.mergeInto(nil, a.readingsOf(metric)[finishedAt].filledBins()))
+	var steps []stats.Step
+	for _, phase := range a.parts() {
+		if p := (part{kind: finishedAt, weight: phase.weight}); p.weight > 0 {
+			steps = p.mergeInto(steps, phase.readingsOf(metric)[finishedAt].filledBins())
+		}
+	}
+	return stats.KaplanMeier(steps)
 }
 
 // Sample returns all that the arm's calls say about a metric, or nil if nothing.
@@ -59,19 +64,20 @@ func (a *Arm) Sample(metric arms.Metric, coverage float64) *stats.Sample {
 	if a.OK > 0 && !a.Has(metric) {
 		return nil
 	}
-	r := a.readingsOf(metric)
 	weights := [kindCount]float64{finishedAt: 1, reachedAt: 1, censoredAt: 1, hungAt: 1, presumedAt: coverage, revisedAt: -coverage}
 	var steps []stats.Step
 	var parts []part
 	for k, weight := range weights {
-		if r[k].calls == 0 || weight == 0 {
-			continue
+		var floor uint64
+		if kind(k) == hungAt && len(steps) > 0 {
+			floor = ticksOf(steps[len(steps)-1].Value)
 		}
-		p := part{histogram: &r[k], kind: kind(k), weight: weight}
-		if p.kind == hungAt && len(steps) > 0 {
-			p.floor = ticksOf(steps[len(steps)-1].Value)
+		for _, phase := range a.parts() {
+			p := part{&phase.readingsOf(metric)[k], kind(k), weight * phase.weight, floor}
+			if p.calls > 0 && p.weight != 0 {
+				steps, parts = p.mergeInto(steps, p.filledBins()), append(parts, p)
+			}
 		}
-		steps, parts = p.mergeInto(steps, r[k].filledBins()), append(parts, p)
 	}
 	if len(steps) == 0 || len(steps) == 1 && steps[0].Value == 0 && steps[0].Done == 0 { // "more than 0" says nothing
 		return nil
@@ -130,7 +136,7 @@ func (p *part) addTo(step *stats.Step, value, calls float64) (empty bool) {
 		step.Value = max(step.Value, value)
 	}
 	if p.done() {
-		step.Done += calls
+		step.Done += p.weight * calls
 	} else if step.Censored += p.weight * calls; step.Censored < 1e-9 {
 		step.Censored = 0
 	}

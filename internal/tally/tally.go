@@ -34,6 +34,8 @@ type Tally struct {
 	Timeline *Timeline // may be nil
 	Pairs    *Pairs    // nil unless the same units are in the arms
 
+	Phases []*Tally // those that it pools, if it is made by Pool
+
 	// PerCall is nil when each turn is one call. Else the fields above are over
 	// turns, and its Arms, Timeline and Pairs over calls.
 	PerCall *Tally
@@ -52,4 +54,12 @@ func (t *Tally) Arm(name string) *Arm {
 		t.Arms[strings.Clone(name)] = arm
 	}
 	return arm
+}
+
+// EachPhase returns the phases that the tally pools, or else itself.
+func (t *Tally) EachPhase() []*Tally {
+	if t.Phases != nil {
+		return t.Phases
+	}
+	return []*Tally{t}
 }

@@ -78,6 +78,7 @@ func (t *Tally) Per(per arms.Per) *Tally {
 	}
 	calls := *t
 	calls.Arms, calls.Timeline, calls.Pairs, calls.PerCall = t.PerCall.Arms, t.PerCall.Timeline, t.PerCall.Pairs, nil
+	calls.Phases = t.PerCall.Phases
 	return &calls
 }
 
