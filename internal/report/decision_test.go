@@ -194,7 +194,7 @@ func TestHarmInOneSegmentIsInTheSummary(t *testing.T) {
 	}
 }
 
-func either(condition bool, yes, no string) string {
+func either[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes
 	}

@@ -132,7 +132,7 @@ func moreOrLess(ms float64) string {
 	return phrase.Millis(math.Abs(ms)) + either(ms > 0, " more", " less")
 }
 
-func either(condition bool, yes, no string) string {
+func either[T any](condition bool, yes, no T) T {
 	if condition {
 		return yes
 	}
