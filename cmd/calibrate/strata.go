@@ -22,7 +22,7 @@ type sizedWorld struct {
 	ratio  float64
 	hours  float64 // that it lasts; a day if zero
 
-	unsized, irrelevant bool // requests have no size; or one that has no effect
+	unsized, irrelevant bool // calls have no size or date; or a size that has no effect
 	// In a chat, requests grow with what the user has written, and times also with the earlier answers.
 	chat          bool
 	answers, more float64 // the variant's answers are so much longer, and its conversations
@@ -91,8 +91,9 @@ func (w *sizedWorld) draws(rng *rand.Rand) iter.Seq2[int, sizedDraw] {
 func (w *sizedWorld) call(rng *rand.Rand, d *sizedDraw) arms.Call {
 	c := arms.Call{
 		Arm: "AB"[d.arm : d.arm+1], Unit: strconv.Itoa(d.unit), Ending: arms.OK, Total: arms.Some(d.ms), Noted: true,
-		StartedAt:    time.Unix(1_800_000_000+int64(3600*d.hour), 0),
-		RequestBytes: arms.Maybe[int64]{Value: int64(d.bytes), Known: !w.unsized},
+	}
+	if !w.unsized {
+		c.StartedAt, c.RequestBytes = time.Unix(1_800_000_000+int64(3600*d.hour), 0), arms.Some(int64(d.bytes))
 	}
 	if patience := sizedPatienceMs * rng.ExpFloat64(); patience < min(d.ms, sizedTimeoutMs) {
 		c.Ending, c.Total.Value = arms.Abandoned, patience
