@@ -120,14 +120,14 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-func TestTheCollectorLeavesASmallHeapRoomAndNeverLimitsBelowWhatIsLive(t *testing.T) {
+func TestTheCollectorLeavesASmallHeapRoomAndStreamsNoLimitToFight(t *testing.T) {
 	for _, c := range []struct {
-		live    int64
-		percent int
-		limit   int64
-	}{{2 * mib, 400, softLimit}, {16 * mib, 100, softLimit}, {200 * mib, 50, softLimit}, {800 * mib, 50, 928 * mib}} {
-		if percent, limit := policy(c.live); percent != c.percent || limit != c.limit {
-			t.Errorf("%d MiB live gives %d%% and %d MiB", c.live/mib, percent, limit/mib)
+		live, stacks int64
+		percent      int
+		limit        int64
+	}{{2 * mib, mib, 400, softLimit}, {20 * mib, 2 * mib, 175, softLimit}, {300 * mib, mib, 25, softLimit}, {350 * mib, 256 * mib, 25, softLimit + 1024*mib}} {
+		if percent, limit := policy(c.live, c.stacks); percent != c.percent || limit != c.limit {
+			t.Errorf("%d MiB live and %d of stacks give %d%% and %d MiB", c.live/mib, c.stacks/mib, percent, limit/mib)
 		}
 	}
 }
@@ -147,8 +147,8 @@ func TestTheOperatorsSettingsStandAndTheRestFollowTheHeap(t *testing.T) {
 	if size := SetUpProcess(func(string) string { return "" }); size != DefaultSize || setting("/gc/gomemlimit:bytes") != softLimit {
 		t.Errorf("the budget is %d MiB, or the limit is not set", size/mib)
 	}
-	live := make([]byte, 64*mib)
-	for end := time.Now().Add(time.Minute); setting("/gc/gogc:percent") != 50; runtime.GC() {
+	live := make([]byte, 128*mib)
+	for end := time.Now().Add(time.Minute); setting("/gc/gogc:percent") != 25; runtime.GC() {
 		if time.Now().After(end) {
 			t.Fatal("the policy did not follow the heap")
 		}
