@@ -55,7 +55,7 @@ func TestExperimentsThatCouldSetTheSameThingAreRefusedWithBothNames(t *testing.T
 		a, b := onApp(t, "a", c.earlier), onApp(t, "b", c.later)
 		for _, err := range []error{a.CheckBeside([]*Experiment{a, b}), b.CheckBeside([]*Experiment{a, b})} {
 			text := fmt.Sprint(err)
-			if c.want == "" && err != nil || c.want != "" && !(strings.Contains(text, c.want) && strings.Contains(text, `"a"`) && strings.Contains(text, `"b"`)) {
+			if c.want == "" && err != nil || c.want != "" && (!strings.Contains(text, c.want) || !strings.Contains(text, `"a"`) || !strings.Contains(text, `"b"`)) {
 				t.Errorf("%s, then %s: got %v, want %q", c.earlier, c.later, err, c.want)
 			}
 		}

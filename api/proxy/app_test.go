@@ -157,7 +157,8 @@ func TestACallThatDoesNotMatchIsUnchangedAndKeptOnlyIfItMayShareATurn(t *testing
 func TestACallHasTheShortestDeadlineThatWasSet(t *testing.T) {
 	for timeouts, want := range map[[2]string]float64{{"30s", "5s"}: 5000, {"10m", "30m"}: 1_800_000} {
 		s := start(t, twoArms, always(scripted.Reply{}), withExperiments(twoArms+`,"timeout":"`+timeouts[0]+`"`, twoArms+`,"timeout":"`+timeouts[1]+`"`))
-		if s.chat(wholeBody); s.nextCall().Timeout.Value != want || s.nextCall().Timeout.Value != want {
+		s.chat(wholeBody)
+		if first, second := s.nextCall(), s.nextCall(); first.Timeout.Value != want || second.Timeout.Value != want {
 			t.Errorf("%v: want %v", timeouts, want)
 		}
 	}

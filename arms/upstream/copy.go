@@ -2,6 +2,7 @@ package upstream
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/arms/dialect"
@@ -18,7 +19,7 @@ func (c *Client) PrepareCopy(app *arms.App, choices []arms.Choice, request *dial
 		return nil, err
 	}
 	storeOff := arms.Choice{Experiment: &arms.Experiment{}, Arm: &arms.Arm{Params: request.StoreOff(changes, p.base.url.Hostname())}}
-	all := append(choices[:len(choices):len(choices)], storeOff)
+	all := slices.Concat(choices, []arms.Choice{storeOff})
 	call, err := c.PrepareFor(app, all, request, from)
 	if copy(choices, all); err == nil {
 		// With the user's key, the provider would take the copy and the user's call for one.
