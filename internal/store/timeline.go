@@ -15,7 +15,7 @@ func (s *Store) Timeline(ctx context.Context, id int64, per arms.Per) (*tally.Ti
 	if per == arms.PerCall {
 		joined = tally.Members
 	}
-	add := func(r *row) error {
+	add := func(r *row) error { //nolint:unparam // a visitor of rows
 		if layer := r.layer(); (layer == tally.Single || layer == joined) && !r.sums.Mixed {
 			timeline.Add(&r.Call)
 		}

@@ -222,8 +222,8 @@ func TestRetentionLeavesTurnsInTheReport(t *testing.T) {
 	f.closeAndFold()
 	f.writeCalls(calls[150:]...)
 	before := f.tally(wholePhases[0])
-	for _, minutes := range []time.Duration{20, 40, 90} {
-		f.removeBefore(noon.Add(minutes*time.Minute), newModel(), nil)
+	for _, age := range []time.Duration{20 * time.Minute, 40 * time.Minute, 90 * time.Minute} {
+		f.removeBefore(noon.Add(age), newModel(), nil)
 		sameTally(t, "tally", f.anotherServer().tally(wholePhases[0]), before)
 	}
 	same(t, "turns left", f.count("turns"), 0)
