@@ -42,6 +42,7 @@ func awkwardCalls(n int) []arms.Call {
 		if c.CacheWriteTokens = arms.Some(int64(i % 400)); c.Ending == arms.Error {
 			c.Status, c.FinishReason = arms.Some(int64(400+i/10%40)), fmt.Sprint("reason", i/10%30)
 		}
+		c.RequestBytes = arms.Maybe[int64]{Value: int64(i * i % 90_001), Known: i%11 > 0}
 		if i%7 < 3 {
 			c.E2E = arms.Some(c.Total.Value + 300)
 		}
