@@ -49,12 +49,16 @@ func (a *analysis) noise() *Noise {
 	}
 	calls := s.WeightedAttempts(true).Started.Sum()
 	plain, live := p.fit.Variance()*calls, Report{Sequential: true}
-	n := &Noise{Plain: plain, Adjusted: plain, Paired: plain / p.fit.DesignEffect, CallsPerDay: a.callsPerDay()}
+	independent := plain / p.fit.DesignEffect
+	if s.units >= s.Calls {
+		plain = independent // any design effect is chance
+	}
+	n := &Noise{Plain: plain, Adjusted: plain, Paired: independent, CallsPerDay: a.callsPerDay()}
 	n.Fewest = p.fit.CallsNeeded(func(calls float64) float64 { return live.critical(a.alphaEach(reportAlpha), int64(calls)) })
 	if strata := strataOf(pair{s, s}).of(a.report.Primary.Metric); strata != nil {
 		if by := strata.Adjust([2]*stats.Percentile{p.fit, p.fit}); by != nil {
 			if n.Paired *= 1 - by.Explained; !a.appBuildsArms() {
-				n.Adjusted /= by.Arms[0].Gain
+				n.Adjusted = min(plain, p.fit.Variance()*calls/by.Arms[0].Gain)
 			}
 		}
 	}
