@@ -153,11 +153,16 @@ func (r *Reporter) Calls(ctx context.Context, name string, query Query) (iter.Se
 	r.catchUp(ctx, name)
 	return func(yield func(*arms.Call, error) bool) {
 		for call, err := range r.store.Calls(ctx, experiment.ID, filter) {
-			if (err != nil || query.InReport == nil || call.Compared() == *query.InReport) && !yield(call, err) {
+			if (err != nil || query.InReport == nil || inReport(call) == *query.InReport) && !yield(call, err) {
 				return
 			}
 		}
 	}, nil
+}
+
+// inReport also holds for a call that is timed only as part of its turn.
+func inReport(c *arms.Call) bool {
+	return c.Compared() || c.Turn != "" && !c.Counted() && !c.Preview && c.Arm != ""
 }
 
 type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error)

@@ -176,7 +176,9 @@ func (c *cachedTally) sum(state *phaseState, parts ...*partialTally) map[string]
 			t.Units, t.Crossovers = tally.CountUnits(units[value]...)
 		}
 		maps.DeleteFunc(t.Units, func(_ string, n int64) bool { return n == 0 })
-		t.Dropped, t.JoinedSince, tallies[value] = state.Dropped, state.JoinedSince, t
+		if t.Dropped, tallies[value] = state.Dropped, t; state.JoinedSince.Unix() > 0 {
+			t.JoinedSince = state.JoinedSince
+		}
 	}
 	return tallies
 }

@@ -57,7 +57,7 @@ type phaseState struct {
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
 
 	Calls         int64     `json:"calls"`                 // stored since JoinedSince
-	JoinedSince   time.Time `json:"joined_since,omitzero"` // calls from before are an earlier release's
+	JoinedSince   time.Time `json:"joined_since,omitzero"` // 1970, unless an earlier release began the phase
 	LongestToolMs float64   `json:"longest_tool_ms"`       // the longest that a turn has gone unheard of
 
 	gap      time.Duration // once readGap has been called

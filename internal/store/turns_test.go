@@ -258,7 +258,7 @@ func TestTheSlowestTurnsComeWithTheirCalls(t *testing.T) {
 func TestAPhaseThatAnEarlierReleaseBeganSaysSinceWhenCallsAreJoined(t *testing.T) {
 	f := newFixture(t)
 	f.writeCalls(finished("old", "a", "", 1))
-	same(t, "in a new phase", f.tally(arms.Filter{}).JoinedSince.Unix(), 0)
+	same(t, "in a new phase", f.tally(arms.Filter{}).JoinedSince, time.Time{})
 	_, err := f.live.Exec(t.Context(), `UPDATE ledgers SET ledger = ledger - 'joined_since'`)
 	must(t, err)
 	before := time.Now()
