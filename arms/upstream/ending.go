@@ -86,5 +86,8 @@ func (x *exchange) explain(err error) *Error {
 	if x.reply != nil {
 		return refuse(http.StatusBadGateway, "the reply of provider %q was cut short", name)
 	}
+	if network, ok := errors.AsType[net.Error](err); ok && network.Timeout() {
+		return refuse(http.StatusBadGateway, "connecting to provider %q took more than %s", name, connectTimeout)
+	}
 	return refuse(http.StatusBadGateway, "provider %q closed the connection, or did not answer in %s", name, x.url.Scheme)
 }
