@@ -43,3 +43,17 @@ CREATE INDEX turns_failed ON turns (experiment_id, ended_at) WHERE failed;
 CREATE INDEX turns_slowest ON turns (experiment_id, phase, total_ms DESC NULLS LAST) WHERE extra_calls > 0;
 -- Every search would have to read through a list of pending entries.
 CREATE INDEX turns_keys ON turns USING gin (keys) WITH (fastupdate = off);
+
+-- The rows that a phase's final tallies hold, a few hundred to a pack, for filters to fold.
+CREATE TABLE packs (
+    experiment_id bigint   NOT NULL,
+    batch         bigint   NOT NULL,
+    segments      bigint   NOT NULL, -- a bit for each that any of its rows is in
+    first_start   timestamptz,
+    last_start    timestamptz,
+    phase         smallint NOT NULL,
+    of_turns      boolean  NOT NULL,
+    data          bytea    NOT NULL
+);
+CREATE INDEX packs_in_order ON packs (experiment_id, phase, first_start);
+ALTER TABLE packs ALTER data SET STORAGE EXTERNAL;

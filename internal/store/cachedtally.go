@@ -30,7 +30,7 @@ func (q *tallyQuery) segment(state *phaseState) (position int, stored bool) {
 }
 
 // cachedTally is a tally in memory that follows the database by folding only newer rows.
-// It starts from a stored tally if it can, and else from nothing.
+// It starts from a stored tally if it can, and else from packs or from nothing.
 type cachedTally struct {
 	tallyQuery
 	limits memoryLimits
@@ -44,6 +44,7 @@ type cachedTally struct {
 type partialTally struct {
 	through int64 // the last batch in it
 	byValue map[string]*valueTally
+	rows    int // added so far
 }
 
 type valueTally struct {
@@ -90,6 +91,11 @@ func (c *cachedTally) catchUp(ctx context.Context, tx pgx.Tx, state *phaseState)
 					return err
 				}
 				part.through, part.byValue[""] = state.Folded[class], &valueTally{layers: layers}
+			} else if packs, ok := state.packsFor(c.Experiment, &c.Filter); ok && class == finalRows {
+				if err := scanPacks(ctx, tx, &c.Filter, c.adder(part), `SELECT of_turns, data FROM packs`+packs.where, packs.args...); err != nil {
+					return err
+				}
+				part.through = state.Folded[class]
 			}
 		}
 		if part.through < state.Changed {
@@ -114,7 +120,6 @@ func (c *cachedTally) outdated(class rowClass, state *phaseState) bool {
 
 // adder returns a function that adds a row from a later batch to the part.
 func (c *cachedTally) adder(to *partialTally) func(*row) error {
-	rows := 0
 	return func(r *row) error {
 		value, tagged := r.Tags[c.By]
 		if c.By != "" && !tagged || !r.Counted() {
@@ -135,7 +140,7 @@ func (c *cachedTally) adder(to *partialTally) func(*row) error {
 		if len(to.byValue) > arms.MaxTagValues {
 			return &Refusal{fmt.Sprintf("tag %q has more than %d values, too many to break a report down by", c.By, arms.MaxTagValues)}
 		}
-		if rows++; rows%pageRows != 0 {
+		if to.rows++; to.rows%pageRows != 0 {
 			return nil
 		}
 		size := c.size()

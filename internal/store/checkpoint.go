@@ -28,14 +28,27 @@ func addRow(to *tally.Layers, r *row, after int64, withTimeline bool) {
 type segmentTallies struct {
 	state   *phaseState
 	tallies [maxSegments]tally.Layers
+	packer  *packer // nil unless the rows are final, and all such before them are packed
+}
+
+func (state *phaseState) newTallies(class rowClass) *segmentTallies {
+	sums := &segmentTallies{state: state}
+	if class == finalRows && (state.Folded[class] == 0 || state.PackLayout == packLayout) {
+		sums.packer = newPacker()
+	}
+	return sums
 }
 
 func (sums *segmentTallies) add(r *row, after int64) {
 	if !r.Counted() {
 		return
 	}
-	for position := range sums.state.segmentsOf(r.Tags).all() {
+	segments := sums.state.segmentsOf(r.Tags)
+	for position := range segments.all() {
 		addRow(&sums.tallies[position], r, after, true)
+	}
+	if pk := sums.packer; pk != nil && (len(pk.full) == maxFullPacks || pk.add(r, after, segments) != nil) {
+		sums.packer = nil // filters will read the rows themselves
 	}
 }
 
@@ -47,7 +60,7 @@ func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
 		return err
 	}
 	state.unfolded = 0
-	return w.foldClass(ctx, &segmentTallies{state: state}, provisionalRows, w.batch)
+	return w.foldClass(ctx, state.newTallies(provisionalRows), provisionalRows, w.batch)
 }
 
 // foldClass completes sums with the unfolded turns, and calls up to a batch, and adds it to what is stored.
@@ -73,6 +86,11 @@ func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class ro
 	state := sums.state
 	if state.Folded[class] == 0 { // whatever is stored is out of date
 		if _, err := w.tx.Exec(ctx, `DELETE FROM tallies WHERE experiment_id = $1 AND phase = $2 AND `+class.condition(), w.id, state.phase); err != nil {
+			return err
+		}
+	}
+	if class == finalRows {
+		if err := w.completePacks(ctx, sums); err != nil {
 			return err
 		}
 	}

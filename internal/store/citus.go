@@ -9,7 +9,7 @@ import (
 // shardedTables hold what grows with an experiment's calls. The experiments and
 // their phases are small, and stay on a Citus coordinator.
 var shardedTables = []string{
-	"heads", "calls", "open_calls", "turns", "waiting_outcomes", "removed_calls", "units", "ledgers", "tallies", "drops", "alerts",
+	"heads", "calls", "open_calls", "turns", "waiting_outcomes", "removed_calls", "units", "ledgers", "tallies", "packs", "drops", "alerts",
 }
 
 // Distribute spreads the tables over the workers of a Citus cluster, each

@@ -22,15 +22,18 @@ func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
 		return err
 	}
 	for i, column := range described.Fields {
-		encoder, own := source.fields[i].(pgtype.EncodePlan)
-		if !own {
-			encoder = tx.Conn().TypeMap().PlanEncode(column.DataTypeOID, pgx.BinaryFormatCode, source.fields[i])
-		}
-		source.encoders = append(source.encoders, encoder)
+		source.encoders = append(source.encoders, encoderOf(tx.Conn().TypeMap(), column.DataTypeOID, source.fields[i]))
 	}
 	source.buffer.WriteString("PGCOPY\n\xff\r\n\x00" + "\x00\x00\x00\x00" + "\x00\x00\x00\x00") // no flags, no extension
 	_, err = tx.Conn().PgConn().CopyFrom(ctx, source, `COPY `+table+` (`+columns+`) FROM STDIN (FORMAT binary)`)
 	return err
+}
+
+func encoderOf(types *pgtype.Map, oid uint32, field any) pgtype.EncodePlan {
+	if own, ok := field.(pgtype.EncodePlan); ok {
+		return own
+	}
+	return types.PlanEncode(oid, pgx.BinaryFormatCode, field)
 }
 
 // copySource encodes rows as they are read, so that Postgres can work on the first ones meanwhile.

@@ -11,6 +11,7 @@
 // with one common value of a tag. A phaseState says up to which batch they reach. A
 // read starts from a stored tally, or from a cachedTally of its own, and adds the
 // rows of later batches and the running calls, so it sees every committed call.
+// Folded rows are also kept in packs, from which any other filter's tally is quickly made.
 //
 // Two things do not simply add up. A lost call may be replaced by a late record, so
 // lost rows are a rowClass of their own, whose tally is then made again. And a unit

@@ -101,12 +101,17 @@ func (job *importer) store(ctx context.Context, chunk []arms.Call) error {
 	if err := copying.Wait(); err != nil {
 		return err
 	}
+	for phase, sums := range job.folds {
+		if err := job.savePacks(ctx, phase, sums.packer, false); err != nil {
+			return err
+		}
+	}
 	return job.flushUnitsIfFull(ctx)
 }
 
 func (job *importer) talliesOf(phase int) *segmentTallies {
 	if job.folds[phase] == nil {
-		job.folds[phase] = &segmentTallies{state: job.states[phase]}
+		job.folds[phase] = job.states[phase].newTallies(finalRows)
 	}
 	return job.folds[phase]
 }

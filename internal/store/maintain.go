@@ -109,7 +109,7 @@ func (w *writer) foldDue(ctx context.Context, now time.Time) (more bool, err err
 	for _, phase := range phases {
 		state, err := w.phaseState(ctx, phase)
 		if err == nil {
-			err = w.checkpoint(ctx, &segmentTallies{state: state})
+			err = w.checkpoint(ctx, state.newTallies(finalRows))
 		}
 		if err != nil {
 			return false, err

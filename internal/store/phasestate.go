@@ -53,6 +53,8 @@ type phaseState struct {
 	Rejoined int64                  `json:"rejoined"` // the last to change a final row by more than an outcome
 	Folded   [len(rowClasses)]int64 `json:"folded"`   // the last in the stored tallies, or 0 for none
 
+	PackLayout int64 `json:"pack_layout"` // 0 unless the packs hold all that the final tallies do
+
 	Dropped int64     `json:"dropped"`
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
 

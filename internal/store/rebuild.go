@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -49,10 +50,10 @@ func (w *writer) rebuild(ctx context.Context, source querier, phase int) error {
 	}
 	calls := selectCalls(w.id, &arms.Filter{Phase: phase})
 	for _, class := range rowClasses {
-		sums := &segmentTallies{state: state}
+		sums := state.newTallies(class)
 		err := scanChanged(ctx, source, calls, class, 0, func(r *row) error {
 			sums.add(r, 0)
-			return count(r)
+			return cmp.Or(w.savePacks(ctx, phase, sums.packer, false), count(r))
 		})
 		if err == nil {
 			err = w.saveTallies(ctx, sums, class)

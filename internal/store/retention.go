@@ -38,7 +38,7 @@ func (w *writer) removeOldest(ctx context.Context, cutoff time.Time) (more bool,
 			return false, err
 		}
 		if folds[r.Phase] == nil && (r.provisional || r.batch > state.Folded[finalRows]) {
-			folds[r.Phase] = &segmentTallies{state: state}
+			folds[r.Phase] = state.newTallies(finalRows)
 		}
 		if r.provisional {
 			w.makeFinal(r, folds[r.Phase])
@@ -55,6 +55,11 @@ func (w *writer) removeOldest(ctx context.Context, cutoff time.Time) (more bool,
 	}
 	for _, f := range folds {
 		if err := w.checkpoint(ctx, f); err != nil {
+			return false, err
+		}
+	}
+	for _, state := range w.states {
+		if err := w.trimPacks(ctx, state); err != nil {
 			return false, err
 		}
 	}
@@ -85,7 +90,7 @@ func (w *writer) finishTurns(ctx context.Context, last time.Time, folds map[int]
 		}
 		unsettled := r.open() || r.provisional
 		if folds[r.Phase] == nil && (unsettled || r.batch > state.Folded[finalRows]) {
-			folds[r.Phase] = &segmentTallies{state: state}
+			folds[r.Phase] = state.newTallies(finalRows)
 		}
 		if r.Ending == arms.Running {
 			r.Ending = arms.Lost

@@ -2,6 +2,8 @@ package store
 
 import (
 	"encoding/json"
+	"maps"
+	"slices"
 	"strconv"
 	"time"
 
@@ -107,8 +109,10 @@ func (o *object[V]) Encode(_ any, b []byte) ([]byte, error) {
 		return nil, nil
 	}
 	b = append(b, jsonbVersion, '{')
-	for name, value := range *o.field {
-		b = append(o.write(append(gjson.AppendJSONString(b, name), ':'), value), ',')
+	names := slices.AppendSeq(make([]string, 0, arms.MaxTags), maps.Keys(*o.field))
+	slices.Sort(names) // so that a pack sees when they repeat
+	for _, name := range names {
+		b = append(o.write(append(gjson.AppendJSONString(b, name), ':'), (*o.field)[name]), ',')
 	}
 	return append(b[:len(b)-1], '}'), nil
 }
