@@ -29,7 +29,7 @@ func flood(w http.ResponseWriter, _ *http.Request) {
 }
 
 func (b *bench) apps(ctx context.Context) error {
-	return b.eachRound(func(int) error {
+	return b.eachRound(func() error {
 		return b.withServer(ctx, []string{proxied}, func(s *server) (err error) {
 			p := &pair{bench: b, server: s}
 			if p.postmaster, err = s.postgresFile("data/postmaster.pid"); err != nil {
@@ -82,7 +82,7 @@ func (p *pair) tenExperiments(ctx context.Context) error {
 		if err != nil {
 			return err
 		}
-		r := p.targets.add(target{work: "Ten experiments, three matching, " + c.name + ": CPU per call", unit: "µs", against: "one experiment", costAtMost: 1.5}, ten.cpu, one.cpu)
+		r := p.figures.add(measure{work: "Ten experiments, three matching, " + c.name + ": CPU per call", unit: "µs", against: "one experiment"}, ten.cpu, one.cpu)
 		r.postgres = append(r.postgres, ten.postgres)
 	}
 	return nil
@@ -108,7 +108,7 @@ func (p *pair) faultyCopies(ctx context.Context) error {
 		if r.Copies.Sent != int64(len(copied)) {
 			return fmt.Errorf("%d of %d calls were copied", r.Copies.Sent, len(copied))
 		}
-		p.targets.add(target{work: "A copy that " + fault + ": added TTFT, p50", unit: "ms", under: 1}, copied.percentile(0.5)-plain.percentile(0.5))
+		p.figures.add(measure{work: "A copy that " + fault + ": added TTFT, p50", unit: "ms"}, copied.percentile(0.5)-plain.percentile(0.5))
 	}
 	return nil
 }

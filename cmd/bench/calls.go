@@ -17,10 +17,17 @@ import (
 
 var (
 	armNames = [2]string{"control", "concise"}
-	regions  = [5]map[string]string{{"region": "eu"}, {"region": "us"}, {"region": "apac"}, {"region": "latam"}, {"region": "mea"}}
+	tagSets  = func() (sets []map[string]string) {
+		for _, region := range []string{"eu", "us", "apac", "latam", "mea"} {
+			for _, plan := range []string{"free", "pro", "team"} {
+				sets = append(sets, map[string]string{"region": region, "plan": plan})
+			}
+		}
+		return sets
+	}()
 )
 
-// history makes up calls: ten for each unit, a fifth in each region, and a few
+// history makes up calls: ten for each unit, spread over five regions and three plans, and a few
 // timed out. The planned number takes two weeks, and ends about now.
 type history struct {
 	planned, made int
@@ -32,12 +39,19 @@ type history struct {
 
 const historySpan = 14 * 24 * time.Hour
 
-func newHistory(planned int) *history {
-	return &history{planned: planned, began: time.Now().Add(-historySpan), random: rand.New(rand.NewPCG(1, 2))}
+// The shapes of a history.
+const singly, inTurns = false, true
+
+func newHistory(planned int, shape bool) *history {
+	return &history{planned: planned, inTurns: shape, began: time.Now().Add(-historySpan), random: rand.New(rand.NewPCG(1, 2))}
 }
 
 // callID is as long as a server's own ids, and like them sorts by time.
 func callID(n int) string { return fmt.Sprintf("01900000-0000-7000-8000-%012x", n) }
+
+func (h *history) startOf(n int) time.Time {
+	return h.began.Add(historySpan / time.Duration(h.planned) * time.Duration(min(n, h.planned)))
+}
 
 func (h *history) next() arms.Call {
 	const timeout = 30_000.0
@@ -49,12 +63,13 @@ func (h *history) next() arms.Call {
 	}
 	unit := h.unit
 	ttft, itl, tokens := around(400+20*float64(unit%2), 0.5), around(15, 0.2), math.Ceil(around(200, 0.8))
+	input := around(900, 0.4)
 	call := arms.Call{
-		ID: callID(h.made), StartedAt: h.began.Add(historySpan / time.Duration(h.planned) * time.Duration(min(h.made, h.planned))),
-		Arm: armNames[unit%2], Unit: "user-" + strconv.Itoa(unit), Tags: regions[unit/2%len(regions)],
+		ID: callID(h.made), StartedAt: h.startOf(h.made),
+		Arm: armNames[unit%2], Unit: "user-" + strconv.Itoa(unit), Tags: tagSets[unit/2%len(tagSets)],
 		Ending: arms.OK, FinishReason: "stop", Streamed: true, Model: "gpt-5",
 		TTFT: arms.Some(ttft), FirstAnswer: arms.Some(ttft), ITL: arms.Some(itl), Total: arms.Some(math.Round(1000*(ttft+itl*tokens)) / 1000),
-		InputTokens: arms.Some(int64(around(900, 0.4))), OutputTokens: arms.Some(int64(tokens)),
+		InputTokens: arms.Some(int64(input)), RequestBytes: arms.Some(int64(4 * input)), OutputTokens: arms.Some(int64(tokens)),
 	}
 	if call.Total.Value > timeout {
 		call.Ending, call.Deadline, call.FinishReason, call.Total = arms.Timeout, arms.TotalDeadline, "", arms.Some(timeout)
@@ -95,11 +110,11 @@ func (h *history) stream(n int) io.ReadCloser {
 	return reader
 }
 
-// writeCSV writes a file of n calls.
-func writeCSV(path string, n int) error {
+// save writes the next n calls as CSV.
+func (h *history) save(path string, n int) error {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
 	}
-	return errors.Join(newHistory(n).write(file, "csv", n), file.Close())
+	return errors.Join(h.write(file, "csv", n), file.Close())
 }

@@ -15,7 +15,7 @@ import (
 func (b *bench) withFile(use func(path, size string) error) error {
 	path, n := filepath.Join(b.dir, "calls.csv"), b.scaled(1_000_000)
 	defer os.Remove(path)
-	if err := writeCSV(path, n); err != nil {
+	if err := newHistory(n, singly).save(path, n); err != nil {
 		return err
 	}
 	return use(path, count(n)+" calls")
@@ -23,7 +23,7 @@ func (b *bench) withFile(use func(path, size string) error) error {
 
 func (b *bench) imports(ctx context.Context) error {
 	return b.withFile(func(path, size string) error {
-		return b.eachRound(func(int) error {
+		return b.eachRound(func() error {
 			return b.withServer(ctx, []string{large}, func(s *server) error {
 				ours, err := execute(s.command("import", large, path))
 				if err != nil {
@@ -31,7 +31,7 @@ func (b *bench) imports(ctx context.Context) error {
 				}
 				bare, err := s.copyAgain(ctx)
 				if err == nil {
-					b.targets.add(target{work: "import of " + size, unit: "ms", against: "binary COPY", speedupAtLeast: 0.4}, ms(ours), ms(bare))
+					b.figures.add(race("import of "+size, "binary COPY"), ms(ours), ms(bare))
 				}
 				return err
 			})
@@ -73,7 +73,7 @@ print(calls.groupby("arm")[metrics].quantile([0.5, 0.9, 0.95, 0.99]))`
 
 func (b *bench) compare(ctx context.Context) error {
 	return b.withFile(func(path, size string) error {
-		return b.eachRound(func(int) error {
+		return b.eachRound(func() error {
 			ours, ourPeak, err := wholeProcess(exec.CommandContext(ctx, b.binary, "compare", path))
 			if err != nil {
 				return err
@@ -83,8 +83,8 @@ func (b *bench) compare(ctx context.Context) error {
 				return fmt.Errorf("%w\nInstall python3-pandas, or name another Python with -python", err)
 			}
 			work := "compare on a CSV of " + size
-			b.targets.add(target{work: work + ": time", unit: "ms", against: "pandas", speedupAtLeast: 2}, ms(ours), ms(theirs))
-			b.targets.add(target{work: work + ": memory", unit: "MB", against: "pandas", costAtMost: 1.0 / 3}, ourPeak, theirPeak)
+			b.figures.add(race(work+": time", "pandas"), ms(ours), ms(theirs))
+			b.figures.add(measure{work: work + ": memory", unit: "MB", against: "pandas"}, ourPeak, theirPeak)
 			return nil
 		})
 	})

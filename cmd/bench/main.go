@@ -21,18 +21,20 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"time"
 )
 
 // bench is one run.
 type bench struct {
 	binary, python string
+	self           string // this program
 	rounds         int
 	scale          float64
 
 	dir      string
 	provider *httptest.Server
 	env      []string // with which a proxy trusts the provider
-	targets  targets
+	figures  figures
 	growth   growth
 }
 
@@ -40,7 +42,6 @@ var sections = map[string]func(*bench, context.Context) error{
 	"proxy":   (*bench).proxy,
 	"apps":    (*bench).apps,
 	"reports": (*bench).reports,
-	"turns":   (*bench).turns,
 	"import":  (*bench).imports,
 	"compare": (*bench).compare,
 	"wide":    (*bench).wide,
@@ -51,10 +52,16 @@ func main() {
 	if len(os.Args) == 3 && os.Args[1] == floorCommand {
 		log.Fatal(serveFloor(os.Args[2]))
 	}
+	if len(os.Args) == 2 && os.Args[1] == appCommand {
+		if err := runApp(); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	var b bench
-	names := flag.String("sections", "proxy,apps,reports,turns,import,compare,wide", "what to measure")
+	names := flag.String("sections", "proxy,apps,reports,import,compare,wide", "what to measure")
 	flag.IntVar(&b.rounds, "rounds", 3, "each figure is the median of so many rounds")
-	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration; the targets are set for 1")
+	flag.Float64Var(&b.scale, "scale", 1, "multiplies every size and duration")
 	flag.StringVar(&b.binary, "binary", "", "the `path` of the tailgate to measure (default: build this module's)")
 	flag.StringVar(&b.python, "python", "/usr/bin/python3", "a Python that has pandas")
 	flag.Parse()
@@ -79,6 +86,9 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 		return err
 	}
 	defer os.RemoveAll(b.dir)
+	if b.self, err = os.Executable(); err != nil {
+		return err
+	}
 	if b.binary == "" {
 		b.binary = filepath.Join(b.dir, "tailgate")
 		if _, err := execute(exec.CommandContext(ctx, "go", "build", "-o", b.binary, "github.com/tailgate-ab/tailgate/cmd/tailgate")); err != nil {
@@ -92,23 +102,23 @@ func (b *bench) run(ctx context.Context, names []string) (err error) {
 	}
 	defer b.provider.Close()
 	for _, name := range names {
-		log.Println("section", name)
-		if failure := sections[name](b, ctx); failure != nil {
+		took, failure := timed(func() error { return sections[name](b, ctx) })
+		if log.Println("section", name, "took", took.Round(time.Second)); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s: %w", name, failure))
 		}
 	}
 	fmt.Printf("%d cores, %s, scale %g, rounds %d.\n\n", runtime.NumCPU(), runtime.Version(), b.scale, b.rounds)
-	return errors.Join(err, printTables(b.targets.table(), b.growth.table()))
+	return errors.Join(err, printTables(b.figures.table(), b.growth.table()))
 }
 
 // scaled applies -scale to a size.
 func (b *bench) scaled(n int) int { return max(1, int(float64(n)*b.scale)) }
 
 // eachRound stops at the first error.
-func (b *bench) eachRound(measure func(round int) error) error {
+func (b *bench) eachRound(do func() error) error {
 	for round := range b.rounds {
 		log.Println("round", round+1)
-		if err := measure(round); err != nil {
+		if err := do(); err != nil {
 			return err
 		}
 	}

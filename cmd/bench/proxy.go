@@ -31,12 +31,8 @@ type cost struct {
 }
 
 func (b *bench) proxy(ctx context.Context) error {
-	self, err := os.Executable()
-	if err != nil {
-		return err
-	}
-	return b.eachRound(func(int) error {
-		cmd := exec.Command(self, floorCommand, b.provider.URL)
+	return b.eachRound(func() error {
+		cmd := exec.Command(b.self, floorCommand, b.provider.URL)
 		cmd.Env = append(os.Environ(), b.env...)
 		floor, err := launch(cmd)
 		if err != nil {
@@ -71,7 +67,7 @@ func (p *pair) memory(ctx context.Context) error {
 	n := p.scaled(1000)
 	ours, floor, err := p.both(ctx, slowStreams(n))
 	if err == nil {
-		p.targets.add(target{work: count(n) + " streams: memory per stream", unit: "KiB", against: floorName, costAtMost: 1.2},
+		p.figures.add(measure{work: count(n) + " streams: memory per stream", unit: "KiB", against: floorName},
 			ours.grewKiB/float64(n), floor.grewKiB/float64(n))
 	}
 	return err
@@ -79,11 +75,11 @@ func (p *pair) memory(ctx context.Context) error {
 
 func (p *pair) blocking(ctx context.Context) error {
 	w := workload{dialect: blockingChat, answer: answer{tokens: 20}, promptBytes: 1024, connections: 32, duration: p.seconds(5)}
-	if _, _, err := p.cpuPerCall(ctx, "Saturated", 1.5, w); err != nil {
+	if _, _, err := p.cpuPerCall(ctx, "Saturated", w); err != nil {
 		return err
 	}
 	w.promptBytes, w.connections = 200<<10, 8
-	_, _, err := p.cpuPerCall(ctx, "200 KB prompts", 2, w)
+	_, _, err := p.cpuPerCall(ctx, "200 KB prompts", w)
 	return err
 }
 
@@ -99,12 +95,12 @@ func (p *pair) streams(ctx context.Context) error {
 		return err
 	}
 	name := count(w.connections) + " streams"
-	ours, floor, err := p.cpuPerCall(ctx, name, 1.2, w)
+	ours, floor, err := p.cpuPerCall(ctx, name, w)
 	if err != nil {
 		return err
 	}
 	for _, q := range []float64{0.5, 0.99} {
-		p.targets.add(target{work: fmt.Sprintf("%s: added TTFT, p%g", name, 100*q), unit: "ms", against: floorName, costAtMost: 2},
+		p.figures.add(measure{work: fmt.Sprintf("%s: added TTFT, p%g", name, 100*q), unit: "ms", against: floorName},
 			ours.times.percentile(q)-direct.percentile(q), floor.times.percentile(q)-direct.percentile(q))
 	}
 	return nil
@@ -124,13 +120,13 @@ func (p *pair) crowd(ctx context.Context) error {
 	if recorded != p.calls || rewritten.Swap(0) == 0 {
 		return fmt.Errorf("of %d calls %d are recorded as ok, or no prompt was rewritten", p.calls, recorded)
 	}
-	p.targets.add(target{work: count(w.connections) + " streams at once: failed or unrecorded", unit: "calls", under: 1}, float64(p.calls-recorded))
+	p.figures.add(measure{work: count(w.connections) + " streams at once: failed or unrecorded", unit: "calls"}, float64(p.calls-recorded))
 	return nil
 }
 
-func (p *pair) cpuPerCall(ctx context.Context, name string, limit float64, w workload) (ours, floor cost, err error) {
+func (p *pair) cpuPerCall(ctx context.Context, name string, w workload) (ours, floor cost, err error) {
 	if ours, floor, err = p.both(ctx, w); err == nil {
-		r := p.targets.add(target{work: name + ": CPU per call", unit: "µs", against: floorName, costAtMost: limit}, ours.cpu, floor.cpu)
+		r := p.figures.add(measure{work: name + ": CPU per call", unit: "µs", against: floorName}, ours.cpu, floor.cpu)
 		r.postgres = append(r.postgres, ours.postgres)
 	}
 	return ours, floor, err

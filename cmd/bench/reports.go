@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"log"
 	"time"
@@ -15,56 +16,50 @@ const (
 	percentileSQL = "percentile_disc"
 )
 
-// turns times a report on an agent's calls.
-func (b *bench) turns(ctx context.Context) error {
-	calls := newHistory(b.scaled(10_000_000))
-	calls.inTurns = true
+// A view is a report's query, and the same calls in SQL.
+type view struct{ work, query, where string }
+
+// reports loads an agent's calls once. It stops on the way, to time the filters that have no stored tally.
+func (b *bench) reports(ctx context.Context) error {
+	calls, some := newHistory(b.scaled(10_000_000), inTurns), b.scaled(3_000_000)
+	size := func() string { return count(calls.made) + " calls in " + count(calls.made*3/10) + " turns" }
 	return b.withServer(ctx, []string{large}, func(s *server) error {
-		if err := s.fill(ctx, large, calls); err != nil {
+		if err := s.fill(ctx, large, calls, some); err != nil {
 			return err
 		}
-		return b.eachRound(func(int) error {
-			whole, err := s.percentiles(ctx, "true")
-			if err != nil {
-				return err
-			}
-			if err := s.restart(); err != nil {
-				return err
-			}
-			took, err := timed(s.get(ctx, apiPath(large, "report")))
-			work := "Report on " + count(calls.planned) + " calls in " + count(calls.planned*3/10) + " turns, after a restart"
-			b.targets.add(target{work: work, unit: "ms", against: percentileSQL, speedupAtLeast: 150}, ms(took), ms(whole))
+		since := calls.startOf(some / 2).UTC().Format(time.RFC3339)
+		err := b.firstViews(ctx, s,
+			view{"First view of the later half of " + size(), "?since=" + since, "started_at >= '" + since + "'"},
+			view{"First view of two tags there", "?tag=region:eu&tag=plan:pro", `tags @> '{"region": "eu", "plan": "pro"}'`},
+			view{"First view of one tag there", "?tag=region:eu", `tags @> '{"region": "eu"}'`})
+		if err != nil {
 			return err
+		}
+		if _, err := execute(s.command("export", large)); err != nil {
+			return err
+		}
+		if err := errors.Join(b.peakMemory(s, "Server memory, for those views and an export"), s.fill(ctx, large, calls, calls.planned)); err != nil {
+			return err
+		}
+		work := "Report on " + size()
+		if err := b.firstViews(ctx, s, view{work + ", after a restart", "", "true"}); err != nil {
+			return err
+		}
+		bySQL := b.figures[len(b.figures)-1].baseline.median()
+		return b.eachRound(func() error {
+			return s.duringIngest(ctx, calls, func() error {
+				took, err := timed(s.get(ctx, apiPath(large, "report")))
+				b.figures.add(race(work+", during ingest", percentileSQL), ms(took), bySQL)
+				return err
+			})
 		})
 	})
 }
 
-func (b *bench) reports(ctx context.Context) error {
-	n := b.scaled(10_000_000)
-	return b.withServer(ctx, []string{large}, func(s *server) error {
-		calls := newHistory(n)
-		if err := s.fill(ctx, large, calls); err != nil {
-			return err
-		}
-		if err := b.eachRound(func(int) error { return b.reportRound(ctx, s, calls) }); err != nil {
-			return err
-		}
-		if err := s.restart(); err != nil {
-			return err
-		}
-		took, err := execute(s.command("export", large)) // once: it is the longest job of all
-		if err != nil {
-			return err
-		}
-		log.Println("exported in", took.Round(time.Millisecond))
-		return b.peakMemory(s, "Server memory, exporting "+count(n)+" calls")
-	})
-}
-
-// fill imports the planned calls, and lets Postgres settle as it would have over time.
-func (s *server) fill(ctx context.Context, experiment string, calls *history) error {
-	for calls.made < calls.planned {
-		lines := calls.stream(min(1_000_000, calls.planned-calls.made))
+// fill imports calls until it has made so many, and lets Postgres settle as it would have over time.
+func (s *server) fill(ctx context.Context, experiment string, calls *history, until int) error {
+	for calls.made < until {
+		lines := calls.stream(min(1_000_000, until-calls.made))
 		_, err := s.Import(ctx, experiment, lines)
 		if lines.Close(); err != nil {
 			return err
@@ -85,53 +80,32 @@ func (s *server) execute(ctx context.Context, statements ...string) error {
 	})
 }
 
-// reportRound begins with a restart, so that every first view really is one.
-func (b *bench) reportRound(ctx context.Context, s *server, calls *history) error {
-	whole, err := s.percentiles(ctx, "true")
-	if err != nil {
-		return err
-	}
-	tagged, err := s.percentiles(ctx, `tags @> '{"region": "eu"}'`)
-	if err != nil {
-		return err
-	}
-	if err := s.restart(); err != nil {
-		return err
-	}
-	view := func(work, query string, baseline time.Duration, speedup float64) error {
-		took, err := timed(s.get(ctx, apiPath(large, "report"+query)))
-		if err == nil {
-			b.targets.add(target{work: work, unit: "ms", against: percentileSQL, speedupAtLeast: speedup}, ms(took), ms(baseline))
-		}
-		return err
-	}
-	size := count(calls.planned) + " calls"
-	if err := view("Report on "+size+", after a restart", "", whole, 50); err != nil {
-		return err
-	}
-	err = s.duringIngest(ctx, calls, func() error {
-		if err := view("Report on "+size+", during ingest", "", whole, 50); err != nil {
+// firstViews restarts the server and its Postgres in each round, so that every first view really is one.
+func (b *bench) firstViews(ctx context.Context, s *server, views ...view) error {
+	return b.eachRound(func() error {
+		if err := s.restart(); err != nil {
 			return err
 		}
-		if err := view("One tag value there: first view", "?tag=region:eu", tagged, 1); err != nil {
-			return err
+		for _, v := range views {
+			ours, err := timed(s.get(ctx, apiPath(large, "report"+v.query)))
+			theirs, sqlErr := timed(func() error { return s.execute(ctx, percentiles(v.where)) })
+			if err = errors.Join(err, sqlErr); err != nil {
+				return err
+			}
+			b.figures.add(race(v.work, percentileSQL), ms(ours), ms(theirs))
 		}
-		return view("One tag value there: again", "?tag=region:eu", tagged, 20)
+		return nil
 	})
-	if err != nil {
-		return err
-	}
-	return b.peakMemory(s, "Server memory, reporting on "+size)
 }
 
-// percentiles times plain SQL for four metrics by arm, with no intervals and no
+// percentiles is plain SQL for four metrics by arm, with no intervals, turns or
 // censoring, and with the memory to sort in.
-func (s *server) percentiles(ctx context.Context, condition string) (time.Duration, error) {
+func percentiles(condition string) string {
 	query := "SET work_mem = '512MB'; SELECT arm"
 	for _, column := range []string{"ttft_ms", "itl_ms", "total_ms", "output_tokens"} {
 		query += ", percentile_disc('{0.5, 0.9, 0.95, 0.99}'::float8[]) WITHIN GROUP (ORDER BY " + column + ")"
 	}
-	return timed(func() error { return s.execute(ctx, query+" FROM calls WHERE "+condition+" GROUP BY arm") })
+	return query + " FROM calls WHERE " + condition + " GROUP BY arm"
 }
 
 // duringIngest runs do while 1,000 calls a second arrive.
@@ -161,7 +135,7 @@ func (s *server) duringIngest(ctx context.Context, calls *history, do func() err
 func (b *bench) peakMemory(s *server, work string) error {
 	peak, err := memory(s.pid(), "VmHWM")
 	if err == nil {
-		b.targets.add(target{work: work, unit: "MB", under: 300}, megabytes(peak))
+		b.figures.add(measure{work: work, unit: "MB"}, megabytes(peak))
 	}
 	return err
 }

@@ -139,6 +139,14 @@ func (s *server) get(ctx context.Context, path string) func() error {
 	}
 }
 
+// calls returns a job that lasts until the workload's calls to an app are in Postgres.
+func (s *server) calls(ctx context.Context, app string, w workload) func() error {
+	return func() error {
+		_, err := w.run(ctx, s.url+"/x/"+app)
+		return errors.Join(err, s.drain(ctx))
+	}
+}
+
 // drain returns once the journal is in Postgres. Asking for calls hurries that.
 func (s *server) drain(ctx context.Context) error {
 	for {

@@ -30,65 +30,49 @@ func (s samples) text(unit string) string {
 
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
-// target is a figure and what is required of it. At most one limit is set.
-type target struct {
+// measure names a figure. Its ratio to a baseline is a cost, unless it is a speed.
+type measure struct {
 	work, unit, against string
-	costAtMost          float64 // ours over the baseline's
-	speedupAtLeast      float64 // the baseline's over ours
-	under               float64 // ours
+	speed               bool
 }
 
-type result struct {
-	target
+func race(work, against string) measure { return measure{work, "ms", against, true} }
+
+type figure struct {
+	measure
 	ours, baseline, postgres samples
 }
 
-// targets keeps results in the order of their first round.
-type targets []*result
-
-func (ts *targets) of(t target) *result {
-	i := slices.IndexFunc(*ts, func(r *result) bool { return r.target == t })
-	if i < 0 {
-		i, *ts = len(*ts), append(*ts, &result{target: t})
-	}
-	return (*ts)[i]
-}
+// figures are in the order of their first round.
+type figures []*figure
 
 // add takes one round's figure, and its baseline if it has one.
-func (ts *targets) add(t target, ours float64, baseline ...float64) *result {
-	r := ts.of(t)
-	r.ours, r.baseline = append(r.ours, ours), append(r.baseline, baseline...)
-	return r
+func (fs *figures) add(m measure, ours float64, baseline ...float64) *figure {
+	i := slices.IndexFunc(*fs, func(f *figure) bool { return f.measure == m })
+	if i < 0 {
+		i, *fs = len(*fs), append(*fs, &figure{measure: m})
+	}
+	f := (*fs)[i]
+	f.ours, f.baseline = append(f.ours, ours), append(f.baseline, baseline...)
+	return f
 }
 
-// judge gives no ratio where noise has put a difference of timings below zero.
-func (r *result) judge() (ratio, required, verdict string) {
-	var met bool
-	ours := r.ours.median()
+func (f *figure) ratio() string {
 	switch {
-	case r.under > 0:
-		required, met = fmt.Sprintf("under %g", r.under), ours < r.under
-	case r.costAtMost > 0:
-		baseline := r.baseline.median()
-		if ours < 0 || baseline <= 0 {
-			return "", fmt.Sprintf("at most %.2gx", r.costAtMost), "too noisy"
-		}
-		ratio, required, met = fmt.Sprintf("%.2fx", ours/baseline), fmt.Sprintf("at most %.2gx", r.costAtMost), ours <= r.costAtMost*baseline
-	default:
-		speedup := r.baseline.median() / ours
-		ratio, required, met = fmt.Sprintf("%.2fx as fast", speedup), fmt.Sprintf("at least %gx", r.speedupAtLeast), speedup >= r.speedupAtLeast
+	case len(f.baseline) == 0:
+		return ""
+	case f.ours.median() < 0 || f.baseline.median() <= 0: // noise can put a difference of timings there
+		return "too noisy"
+	case f.speed:
+		return fmt.Sprintf("%.2fx as fast", f.baseline.median()/f.ours.median())
 	}
-	if met {
-		return ratio, required, "yes"
-	}
-	return ratio, required, "NO"
+	return fmt.Sprintf("%.2fx", f.ours.median()/f.baseline.median())
 }
 
-func (ts targets) table() render.Table {
-	table := render.NewTable("lrrlrllr", "Work", "Tailgate", "Baseline", "Which is", "Ratio", "Required", "Met", "Postgres's CPU")
-	for _, r := range ts {
-		ratio, required, verdict := r.judge()
-		table.Add(r.work, r.ours.text(r.unit), r.baseline.text(r.unit), r.against, ratio, required, verdict, r.postgres.text(r.unit))
+func (fs figures) table() render.Table {
+	table := render.NewTable("lrrlrr", "Work", "Tailgate", "Baseline", "Which is", "Ratio", "Postgres's CPU")
+	for _, f := range fs {
+		table.Add(f.work, f.ours.text(f.unit), f.baseline.text(f.unit), f.against, f.ratio(), f.postgres.text(f.unit))
 	}
 	return table
 }

@@ -1,26 +1,18 @@
 package main
 
-import (
-	"slices"
-	"testing"
-)
+import "testing"
 
-func TestATargetIsJudgedByTheMedians(t *testing.T) {
-	for _, c := range []struct {
-		target         target
-		ours, baseline samples
-		want           []string
-	}{
-		{target{costAtMost: 1.5}, samples{900, 150, 100}, samples{100, 90, 110}, []string{"1.50x", "at most 1.5x", "yes"}},
-		{target{costAtMost: 1.5}, samples{140, 180}, samples{100, 100}, []string{"1.60x", "at most 1.5x", "NO"}},
-		{target{costAtMost: 2}, samples{-1}, samples{0.5}, []string{"", "at most 2x", "too noisy"}},
-		{target{speedupAtLeast: 50}, samples{200}, samples{12000}, []string{"60.00x as fast", "at least 50x", "yes"}},
-		{target{speedupAtLeast: 0.4}, samples{10}, samples{3}, []string{"0.30x as fast", "at least 0.4x", "NO"}},
-		{target{under: 300}, samples{300}, nil, []string{"", "under 300", "NO"}},
+func TestARatioIsThatOfTheMedians(t *testing.T) {
+	for want, f := range map[string]figure{
+		"1.50x":          {ours: samples{900, 150, 100}, baseline: samples{100, 90, 110}},
+		"1.60x":          {ours: samples{140, 180}, baseline: samples{100, 100}},
+		"too noisy":      {ours: samples{-1}, baseline: samples{0.5}},
+		"60.00x as fast": {measure: race("", ""), ours: samples{200}, baseline: samples{12000}},
+		"0.30x as fast":  {measure: race("", ""), ours: samples{10}, baseline: samples{3}},
+		"":               {ours: samples{300}},
 	} {
-		ratio, required, verdict := (&result{target: c.target, ours: c.ours, baseline: c.baseline}).judge()
-		if got := []string{ratio, required, verdict}; !slices.Equal(got, c.want) {
-			t.Errorf("%v against %v gave %q, want %q", c.ours, c.baseline, got, c.want)
+		if got := f.ratio(); got != want {
+			t.Errorf("%v against %v gave %q, want %q", f.ours, f.baseline, got, want)
 		}
 	}
 }

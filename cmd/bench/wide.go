@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os/exec"
+	"slices"
 	"strconv"
 	"time"
 
@@ -17,6 +18,7 @@ import (
 const (
 	jsonLines = "application/jsonl"
 	reported  = "reported"
+	agent     = "agent"
 )
 
 // job is timed at its usual size and at ten times that.
@@ -36,13 +38,14 @@ const (
 
 func (b *bench) wide(ctx context.Context) error {
 	for _, factor := range []int{1, 10} {
-		err := b.withServer(ctx, []string{large, proxied, reported}, func(s *server) error {
+		err := b.withServer(ctx, []string{large, proxied, reported, agent}, func(s *server) error {
 			calls, err := s.populate(ctx, factor*b.scaled(usualCalls), factor*b.scaled(usualExperiments))
 			if err != nil {
 				return err
 			}
-			return b.eachRound(func(int) error {
-				for _, j := range append(s.readingJobs(ctx), s.writingJobs(ctx, calls)...) {
+			turns := newHistory(calls.planned, inTurns)
+			return b.eachRound(func() error {
+				for _, j := range slices.Concat(s.readingJobs(ctx), s.writingJobs(ctx, calls, turns), b.appJobs(ctx, s), b.fileJobs(s, turns)) {
 					took, err := timed(j.prepare(factor * b.scaled(j.usual)))
 					if err != nil {
 						return fmt.Errorf("%s: %w", j.name, err)
@@ -66,12 +69,12 @@ func (s *server) populate(ctx context.Context, calls, experiments int) (*history
 		if err := s.create(ctx, name); err != nil {
 			return nil, err
 		}
-		if _, err := s.Import(ctx, name, newHistory(200).stream(200)); err != nil {
+		if _, err := s.Import(ctx, name, newHistory(200, singly).stream(200)); err != nil {
 			return nil, err
 		}
 	}
-	made := newHistory(calls)
-	return made, s.fill(ctx, large, made)
+	made := newHistory(calls, singly)
+	return made, s.fill(ctx, large, made, calls)
 }
 
 // readingJobs begin with a restart, so that no view is left from the last round.
@@ -80,7 +83,7 @@ func (s *server) readingJobs(ctx context.Context) []job {
 		return func(int) func() error { return s.get(ctx, path) }
 	}
 	command := func(args ...string) func(int) func() error {
-		return func(int) func() error { return func() error { return s.judge(args...) } }
+		return func(int) func() error { return s.judge(args...) }
 	}
 	const stored, pages = "stored calls", "/experiments/" + large
 	return []job{
@@ -90,28 +93,30 @@ func (s *server) readingJobs(ctx context.Context) []job {
 		{"Page: report", usualCalls, stored, page(pages)},
 		{"Page: report of one tag value", usualCalls, stored, page(pages + "?tag=region:eu")},
 		{"Page: report of the last day", usualCalls, stored, page(pages + "?since=24h")},
+		{"Page: report of two tags", usualCalls, stored, page(pages + "?tag=region:eu&tag=plan:pro")},
 		{"Page: report by a tag", usualCalls, stored, page(pages + "?by=region")},
 		{"Page: report to download", usualCalls, stored, page(pages + "/report.html")},
-		{"Page: edit", usualCalls, stored, page(pages + "/edit")},
-		{"Page: new", usualExperiments, "experiments", page("/new")},
 		{"report", usualCalls, stored, command("report", large)},
 		{"gate", usualCalls, stored, command("gate", large, "--rule", "ttft.p95 <= +50%")},
+		{"plan, from an experiment", usualCalls, stored, command("plan", large)},
 		{"export as JSON Lines", usualCalls, stored, command("export", large)},
 		{"export as CSV", usualCalls, stored, command("export", large, "--format", "csv")},
 	}
 }
 
-// judge runs a command. Any verdict will do; exit code 2 is the failure.
-func (s *server) judge(args ...string) error {
-	_, err := execute(s.command(args...))
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() != 2 {
-		return nil
+// judge returns a job that runs a command. Any verdict will do; exit code 2 is the failure.
+func (s *server) judge(args ...string) func() error {
+	return func() error {
+		_, err := execute(s.command(args...))
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok && exit.ExitCode() > 0 && exit.ExitCode() != 2 {
+			return nil
+		}
+		return err
 	}
-	return err
 }
 
 // writingJobs each last until their records are in Postgres.
-func (s *server) writingJobs(ctx context.Context, calls *history) []job {
+func (s *server) writingJobs(ctx context.Context, calls, turns *history) []job {
 	post := func(path, contentType string, body []byte, times int) func() error {
 		return func() error {
 			var group errgroup.Group
@@ -127,19 +132,16 @@ func (s *server) writingJobs(ctx context.Context, calls *history) []job {
 			return post(apiPath(reported, "starts"), "application/json", []byte("{}"), n)
 		}},
 		{"POST calls", 1000, "in a batch", func(n int) func() error { return post(apiPath(reported, "calls"), jsonLines, calls.lines(n), 1) }},
+		{"POST calls in turns", 1000, "in a batch", func(n int) func() error { return post(apiPath(agent, "calls"), jsonLines, turns.lines(n), 1) }},
 		{"POST outcomes", 1000, "in a batch", func(n int) func() error {
 			return post(apiPath(reported, "outcomes"), jsonLines, outcomes(calls.made-n, n), 1)
 		}},
 		{"OTLP", 512, "spans in a batch", func(n int) func() error { return post("/v1/traces", "application/x-protobuf", spans(n), 1) }},
 	}
 	for _, d := range dialects {
-		jobs = append(jobs, job{"50 calls in turn: " + d.name, 300, "tokens out, and ten times that in", func(n int) func() error {
+		jobs = append(jobs, job{"50 calls in a row: " + d.name, 300, "tokens out, and ten times that in", func(n int) func() error {
 			const bytesPerToken = 4
-			w := workload{dialect: d, answer: answer{tokens: n}, promptBytes: 10 * n * bytesPerToken, connections: 1, callsEach: 50}
-			return func() error {
-				_, err := w.run(ctx, s.url+"/x/"+proxied)
-				return errors.Join(err, s.drain(ctx))
-			}
+			return s.calls(ctx, proxied, workload{dialect: d, answer: answer{tokens: n}, promptBytes: 10 * n * bytesPerToken, connections: 1, callsEach: 50})
 		}})
 	}
 	return jobs
