@@ -10,7 +10,7 @@ import (
 // PeriodStarts returns when a log's split between arms changes, if the arms ran side by side for
 // a good part of the time. Arms that ran one after the other can only be compared whole.
 func PeriodStarts(t *tally.Tally) []time.Time {
-	if t.Timeline == nil || len(t.Arms) < 2 {
+	if t.Timeline == nil || len(t.Timeline.Arms()) < 2 {
 		return nil
 	}
 	present, calls := map[time.Time]int{}, map[time.Time]int64{}
