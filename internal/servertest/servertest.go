@@ -25,6 +25,7 @@ type Options struct {
 	Env         map[string]string
 	DataDir     string
 	DatabaseURL string
+	Memory      int64
 	Log         io.Writer
 }
 
@@ -49,7 +50,7 @@ func Start(t testing.TB, options Options) *Server {
 	}
 	dataDir := cmp.Or(options.DataDir, t.TempDir())
 	running, err := server.Start(t.Context(), server.Options{
-		Config: file, Listen: "127.0.0.1:0", DataDir: dataDir, DatabaseURL: options.DatabaseURL, Grace: 2 * time.Second, Version: "test",
+		Config: file, Listen: "127.0.0.1:0", DataDir: dataDir, DatabaseURL: options.DatabaseURL, Grace: 2 * time.Second, Version: "test", Memory: options.Memory,
 		Getenv: func(name string) string { return options.Env[name] },
 		Log:    slog.New(slog.NewTextHandler(cmp.Or(options.Log, t.Output()), &slog.HandlerOptions{Level: slog.LevelDebug})),
 	})
