@@ -169,7 +169,7 @@ type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.T
 
 func (r *Reporter) input(ctx context.Context, name string, query Query, read readTally) (report.Input, error) {
 	if query.Filter.Phase == arms.AllPhases {
-		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "a report pools the phases that it can by itself: leave this out, or name one"}
+		return report.Input{}, &arms.FieldError{Field: "phase", Problem: "name one phase, or none for all those that can be pooled"}
 	}
 	phases, err := r.Phases(ctx, name)
 	if err != nil {

@@ -101,9 +101,18 @@ func weightedArms(e *arms.Experiment) (names []string) {
 // tallied by call, before calls were joined into turns, is not like those that were joined.
 func (in Input) poolsWith(part Period, names []string) bool {
 	theirs := weightedArms(part.Experiment)
-	joined := in.Tally != nil && in.Tally.PerCall != nil && (part.Tally.PerCall == nil || !part.Tally.JoinedSince.IsZero())
+	joined := in.hasLongTurns() && (part.Tally.PerCall == nil || !part.Tally.JoinedSince.IsZero())
 	return len(names) > 1 && names[0] == in.Experiment.Arms[0].Name && !joined && in.Experiment.PoolsWith(part.Experiment) &&
 		!slices.ContainsFunc(names, func(name string) bool { return !slices.Contains(theirs, name) })
+}
+
+// hasLongTurns reports whether turns are longer than one call by more than the odd retry.
+func (in Input) hasLongTurns() bool {
+	var turns, extra int64
+	for _, arm := range cmp.Or(in.Tally, tally.New()).Arms {
+		turns, extra = turns+arm.Calls, extra+arm.ExtraCalls
+	}
+	return extra > max(turns/50, 5)
 }
 
 // only returns the input of one part, judged as the latest is.
