@@ -41,12 +41,21 @@ func (r *proxyRequest) label(header http.Header) {
 // Write implements upstream.Listener. The last part is left for net/http to
 // send together with the end of the reply.
 func (r *proxyRequest) Write(part []byte, more bool) error {
-	_ = r.connection.SetWriteDeadline(time.Now().Add(r.proxy.limits.silence))
+	// A deadline is a timer, which is too dear to move for every token.
+	if silence := r.proxy.limits.silence; time.Until(r.writeDeadline) < silence*9/10 {
+		r.setWriteDeadline(time.Now().Add(silence))
+	}
 	_, err := r.response.Write(part)
 	if err != nil || !more {
 		return err
 	}
-	// HTTP/2 resets a stream at its deadline even if nothing is being written.
-	defer func() { _ = r.connection.SetWriteDeadline(time.Time{}) }()
+	if r.request.ProtoMajor > 1 { // HTTP/2 resets a stream at its deadline even if nothing is being written
+		defer r.setWriteDeadline(time.Time{})
+	}
 	return r.connection.Flush()
+}
+
+func (r *proxyRequest) setWriteDeadline(deadline time.Time) {
+	r.writeDeadline = deadline
+	_ = r.connection.SetWriteDeadline(deadline)
 }

@@ -25,6 +25,8 @@ type proxyRequest struct {
 	app        *arms.App
 	slot       *budget.Claim
 	cutCopies  context.CancelCauseFunc // nil if none was sent
+
+	writeDeadline time.Time
 }
 
 // prepare reads the request and returns the call that is to leave.
