@@ -11,7 +11,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/report"
 )
 
-// The calls by which 80% of live reports on the sized world show a 10% gap. The cases that use them check them.
+// The calls by which about 80% of live reports on the sized world show a 10% gap, as the cases named for them measure.
 const (
 	neededUnsized = 34_000
 	neededSized   = 15_000
