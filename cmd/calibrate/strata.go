@@ -168,7 +168,7 @@ func (w sizedWorld) as(name string, least, most float64, how report.Look, test f
 	})
 }
 
-// caseOf makes a case of one trial that draws about that many calls.
+// caseOf makes a case of one trial that draws about that many calls. They stand for its cost in the tests.
 func caseOf(name string, least, most float64, calls int, trial func(*rand.Rand) bool) Case {
 	own := func(rng *rand.Rand) iter.Seq[*look] {
 		return func(yield func(*look) bool) {
@@ -177,5 +177,5 @@ func caseOf(name string, least, most float64, calls int, trial func(*rand.Rand) 
 			}
 		}
 	}
-	return Case{name, least, most, world{units: calls / 2, own: own}, 0, func(*look) [methods]bool { return [methods]bool{Tailgate: true} }}
+	return Case{name, least, most, world{units: 2 * calls, own: own}, 0, func(*look) [methods]bool { return [methods]bool{Tailgate: true} }}
 }
