@@ -2,8 +2,13 @@ package api
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"net/http"
+	"reflect"
+
+	"github.com/danielgtaylor/huma/v2"
+	"github.com/tidwall/gjson"
 
 	"github.com/tailgate-ab/tailgate/api/access"
 	"github.com/tailgate-ab/tailgate/arms"
@@ -39,23 +44,41 @@ type putRequest struct {
 	Target
 	Precondition
 	DryRun bool `query:"dry_run" doc:"Only say what would change."`
-	Body   arms.Experiment
+	Body   writtenExperiment
+}
+
+// writtenExperiment keeps its JSON, which tells a zero from a setting that was left out.
+type writtenExperiment struct {
+	arms.Experiment
+	text gjson.Result
+}
+
+func (w *writtenExperiment) UnmarshalJSON(data []byte) error {
+	w.text = gjson.ParseBytes(data)
+	return json.Unmarshal(data, &w.Experiment)
+}
+
+func (writtenExperiment) Schema(registry huma.Registry) *huma.Schema {
+	return registry.Schema(reflect.TypeFor[arms.Experiment](), true, "")
 }
 
 func (r *routes) put(ctx context.Context, in *putRequest) (*versioned[*arms.Saved], error) {
 	if in.Body.Name != "" && in.Body.Name != in.Name {
 		return nil, &arms.FieldError{Field: "name", Problem: fmt.Sprintf("is %.100q, but the path says %.100q", in.Body.Name, in.Name)}
 	}
+	if err := in.Body.CheckZeros(func(key string) bool { return in.Body.text.Get(key).Type != gjson.Null }); err != nil {
+		return nil, err
+	}
 	in.Body.Name = in.Name
 	if in.DryRun {
-		saved, err := r.Catalog.Try(&in.Body)
+		saved, err := r.Catalog.Try(&in.Body.Experiment)
 		return &versioned[*arms.Saved]{Status: http.StatusOK, Body: saved}, err
 	}
 	edit, err := in.edit()
 	if err != nil {
 		return nil, err
 	}
-	return savedReply(r.Catalog.Put(ctx, &in.Body, edit))
+	return savedReply(r.Catalog.Put(ctx, &in.Body.Experiment, edit))
 }
 
 func savedReply(saved *arms.Saved, err error) (*versioned[*arms.Saved], error) {

@@ -6,7 +6,6 @@ import (
 	"iter"
 	"mime"
 	"net/http"
-	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/labstack/echo/v4"
@@ -63,13 +62,6 @@ func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamRes
 	if err != nil {
 		return nil, err
 	}
-	if query.InReport != nil && query.Filter.Phase == 0 {
-		covering, err := r.Reporter.Report(ctx, in.Name, query)
-		if err != nil {
-			return nil, err
-		}
-		calls = inPhases(calls, append([]int{covering.Phase}, covering.Phases...))
-	}
 	format := cmp.Or(in.Format, formatOf(in.echo.Request().Header.Get(echo.HeaderAccept)))
 	return &huma.StreamResponse{Body: func(huma.Context) {
 		header := in.echo.Response().Header()
@@ -85,16 +77,6 @@ func (r *routes) export(ctx context.Context, in *exportRequest) (*huma.StreamRes
 			in.echo.Error(err)
 		}
 	}}, nil
-}
-
-func inPhases(calls iter.Seq2[*arms.Call, error], phases []int) iter.Seq2[*arms.Call, error] {
-	return func(yield func(*arms.Call, error) bool) {
-		for call, err := range calls {
-			if (err != nil || slices.Contains(phases, call.Phase)) && !yield(call, err) {
-				return
-			}
-		}
-	}
 }
 
 func writeCalls(c echo.Context, format string, calls iter.Seq2[*arms.Call, error]) error {

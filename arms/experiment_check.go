@@ -64,6 +64,20 @@ func (e *Experiment) Check() error {
 	)
 }
 
+// CheckZeros refuses a zero that someone wrote, and that would quietly become the default.
+// Call it before SetDefaults.
+func (e *Experiment) CheckZeros(written func(key string) bool) error {
+	switch {
+	case e.Timeout == 0 && written("timeout"):
+		return fieldError("timeout", "cannot be 0, since every call needs an end: leave it out for %s", DefaultTimeout)
+	case e.TurnGap == 0 && written("turn_gap"):
+		return fieldError("turn_gap", "cannot be 0: leave it out for %s", DefaultTurnGap)
+	case e.ShadowLimit == 0 && written("shadow_limit"):
+		return fieldError("shadow_limit", "cannot be 0: leave it out for %d, or pause the experiment to send no copies", DefaultShadowLimit)
+	}
+	return nil
+}
+
 func (e *Experiment) checkTraffic() error {
 	switch coverage := e.Coverage(); {
 	case !(coverage >= 0 && coverage <= 1):

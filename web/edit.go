@@ -29,12 +29,15 @@ type editPage struct {
 type review struct {
 	Changes  []view.Change
 	Risks    []string
+	Moves    []arms.Move
+	Pools    bool // the report can go on over both phases
 	NewPhase int  // the phase that saving starts, or 0
 	Outdated bool // someone else has changed the experiment since the form was filled in
 }
 
 // Digest ties a confirmation to what was shown, since the form below it can still be edited.
 func (r *review) Digest() string {
+	// The moves follow from the changes, and their counts grow with every new user.
 	return fmt.Sprintf("%.8x", sha256.Sum256(fmt.Append(nil, r.Changes, r.Risks, r.NewPhase)))
 }
 
@@ -102,15 +105,15 @@ func (s *site) edit(c echo.Context) error {
 	return s.save(c, saved, f, func(pending *review) bool { return values.Get("confirm") == pending.Digest() })
 }
 
-// reweigh asks only about risks: its dialog has said that a phase will start.
-func (s *site) reweigh(c echo.Context) error {
+// resplit changes weights or traffic. It asks only about risks and moves: its dialogs have said that a phase will start.
+func (s *site) resplit(c echo.Context) error {
 	saved, values, err := s.changing(c, shortForm)
 	if err != nil {
 		return err
 	}
 	f := form.Of(saved)
-	f.Reweigh(values)
-	return s.save(c, saved, f, func(pending *review) bool { return len(pending.Risks) == 0 })
+	f.Resplit(values)
+	return s.save(c, saved, f, func(pending *review) bool { return len(pending.Risks)+len(pending.Moves) == 0 })
 }
 
 // save asks first if the edit starts a phase, is risky, or could undo someone else's.
@@ -124,7 +127,10 @@ func (s *site) save(c echo.Context, saved *arms.Experiment, f *form.Form, confir
 	if err != nil {
 		return s.showFault(c, saved, f, err)
 	}
-	pending := &review{Changes: view.Changes(trial.Changes), Risks: form.Risks(saved, &trial.Experiment), Outdated: f.CatchUp(saved) && len(trial.Changes) > 0}
+	pending := &review{
+		Changes: view.Changes(trial.Changes), Risks: form.Risks(saved, &trial.Experiment), Moves: trial.Moves,
+		Pools: saved.PoolsWith(&trial.Experiment), Outdated: f.CatchUp(saved) && len(trial.Changes) > 0,
+	}
 	if slices.ContainsFunc(trial.Changes, func(change arms.Change) bool { return change.NewPhase }) {
 		pending.NewPhase = saved.Phase + 1
 	}

@@ -3,7 +3,9 @@ package web_test
 import (
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -28,7 +30,10 @@ experiments:
   - name: full
     description: "\nTwo lines,\r\nand a break before them. "
     provider: openai
-    match: {model: gpt-5}
+    app: shop
+    match: {model: gpt-5, tags: {step: answer, plan: "a=b, c"}, prompt: "You are\nkind. "}
+    shadow_limit: 500
+    turn_gap: 2m
     interface: blocking
     primary: ttft.p99
     timeout: 90s
@@ -74,6 +79,40 @@ func TestAnEditKeepsEveryOtherSettingAndAPause(t *testing.T) {
 	}
 }
 
+func TestTheFormHasAFieldForEverySetting(t *testing.T) {
+	shadow := configured(t, supportBot)
+	shadow.Shadow, shadow.Traffic = true, new(arms.Share(0.007))
+	full := configured(t, everySetting)
+	// A new experiment has no earlier text to take its line endings and spaces from.
+	full.Description, full.Seed, full.Arms[1].SystemReplace.Find = "Two\nlines", "seed", "a\nb"
+	for field, value := range reflect.ValueOf(*full).Fields() {
+		if !field.Anonymous && value.IsZero() && reflect.ValueOf(*shadow).FieldByName(field.Name).IsZero() {
+			t.Errorf("no experiment here sets %s", field.Name)
+		}
+	}
+	from, to := servertest.Start(t, servertest.Options{}), servertest.Start(t, servertest.Options{})
+	for _, want := range []*arms.Experiment{full, shadow} {
+		put(t, from, want)
+		v := visit(t, to)
+		if page := v.post("/new", visit(t, from).get("/experiments/"+want.Name+"/edit").fields()); page.text("review") != "" {
+			v.post("/new", page.confirmed())
+		}
+		if lost := want.Changes(saved(t, to, want.Name)); len(lost) > 0 {
+			t.Errorf("the form changed %v", lost)
+		}
+	}
+}
+
+func TestAZeroIsNeverTakenForTheDefault(t *testing.T) {
+	server := servertest.Start(t, servertest.Options{})
+	for setting, want := range map[string]int{`"timeout": "0s"`: 422, `"turn_gap": "0"`: 422, `"shadow_limit": 0`: 422, `"idle_timeout": "0s"`: 201} {
+		answer := server.Do(t, "PUT", "/api/v1/experiments/zero", `{"arms": [{"name": "control"}], `+setting+`}`, "Content-Type", "application/json")
+		if answer.Status != want || want == 422 && !strings.Contains(answer.Body, "cannot be 0") {
+			t.Errorf("%s: status %d, want %d: %s", setting, answer.Status, want, answer.Body)
+		}
+	}
+}
+
 func TestAnEditThatStartsAPhaseAsksFirst(t *testing.T) {
 	server, v := startFull(t)
 	fields := v.get(editFull).fields()
@@ -107,6 +146,7 @@ func TestAFaultIsShownAtItsFieldWithAllThatWasTyped(t *testing.T) {
 	_, v := startFull(t)
 	for _, test := range []struct{ field, typed, label string }{
 		{"name", "full", "Name"}, {"timeout", "60", "Timeout"}, {"timeout", "0", "Timeout: cannot be 0"}, {"margin", "0.1", "Margin"},
+		{"traffic", "120", "Traffic"}, {"match.tags", "step", "Only calls with these tags"}, {"app", "a b", "App"}, {"shadow_limit", "many", "Most copies"},
 		{"guardrails", "fast please", "Guardrails"}, {"guardrails", "total.typical <= +5%", "Guardrails"}, {"provider", "nobody", "Provider"},
 		{"observational", "yes", "The split: needs “Who picks the arm”"}, {"arms[1].name", "control", "Name in arm control"},
 		{"arms[1].weight", "half", "Weight in arm variant"}, {"arms[0].price", "3", "Price of a million tokens in arm control"},

@@ -72,7 +72,7 @@ func (f *filters) refuse(fault *arms.FieldError) string {
 // offer adds the choices that the report's calls allow.
 func (f *filters) offer(r *report.Report) {
 	if f.shown = r.Filter; len(r.Phases) > 1 { // naming one would leave out the others
-		f.Phase.Value = ""
+		f.Phase.Value, f.Phase.Options[0].Label = "", "pooled"
 	}
 	var tags, measures []string
 	for _, tag := range r.Tags {
@@ -156,9 +156,7 @@ func (f filters) Uncounted() string { return f.export("csv", false) }
 
 func (f filters) export(format string, inReport bool) string {
 	values := f.exact()
-	for _, judging := range []string{"by", "primary", "margin", "per"} {
-		values.Del(judging)
-	}
+	values.Del("by") // the rest decide which phases are pooled, and which calls count
 	values.Set("format", format)
 	values.Set("in_report", strconv.FormatBool(inReport))
 	return "/api/v1" + reportPath(f.name) + "/calls" + queryString(values)

@@ -69,9 +69,10 @@ func TestAnExperimentIsRunFromStartToFinishInABrowser(t *testing.T) {
 	b.fill("arms[0].weight", "50")
 	b.fill("arms[1].weight", "50")
 	b.press("#weights .primary")
-	b.await("#no-calls", "No calls in phase 2")
+	b.await("#moves", "of the units in control")
+	b.press("#review button")
 	ladder.of(600).send(t, server, "shorter")
-	b.await("#verdict", "Faster")
+	b.await("#verdict", "Ship short")
 	b.await("#why", "tokens")
 
 	b.fill("tag", "region:eu")
@@ -168,7 +169,7 @@ func TestTheStandaloneFileWorksWithNothingElse(t *testing.T) {
 	b := openBrowser(t, "file://"+filepath.ToSlash(path))
 	b.open("")
 	b.await("#gate", "exit code 1")
-	b.await("#verdict", r.Summary)
+	b.await("#verdict", r.Headline)
 	b.click("#distributions .legend button")
 	b.expect(`getComputedStyle(document.querySelector(".dim")).opacity < 1`) // both the script and the style sheet were allowed
 	if *screenshots != "" {

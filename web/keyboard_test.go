@@ -71,9 +71,11 @@ func runByKeyboard(t *testing.T, start func(origin string) keyboard) {
 
 	at("[data-opens=weights]", "\r")
 	at("[name='arms[1].weight']", "40\r")
+	see("#moves", "of the units in variant will move to control")
+	at("#review button", "\r")
 	see("#no-calls", "No calls in phase 2")
 	ladder.of(600).send(t, server, "shorter")
-	see("#verdict", "Faster") // by a live refresh
+	see("#verdict", "Ship variant") // by a live refresh
 	at("[name=tag]", "region: e")
 	at("#filters button", "\r")
 	see("#verdict", "region=eu")

@@ -33,9 +33,11 @@ func gallery(t *testing.T, see func(b *browser, name string)) {
 	show("new", "/new")
 	stock(t, server)
 	show("list", "/")
-	for _, name := range []string{"support-bot", "no-data", "little-data", "eight-arms", "unlogged"} {
+	for _, name := range []string{"support-bot", "no-data", "twenty-arms", "unlogged", "agent", "ship", "trade-off", "either", "wait", "shadow"} {
 		show(name, "/experiments/"+name)
 	}
+	b.click("[data-opens=ramp]")
+	see(b, "ramp")
 	show("by-region", "/experiments/support-bot?by=region&since=2026-11-12")
 	b.click("[data-opens=finish]")
 	see(b, "dialog")
@@ -60,19 +62,17 @@ func stock(t *testing.T, server *servertest.Server) {
 
 	bot.Name, bot.Description, bot.Interface = "no-data", "", arms.Streaming
 	put(t, server, bot)
-	bot.Name = "little-data"
-	put(t, server, bot)
-	trap.of(4).send(t, server, bot.Name)
-	if _, err := server.Client.SetState(t.Context(), bot.Name, arms.StatePaused, ""); err != nil {
-		t.Fatal(err)
-	}
-
 	bot.Name, bot.Interface, bot.Provider, bot.Timeout = "unlogged", arms.Blocking, "", bot.Timeout*4/10
 	put(t, server, bot)
 	traffic{users: 2500, unlogged: true, length: func(arm int, _ bool) float64 { return 0.6 + 0.6*float64(arm) }}.send(t, server, bot.Name)
 
-	put(t, server, withArms("eight-arms", 8))
-	ladder.send(t, server, "eight-arms")
+	stockTwentyArms(t, server)
+	stockAgent(t, server)
+	stockShadow(t, server)
+	for _, name := range []string{"ship", "trade-off", "either", "wait"} {
+		stockDecision(t, server, name)
+	}
+	stockList(t, server, 65-10)
 }
 
 // overflow lists what sticks out of the window, outside a box that scrolls.
@@ -110,21 +110,17 @@ func TestEveryPageFitsItsWindowAndPassesAxe(t *testing.T) {
 	})
 }
 
-func (b *browser) photograph(name string, widths ...int64) {
-	save := func(name string, picture []byte) {
-		if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644); err != nil {
-			b.t.Fatal(err)
-		}
+func (b *browser) save(name string, picture []byte) {
+	if err := os.WriteFile(filepath.Join(*screenshots, name+".png"), picture, 0o644); err != nil {
+		b.t.Fatal(err)
 	}
+}
+
+func (b *browser) photograph(name string, widths ...int64) {
 	for _, width := range widths {
 		for _, scheme := range []string{"dark", "light"} {
 			b.look(width, scheme)
-			save(fmt.Sprintf("%s-%d-%s", name, width, scheme), run(b, chromedp.FullScreenshot(100)))
+			b.save(fmt.Sprintf("%s-%d-%s", name, width, scheme), run(b, chromedp.FullScreenshot(100)))
 		}
-	}
-	if name == "support-bot" { // the README's picture ends below the arms
-		height := evaluate[int64](b, `Math.round(document.querySelector("#arms").getBoundingClientRect().bottom) + 15`)
-		run(b, chromedp.EmulateViewport(1208, height, chromedp.EmulateScale(1.25)))
-		save("trap", run(b, chromedp.CaptureScreenshot()))
 	}
 }

@@ -16,6 +16,7 @@ import (
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
+	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/web/view"
 )
 
@@ -36,6 +37,11 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"series":    view.NewSeries,
 	"look":      view.SeriesOf,
 	"verdict":   view.VerdictBadge,
+	"decision":  view.DecisionBadge,
+	"decisions": func() []report.Decision { return report.Decisions },
+	"phases":    view.PhasesText,
+	"reach":     view.Reach,
+	"move":      phrase.Move,
 	"check":     view.CheckBadge,
 	"waterfall": view.Waterfall,
 	"line":      newLine,

@@ -2,7 +2,6 @@ package web
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"mime"
 	"net/http"
@@ -18,10 +17,13 @@ import (
 	"github.com/tailgate-ab/tailgate/web/view"
 )
 
+const listedEvents = 20
+
 type reportPage struct {
 	frame
 	Experiment *arms.Experiment // as it is now, whatever phase is shown
-	Weights    *form.Form
+	Unstored   bool             // its pause holds on this server only
+	Form       *form.Form       // for the dialogs
 	Filters    filters
 	// Fault says why there is no report.
 	Fault string
@@ -29,6 +31,7 @@ type reportPage struct {
 	Report   *view.Report
 	Setup    []view.ArmSetup
 	Turns    []view.Turn
+	Events   []view.Event
 	BaseURL  string
 	Snippets []view.Snippet
 }
@@ -41,12 +44,12 @@ func (s *site) showReport(c echo.Context) error {
 	}
 	current, app := &phases[len(phases)-1].Experiment, s.app(c)
 	page := reportPage{
-		frame: s.frame(c, current.Name), Experiment: current,
+		frame: s.frame(c, current.Name), Experiment: current, Unstored: s.Catalog.PauseUnstored(current.Name),
 		Filters: newFilters(current.Name, c.QueryParams(), phases),
 		BaseURL: app.BaseURL(current), Snippets: app.Snippets(current),
 	}
 	if page.Admin {
-		page.Weights = form.Of(current)
+		page.Form = form.Of(current)
 	}
 	status := http.StatusOK
 	if err := s.fillReport(ctx, &page, c.QueryParams()); asFault(err) != nil {
@@ -66,6 +69,9 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 	if err != nil {
 		return err
 	}
+	if err := s.reachDatabase(ctx); err != nil {
+		return err
+	}
 	name := page.Experiment.Name
 	r, err := s.Reporter.Report(ctx, name, query)
 	if err != nil {
@@ -76,9 +82,12 @@ func (s *site) fillReport(ctx context.Context, page *reportPage, values url.Valu
 	if err != nil {
 		return err
 	}
-	query.Filter.Phase = min(cmp.Or(r.Phase, 1), len(phases))
-	page.Report = view.Of(r)
-	page.Setup = view.Setup(&phases[query.Filter.Phase-1].Experiment)
+	history, err := s.Catalog.History(ctx, name, 0, listedEvents)
+	if err != nil {
+		return err
+	}
+	page.Report, page.Events = view.Of(r), view.Events(history)
+	page.Setup = view.Setup(&phases[min(r.Phase, len(phases))-1].Experiment)
 	page.Filters.offer(r)
 	return s.fillTurns(ctx, page, query)
 }

@@ -19,7 +19,7 @@ import (
 	"github.com/tailgate-ab/tailgate/web"
 )
 
-func TestTheTrapIsShownMismatchFirst(t *testing.T) {
+func TestTheTrapIsShownWithItsMismatch(t *testing.T) {
 	server := servertest.Start(t, servertest.Options{Config: supportBot})
 	trap.send(t, server, "support-bot")
 	r, err := server.Client.Report(t.Context(), "support-bot", nil)
@@ -33,18 +33,18 @@ func TestTheTrapIsShownMismatchFirst(t *testing.T) {
 	for _, section := range page.elements("section") {
 		sections = append(sections, attribute(section, "id"))
 	}
-	order := strings.Fields("mismatch verdict arms differences distributions counts why history setup calls connect")
+	order := strings.Fields("verdict mismatch arms differences distributions counts why history setup calls changes connect")
 	if diff := cmp.Diff(order, sections); diff != "" {
 		t.Error(diff)
 	}
 	finishedOnly := phrase.Millis(*r.Arms[1].Metrics[arms.Total][arms.P95].FinishedOnly)
 	page.want(t, http.StatusOK, "mismatch", r.SRM.Finding, r.SRM.Advice)
-	page.want(t, http.StatusOK, "verdict", r.Summary, "conciseSlower")
+	page.want(t, http.StatusOK, "verdict", r.Summary, "Reject concise", "Mismatch: timeouts")
 	page.want(t, http.StatusOK, "arms", "> 8 s", "finished only: "+finishedOnly)
 	page.want(t, http.StatusOK, "distributions", "deadline 8 s", "beyond 8 s", "finished only")
 	page.want(t, http.StatusOK, "counts", "Timed out", phrase.Count(r.Arms[1].Endings.Timeout), "Finish rateMismatch")
 	v.get(page.link("timed out")).want(t, http.StatusOK, "calls", "total deadline")
-	v.get("/").want(t, http.StatusOK, "experiment-support-bot", "Running", "Slower", "Mismatch: timeouts")
+	v.get("/").want(t, http.StatusOK, "experiment-support-bot", "Running", "Reject", "Mismatch: timeouts")
 
 	if policy := page.header.Get("Content-Security-Policy"); !strings.HasPrefix(policy, "default-src 'none'") || strings.Contains(policy, "unsafe") {
 		t.Errorf("policy = %q", policy)
@@ -81,7 +81,7 @@ func TestDownloadsHoldTheCallsThatThePageShows(t *testing.T) {
 
 func TestABadFilterIsExplainedAndCanBePutRight(t *testing.T) {
 	v := visit(t, servertest.Start(t, servertest.Options{Config: supportBot}))
-	for query, cause := range map[string]string{"since=yesterday": "is not a time", "phase=9": "has no phase 9", "tag=region": "has no value", "phase=all": "one phase"} {
+	for query, cause := range map[string]string{"since=yesterday": "is not a time", "phase=9": "has no phase 9", "tag=region": "has no value", "phase=all": "leave this out, or name one"} {
 		page := v.get("/experiments/support-bot?" + query)
 		page.want(t, http.StatusBadRequest, "fault", cause)
 		v.get(page.link("Clear")).want(t, http.StatusOK, "no-calls", "No calls yet")

@@ -83,15 +83,8 @@ func (s *site) setState(c echo.Context) error {
 			Button: stateVerbs[state] + " and drop the winner", Fields: values,
 		})
 	}
-	result, err := s.Catalog.SetState(c.Request().Context(), saved.Name, state, winner, editOf(saved))
-	if err != nil {
+	if _, err := s.Catalog.SetState(c.Request().Context(), saved.Name, state, winner, editOf(saved)); err != nil {
 		return s.askAgain(c, values, err)
-	}
-	if result.Unstored {
-		return show(c, http.StatusAccepted, "error.html", errorPage{
-			frame:   s.frame(c, "Paused on this server only"),
-			Message: "the database did not answer. This server stores the pause when it can; until then, other servers go on with the experiment",
-		})
 	}
 	return goTo(c, reportPath(saved.Name))
 }

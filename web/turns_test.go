@@ -67,3 +67,26 @@ func TestASlowTurnOpensAsAWaterfallOfItsCalls(t *testing.T) {
 		t.Errorf("the page of single calls lists turns: %s", text)
 	}
 }
+
+func TestADownloadHoldsTheCallsThatCountOnlyInsideATurn(t *testing.T) {
+	server, b := startBot(t, servertest.Options{})
+	call := func(id, turn string, second int, flags arms.Flags) arms.Call {
+		return arms.Call{
+			ID: id, Turn: turn, Unit: "someone", Arm: "control", Ending: arms.OK, Flags: flags,
+			StartedAt: trafficEnds.Add(time.Duration(second) * time.Second), Total: arms.Some(900.0),
+		}
+	}
+	store(t, server, "support-bot", call("route", "1", 0, arms.Unmatched), call("draft", "1", 1, 0), call("answer", "1", 2, 0),
+		call("route-2", "2", 100, arms.Unmatched), call("refuse-2", "2", 101, arms.Unmatched))
+	b.open(botPage)
+	b.click("#scope [popovertarget=about-turn]")
+	b.await("#about-turn", "All that a person waits for")
+	if in, out := b.rowsOf("Calls as CSV"), b.rowsOf("Other calls as CSV"); in != 3 || out != 2 {
+		t.Errorf("per turn, the downloads hold %d and %d calls, want 3 and 2", in, out)
+	}
+	b.fill("per", "call")
+	b.press("#filters button")
+	if in, out := b.rowsOf("Calls as CSV"), b.rowsOf("Other calls as CSV"); in != 2 || out != 3 {
+		t.Errorf("per call, the downloads hold %d and %d calls, want 2 and 3", in, out)
+	}
+}

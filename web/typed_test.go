@@ -1,11 +1,9 @@
 package web_test
 
 import (
-	"net/url"
 	"testing"
 
 	"github.com/chromedp/chromedp"
-	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
@@ -59,37 +57,41 @@ func TestAFormIsSavedAfterALapsedSignIn(t *testing.T) {
 func TestAFormOutlastsAnOutageOfPostgres(t *testing.T) {
 	chromium(t)
 	direct := testenv.DatabaseURL(t)
-	database, err := pgconn.ParseConfig(direct)
-	if err != nil {
-		t.Fatal(err)
-	}
-	network, target := pgconn.NetworkAddress(database.Host, database.Port)
-	link := startRelay(t, network, target)
-	address, _ := url.Parse(direct)
-	query := address.Query()
-	query.Del("host")
-	query.Del("port")
-	address.Host, address.RawQuery = link.address, query.Encode()
-	server, b := startBot(t, servertest.Options{DatabaseURL: address.String()})
+	link := testenv.NewRelay(t, direct)
+	server, b := startBot(t, servertest.Options{DatabaseURL: link.URL})
 
 	b.open(editBot)
 	b.fill("description", "Typed at length")
-	link.setDown(true)
+	link.Down()
 	b.press("#save")
 	b.await("main", "The database did not answer")
 	b.holds("description", "Typed at length")
-	link.setDown(false)
+	link.PassTo(t, direct)
 	b.press("#save")
 	if got := saved(t, server, "support-bot").Description; got != "Typed at length" {
 		t.Errorf("description = %q", got)
 	}
+}
 
-	link.setDown(true)
-	b.open(botPage)
-	b.await("#fault", "The database did not answer")
-	b.press("#pause")
-	b.await("main", "Paused on this server only")
-	link.setDown(false)
+func TestAnExperimentIsFoundAndPausedDuringAnOutage(t *testing.T) {
+	for outage, begin := range map[string]func(*testenv.Relay){"down": (*testenv.Relay).Down, "hung": (*testenv.Relay).Hang} {
+		t.Run(outage, func(t *testing.T) {
+			chromium(t)
+			direct := testenv.DatabaseURL(t)
+			link := testenv.NewRelay(t, direct)
+			_, b := startBot(t, servertest.Options{DatabaseURL: link.URL})
+			begin(link)
+			b.open("/")
+			b.await("#fault", "can still be paused")
+			b.press("#experiment-support-bot a")
+			b.await("#fault", "The database did not answer")
+			b.press("#pause")
+			b.await("#paused", "The pause holds on this server only")
+			link.PassTo(t, direct)
+			b.await("#changes", "Paused by an admin")
+			b.expect(`!document.querySelector("#paused").innerText.includes("this server only")`)
+		})
+	}
 }
 
 func TestWhatIsTypedComesBackAsItWas(t *testing.T) {

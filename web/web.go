@@ -5,8 +5,10 @@ package web
 import (
 	"cmp"
 	"compress/gzip"
+	"context"
 	"log/slog"
 	"net/http"
+	"time"
 
 	"github.com/labstack/echo/v4"
 	"github.com/labstack/echo/v4/middleware"
@@ -23,12 +25,15 @@ type Deps struct {
 	Log      *slog.Logger // the default logger if nil
 }
 
-type site struct{ Deps }
+type site struct {
+	Deps
+	rows keptRows
+}
 
 // Mount adds the pages to a server, each behind the role that it needs.
 func Mount(e *echo.Echo, deps Deps) {
 	deps.Log = cmp.Or(deps.Log, slog.Default())
-	s := &site{deps}
+	s := &site{Deps: deps}
 	compress := middleware.GzipWithConfig(middleware.GzipConfig{Level: gzip.BestSpeed, MinLength: 1024})
 	anyone := []echo.MiddlewareFunc{s.showErrors, compress}
 	reader := []echo.MiddlewareFunc{s.showErrors, s.require(access.Read), compress}
@@ -49,9 +54,16 @@ func Mount(e *echo.Echo, deps Deps) {
 	e.POST("/new", s.create, admin...)
 	e.GET("/experiments/:name/edit", s.showEdit, admin...)
 	e.POST("/experiments/:name/edit", s.edit, admin...)
-	e.POST("/experiments/:name/weights", s.reweigh, admin...)
+	e.POST("/experiments/:name/weights", s.resplit, admin...)
 	e.POST("/experiments/:name/state", s.setState, admin...)
 	e.POST("/experiments/:name/delete", s.delete, admin...)
+}
+
+// reachDatabase fails soon if Postgres hangs, so that a page can still offer to pause.
+func (s *site) reachDatabase(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, 4*time.Second)
+	defer cancel()
+	return s.Catalog.Refresh(ctx)
 }
 
 func reportPath(name string) string { return "/experiments/" + name }

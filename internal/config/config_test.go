@@ -76,6 +76,8 @@ func TestAFaultNamesItsLineAndCause(t *testing.T) {
 	for _, test := range []struct{ old, with, want string }{
 		{"timeout: 60s", "timout: 60s", ":6: experiments[0].timout: unknown key"},
 		{"timeout: 60s", "timeout: 60", ":6: experiments[0].timeout: \"60\" is not a length of time"},
+		{"timeout: 60s", "timeout: 0", ":6: experiments[0].timeout: cannot be 0"},
+		{"timeout: 60s", "turn_gap: 0s", ":6: experiments[0].turn_gap: cannot be 0"},
 		{"timeout: 60s", "margin: 0.1", ":6: experiments[0].margin: \"0.1\" is not a percentage"},
 		{"timeout: 60s", "state: paused", ":6: experiments[0].state: unknown key"},
 		{"timeout: 60s", "provider: main", ":6: experiments[0].provider: the key is given twice"},

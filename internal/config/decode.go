@@ -129,13 +129,19 @@ func (d *decoder) fields(node *yaml.Node, into reflect.Value, path string) error
 			keys, byKey[key] = append(keys, key), value
 		}
 	}
-	return d.pairs(node, path, func(key, path string, value *yaml.Node) error {
+	written := map[string]bool{}
+	err := d.pairs(node, path, func(key, path string, value *yaml.Node) error {
 		field, ok := byKey[key]
 		if !ok {
 			return d.places.fault(path, "unknown key: the keys here are %s", strings.Join(keys, ", "))
 		}
+		written[key] = value.ShortTag() != "!!null"
 		return d.value(value, field, path)
 	})
+	if experiment, ok := into.Addr().Interface().(*arms.Experiment); ok && err == nil {
+		return d.places.locate(path+".", experiment.CheckZeros(func(key string) bool { return written[key] }))
+	}
+	return err
 }
 
 func (d *decoder) entries(node *yaml.Node, into reflect.Value, path string) error {

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"iter"
 	"math/bits"
 	"sync/atomic"
 	"time"
@@ -138,31 +137,6 @@ func (r *Reporter) inPhase(ctx context.Context, name string, filter arms.Filter)
 	}
 	filter, err = resolve(filter, experiment, experiment.Phase)
 	return experiment.ID, filter, err
-}
-
-// Calls returns the calls that the query selects, of every phase unless it names one.
-func (r *Reporter) Calls(ctx context.Context, name string, query Query) (iter.Seq2[*arms.Call, error], error) {
-	experiment, err := r.catalog.Find(ctx, name)
-	if err != nil {
-		return nil, err
-	}
-	filter, err := resolve(query.Filter, experiment, arms.AllPhases)
-	if err != nil {
-		return nil, err
-	}
-	r.catchUp(ctx, name)
-	return func(yield func(*arms.Call, error) bool) {
-		for call, err := range r.store.Calls(ctx, experiment.ID, filter) {
-			if (err != nil || query.InReport == nil || inReport(call) == *query.InReport) && !yield(call, err) {
-				return
-			}
-		}
-	}, nil
-}
-
-// inReport also holds for a call that is timed only as part of its turn.
-func inReport(c *arms.Call) bool {
-	return c.Compared() || c.Turn != "" && !c.Counted() && !c.Preview && c.Arm != ""
 }
 
 type readTally func(ctx context.Context, id int64, filter arms.Filter) (*tally.Tally, error)

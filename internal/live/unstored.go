@@ -62,6 +62,12 @@ func (c *Catalog) pause(ctx context.Context, name string, edit Edit, change func
 	return &arms.Saved{Experiment: next, Changes: []arms.Change{}, Unstored: true}, nil
 }
 
+// PauseUnstored reports whether the experiment's pause so far holds only on this server.
+func (c *Catalog) PauseUnstored(name string) bool {
+	_, held := c.current.Load().Pauses[name]
+	return held
+}
+
 // EndSession has every server refuse a sign-in from now on.
 func (c *Catalog) EndSession(ctx context.Context, id string, expires time.Time) {
 	c.update(func(next *snapshot) { next.SignOuts = with(next.SignOuts, id, expires) })

@@ -16,7 +16,7 @@ var averages = []struct {
 	format      func(float64) string
 	always      bool // else only when some arm's is above zero
 }{
-	{callsPerTurn, "", func(p *report.Profile) *float64 { return p.CallsPerTurn }, phrase.Number, false},
+	{callsPerTurn, "turn", func(p *report.Profile) *float64 { return p.CallsPerTurn }, phrase.Number, false},
 	{"mean total time", "", func(p *report.Profile) *float64 { return p.MeanTotal }, phrase.Millis, true},
 	{"mean end-to-end", "", func(p *report.Profile) *float64 { return p.MeanE2E }, phrase.Millis, true},
 	{"input tokens", "", func(p *report.Profile) *float64 { return p.MeanInputTokens }, phrase.Tokens, true},
@@ -25,7 +25,7 @@ var averages = []struct {
 	{"cached input", "cached", func(p *report.Profile) *float64 { return p.CachedShare }, phrase.Share, false},
 	{"reasoning output", "reasoning", func(p *report.Profile) *float64 { return p.ReasoningShare }, phrase.Share, false},
 	{"cut off by the cap", "cut-off", func(p *report.Profile) *float64 { return p.CutOffShare }, phrase.Share, false},
-	{"unanswered", "", func(p *report.Profile) *float64 { return p.UnansweredShare }, phrase.Share, false},
+	{"unanswered", "unanswered", func(p *report.Profile) *float64 { return p.UnansweredShare }, phrase.Share, false},
 	{"slower than reading", "reading", func(p *report.Profile) *float64 { return p.SlowerThanReading }, phrase.Share, false},
 	{"cost of a {noun}", "", func(p *report.Profile) *float64 { return p.Cost }, phrase.Money, true},
 	{"score", "score", meanScore, phrase.Number, true},

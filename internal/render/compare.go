@@ -41,7 +41,7 @@ func (l *Layout) AllArms() Table {
 	if len(l.Comparisons) < 2 {
 		return t
 	}
-	t.Header = append(t.Header, label("decision", ""))
+	t.Header = append(t.Header, label("decision", "decision"))
 	for _, arm := range append([]*Arm{l.Arms[0]}, l.Ranked()...) {
 		var standing *Judgement
 		if arm.Comparison != nil {
@@ -75,7 +75,7 @@ func (l *Layout) AgainstControl(arm *Arm) Table {
 	}{
 		{"unfinished calls", "unfinished", &control.Unfinished, &arm.Unfinished, &c.Unfinished},
 		{"cut off by the cap", "cut-off", control.CutOff, arm.CutOff, c.CutOff},
-		{"unanswered turns", "", control.Unanswered, arm.Unanswered, c.Unanswered},
+		{"unanswered turns", "unanswered", control.Unanswered, arm.Unanswered, c.Unanswered},
 	} {
 		if share.above == &c.Unfinished || share.above != nil && *share.ours.Value+*share.theirs.Value > 0 {
 			t.addGap(nil, []Cell{label(share.label, share.term)}, phrase.Optional(share.theirs.Value, phrase.Share),
@@ -124,7 +124,7 @@ func (l *Layout) Segments() Table {
 	t := gapTable("By "+l.Breakdown.Tag, "llrrr", Cell{Text: l.Breakdown.Tag}, label("arm", ""), label("calls", ""), label("unfinished", "unfinished"), l.primaryHead())
 	decided := slices.ContainsFunc(l.Breakdown.Segments, func(s report.Segment) bool { return s.Arms[len(s.Arms)-1].Decision != "" })
 	if decided {
-		t.Header = append(t.Header, label("decision", ""))
+		t.Header = append(t.Header, label("decision", "decision"))
 	}
 	for _, segment := range l.ShownSegments() {
 		head := Cell{Text: segment.Label()}

@@ -129,7 +129,7 @@ func analyse(in Input, alpha float64) *analysis {
 	}
 	in.Tally = turns.Per(in.Per)
 	a := &analysis{Input: in, alpha: alpha, report: &Report{
-		Experiment: e.Name, Description: e.Description, State: e.State, Phase: e.Phase, Filter: in.Filter,
+		Experiment: e.Name, Description: e.Description, State: e.State, Winner: e.Winner, Phase: e.Phase, Filter: in.Filter,
 		Primary: e.PrimaryMeasure(), Margin: cmp.Or(e.Margin, arms.DefaultMargin),
 		Sequential: in.Look != Once, Paired: in.Tally.Pairs != nil || e.Shadow, Shadow: e.Shadow,
 		Per: cmp.Or(in.Per, arms.PerTurn), DataAsOf: in.Freshness.AsOf, Stale: in.Freshness.Stale, StaleCause: in.Freshness.Cause,

@@ -33,6 +33,26 @@ type Earlier struct {
 	Headline string   `json:"headline"`
 }
 
+// Covered lists the phases whose calls the report holds.
+func (r *Report) Covered() []int {
+	if len(r.Phases) > 0 {
+		return r.Phases
+	}
+	return []int{r.Phase}
+}
+
+// ArmsIn names the arms whose calls in one of those phases it holds. An arm
+// that the current experiment has switched off is not pooled.
+func (r *Report) ArmsIn(phase int, current *arms.Experiment) (names []string) {
+	if phase != r.Phase {
+		return weightedArms(current)
+	}
+	for _, arm := range r.Arms {
+		names = append(names, arm.Name)
+	}
+	return names
+}
+
 // pool returns the input with as many of the earlier parts pooled as may be, and quotes the next.
 func (in Input) pool() (_ Input, phases []int, quoted *Earlier) {
 	latest := Period{in.Experiment, cmp.Or(in.Tally, tally.New()), in.Segments}

@@ -12,6 +12,7 @@ type Report struct {
 	Experiment  string       `json:"experiment"`
 	Description string       `json:"description,omitempty"`
 	State       arms.State   `json:"state,omitempty"`
+	Winner      string       `json:"winner,omitempty"` // of a finished experiment
 	Phase       int          `json:"phase,omitempty"`
 	Filter      arms.Filter  `json:"filter,omitzero"`
 	Control     string       `json:"control"`

@@ -225,8 +225,13 @@ func (r *Report) othersText(names []string) (sentences []string) {
 	return sentences
 }
 
+// ControlFails reports whether the control is among the arms that a mismatch is blamed on.
+func (r *Report) ControlFails() bool {
+	return r.SRM.Arm == r.Control || slices.Contains(r.SRM.Others, r.Control)
+}
+
 func (r *Report) controlFailingText() string {
-	if r.SRM.Arm != r.Control && !slices.Contains(r.SRM.Others, r.Control) {
+	if !r.ControlFails() {
 		return ""
 	}
 	share := func(arm ArmSummary) float64 { return *cmp.Or(arm.Unfinished.Value, new(1.0)) }

@@ -10,7 +10,7 @@ import (
 
 // Listing asks for a few of the calls that a report compares.
 type Listing struct {
-	Arm    string // empty for all
+	Arms   []string // nil for all
 	Ending arms.Ending
 	// Metric ranks finished calls, highest first. Other calls come latest first.
 	Metric arms.Metric
@@ -27,8 +27,8 @@ func (s *Store) List(ctx context.Context, id int64, filter arms.Filter, listing 
 	if err != nil {
 		return nil, failed("list calls", err)
 	}
-	if listing.Arm != "" {
-		calls = calls.and("arm = $%d", listing.Arm)
+	if listing.Arms != nil {
+		calls = calls.and("arm = ANY($%d)", listing.Arms)
 	}
 	calls = calls.compared().and(order+` LIMIT $%d`, listing.Limit)
 	err = scanRows(ctx, s.reports, func(r *row) error {

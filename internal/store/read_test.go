@@ -148,7 +148,7 @@ func TestAListingHoldsComparedCallsThatPassTheFilter(t *testing.T) {
 	same(t, "all", [][]string{list(arms.Filter{}, slowest), list(arms.Filter{}, timedOut)}, [][]string{{"1", "7", "6"}, {"9", "3"}})
 	same(t, "one region", [][]string{list(region("r2"), slowest), list(region("r2"), timedOut)}, [][]string{{"5", "2"}, nil})
 	same(t, "errors", list(arms.Filter{}, Listing{Ending: arms.Error}), []string{"8"})
-	same(t, "one arm", list(arms.Filter{}, Listing{Arm: "another", Ending: arms.OK, Metric: arms.Total}), []string{"other-0"})
+	same(t, "one arm", list(arms.Filter{}, Listing{Arms: []string{"another"}, Ending: arms.OK, Metric: arms.Total}), []string{"other-0"})
 	for _, metric := range arms.Metrics {
 		same(t, string(metric), len(list(arms.Filter{}, Listing{Ending: arms.OK, Metric: metric})), 3)
 	}

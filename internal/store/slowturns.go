@@ -44,3 +44,21 @@ func (s *Store) SlowestTurns(ctx context.Context, id int64, filter arms.Filter, 
 	})
 	return turns, failed("find the slowest turns", err)
 }
+
+// CountedInTurns returns the ids of the calls that count only as part of a compared turn:
+// unmatched ones, and retries without a unit.
+func (s *Store) CountedInTurns(ctx context.Context, id int64, filter arms.Filter) (map[string]bool, error) {
+	turns, err := s.selectInPhase(ctx, id, filter)
+	if err != nil {
+		return nil, failed("read the turns' calls", err)
+	}
+	members := turns.compared()
+	members.where = ` WHERE experiment_id = $1 AND id IN (SELECT unnest(call_ids) FROM turns` + members.where + ` AND NOT mixed)`
+	members = members.and(`(flags & $%d <> 0 OR attempt > 0 AND unit IS NULL)`, int16(arms.Unmatched|arms.Unchangeable))
+	ids, err := collect[string](ctx, s.bulk, `SELECT id FROM calls`+members.where, members.args...)
+	counted := make(map[string]bool, len(ids))
+	for _, id := range ids {
+		counted[id] = true
+	}
+	return counted, failed("read the turns' calls", err)
+}

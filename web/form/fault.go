@@ -11,6 +11,8 @@ import (
 // labels names the fields, on the form and in its errors.
 var labels = map[string]string{
 	"name": "Name", "description": "Description", "provider": "Provider", "match.model": "Only calls for this model",
+	"match.tags": "Only calls with these tags", "match.prompt": "Only system prompts with this passage", "app": "App",
+	"traffic": "Traffic, in % of units", "shadow": "Who gets the variants", "shadow_limit": "Most copies in a phase", "turn_gap": "Longest pause in a turn",
 	"interface": "Interface", "assignment": "Who picks the arm", "observational": "The split", "seed": "Seed",
 	"primary": "Primary measure", "margin": "Margin", "guardrails": "Guardrails",
 	"timeout": "Timeout", "first_token_timeout": "First-token timeout", "idle_timeout": "Idle timeout",

@@ -8,7 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"strconv"
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -27,6 +26,13 @@ var experimentFields = []field[arms.Experiment]{
 	prose("description", func(e *arms.Experiment) *string { return &e.Description }),
 	line("provider", func(e *arms.Experiment) *string { return &e.Provider }),
 	line("match.model", func(e *arms.Experiment) *string { return &e.Match.Model }),
+	{"match.tags", showTags, readTags},
+	prose("match.prompt", func(e *arms.Experiment) *arms.Text { return &e.Match.Prompt }),
+	line("app", func(e *arms.Experiment) *string { return &e.App }),
+	{"traffic", showTraffic, readTraffic},
+	flag("shadow", func(e *arms.Experiment) *bool { return &e.Shadow }),
+	{"shadow_limit", showShadowLimit, readShadowLimit},
+	parsed("turn_gap", func(e *arms.Experiment) *arms.Duration { return &e.TurnGap }),
 	line("interface", func(e *arms.Experiment) *arms.Interface { return &e.Interface }),
 	line("assignment", func(e *arms.Experiment) *arms.Assignment { return &e.Assignment }),
 	line("seed", func(e *arms.Experiment) *string { return &e.Seed }),
@@ -35,7 +41,7 @@ var experimentFields = []field[arms.Experiment]{
 	parsed("timeout", func(e *arms.Experiment) *arms.Duration { return &e.Timeout }),
 	parsed("first_token_timeout", func(e *arms.Experiment) *arms.Duration { return &e.FirstTokenTimeout }),
 	parsed("idle_timeout", func(e *arms.Experiment) *arms.Duration { return &e.IdleTimeout }),
-	{"observational", showObservational, func(e *arms.Experiment, text string) error { e.Observational = text != ""; return nil }},
+	flag("observational", func(e *arms.Experiment) *bool { return &e.Observational }),
 	{"guardrails", showGuardrails, readGuardrails},
 }
 
@@ -114,6 +120,13 @@ func prose[T any, S ~string](name string, at func(*T) *S) field[T] {
 	}}
 }
 
+func flag[T any](name string, at func(*T) *bool) field[T] {
+	return field[T]{name, func(t *T) string { return map[bool]string{true: "yes"}[*at(t)] }, func(t *T, text string) error {
+		*at(t) = text != ""
+		return nil
+	}}
+}
+
 type quantity interface {
 	comparable
 	fmt.Stringer
@@ -156,118 +169,4 @@ func object[T any](name string, at func(*T) *map[string]json.RawMessage) field[T
 		}
 		return nil
 	}}
-}
-
-func showObservational(e *arms.Experiment) string {
-	if e.Observational {
-		return "yes"
-	}
-	return ""
-}
-
-func showGuardrails(e *arms.Experiment) string {
-	lines := make([]string, len(e.Guardrails))
-	for i, rule := range e.Guardrails {
-		lines[i] = rule.String()
-	}
-	return strings.Join(lines, "\n")
-}
-
-func readGuardrails(e *arms.Experiment, text string) error {
-	e.Guardrails = nil
-	for line := range strings.Lines(text) {
-		if line = strings.TrimSpace(line); line == "" {
-			continue
-		}
-		rule, err := arms.ParseRule(line)
-		if err != nil {
-			return err
-		}
-		e.Guardrails = append(e.Guardrails, rule)
-	}
-	return nil
-}
-
-func showNumber(n *float64) string {
-	if n == nil {
-		return ""
-	}
-	return strconv.FormatFloat(*n, 'f', -1, 64)
-}
-
-func readWeight(a *arms.Arm, text string) error {
-	if a.Weight = nil; strings.TrimSpace(text) == "" {
-		return nil
-	}
-	weight, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-	if err != nil {
-		return fmt.Errorf("%.40q is not a number", text)
-	}
-	a.Weight = &weight
-	return nil
-}
-
-func showPrice(a *arms.Arm) string {
-	if a.Price == nil {
-		return ""
-	}
-	parts := []string{showNumber(&a.Price.Input), showNumber(&a.Price.Output), showNumber(a.Price.Cached), showNumber(a.Price.CacheWrite)}
-	if a.Price.CacheWrite != nil {
-		parts[2] = showNumber(new(a.Price.OfCached()))
-	}
-	return strings.TrimRight(strings.Join(parts, " / "), " /")
-}
-
-func readPrice(a *arms.Arm, text string) error {
-	if a.Price = nil; strings.TrimSpace(text) == "" {
-		return nil
-	}
-	fault := fmt.Errorf("%.40q is not two to four prices, like 1.25 / 10 / 0.125", text)
-	var prices []float64
-	for part := range strings.SplitSeq(text, "/") {
-		price, err := strconv.ParseFloat(strings.Trim(part, " $"), 64)
-		if err != nil {
-			return fault
-		}
-		prices = append(prices, price)
-	}
-	if len(prices) < 2 || len(prices) > 4 {
-		return fault
-	}
-	a.Price = &arms.Price{Input: prices[0], Output: prices[1]}
-	if len(prices) > 2 {
-		a.Price.Cached = &prices[2]
-	}
-	if len(prices) > 3 {
-		a.Price.CacheWrite = &prices[3]
-	}
-	return nil
-}
-
-// The ways to change the system prompt, of which an arm has at most one.
-const (
-	wholePrompt = "whole"
-	onePassage  = "passage"
-)
-
-func showPromptChange(a *arms.Arm) string {
-	switch {
-	case a.System != nil:
-		return wholePrompt
-	case a.SystemReplace != nil:
-		return onePassage
-	}
-	return ""
-}
-
-// keepPromptChange drops what was typed into the fields of a way not chosen.
-func keepPromptChange(a *arms.Arm, chosen string) {
-	system, passage := own(&a.System), own(&a.SystemReplace)
-	a.System, a.SystemReplace = nil, nil
-	switch chosen {
-	case wholePrompt:
-		a.System = system
-	case onePassage:
-		a.SystemReplace = passage
-	}
 }

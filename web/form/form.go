@@ -57,11 +57,15 @@ func Posted(values url.Values) *Form {
 	return f
 }
 
-// Reweigh takes the weights from a shorter form, which holds only those and the version.
-func (f *Form) Reweigh(values url.Values) {
+// Resplit takes what a shorter form holds of the weights, the traffic and the shadow.
+func (f *Form) Resplit(values url.Values) {
 	f.values.Set("version", values.Get("version"))
-	for i, arm := range f.arms {
-		arm.Set("weight", values.Get(armField(i, "weight")))
+	for _, group := range append(f.Arms(), f.Settings()) {
+		for _, name := range []string{"weight", "traffic", "shadow"} {
+			if typed, ok := values[group.prefix+name]; ok {
+				group.values[name] = typed
+			}
+		}
 	}
 }
 
@@ -73,8 +77,8 @@ func (f *Form) Experiment(base *arms.Experiment) (*arms.Experiment, error) {
 	if err := read(experimentFields, &next, f.values, ""); err != nil {
 		return nil, err
 	}
-	if next.Timeout == 0 && strings.TrimSpace(f.values.Get("timeout")) != "" {
-		return nil, &arms.FieldError{Field: "timeout", Problem: fmt.Sprintf("cannot be 0, since every call needs an end: leave it empty for %s", arms.DefaultTimeout)}
+	if err := next.CheckZeros(func(key string) bool { return strings.TrimSpace(f.values.Get(key)) != "" }); err != nil {
+		return nil, err
 	}
 	for i, values := range f.arms {
 		arm := &next.Arms[i]

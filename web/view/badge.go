@@ -1,8 +1,6 @@
 package view
 
 import (
-	"slices"
-
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
@@ -20,6 +18,22 @@ var stateBadges = map[arms.State]Badge{
 
 // StateBadge shows an experiment's state.
 func StateBadge(state arms.State) Badge { return stateBadges[state] }
+
+var decisionBadges = map[report.Decision]Badge{
+	report.DecisionBroken:   {Tone: "bad", Icon: "alert"},
+	report.DecisionReject:   {Tone: "bad", Icon: "cross"},
+	report.DecisionTradeOff: {Tone: "warn", Icon: "both"},
+	report.DecisionShip:     {Tone: "good", Icon: "check"},
+	report.DecisionEither:   {Tone: "info", Icon: "equal"},
+	report.DecisionWait:     {Tone: "neutral", Icon: "wait"},
+}
+
+// DecisionBadge shows what to do with an arm.
+func DecisionBadge(d report.Decision) Badge {
+	badge := decisionBadges[d]
+	badge.Text = phrase.Capital(d.Label())
+	return badge
+}
 
 var verdictBadges = map[report.Verdict]Badge{
 	report.Faster:        {"good", "down", "Faster"},
@@ -54,40 +68,4 @@ func (r *Report) Health() Badge {
 		badge.Text += ": " + r.Diagnosis()
 	}
 	return badge
-}
-
-// Outlooks lists the arms that are still undecided.
-func (r *Report) Outlooks() []*render.Arm {
-	return slices.DeleteFunc(r.Variants(), func(arm *render.Arm) bool { return arm.Comparison.Outlook == nil })
-}
-
-// Count is how many arms have one verdict.
-type Count struct {
-	Badge Badge
-	Arms  int
-}
-
-var byUrgency = []report.Verdict{report.Untrustworthy, report.Failing, report.Slower, report.Faster, report.Same, report.Undecided}
-
-// Verdicts counts the arms by verdict, the most urgent first.
-func (r *Report) Verdicts() (counts []Count) {
-	for _, verdict := range byUrgency {
-		arms := slices.DeleteFunc(r.Variants(), func(arm *render.Arm) bool { return arm.Comparison.Verdict != verdict })
-		if len(arms) > 0 {
-			counts = append(counts, Count{verdictBadges[verdict], len(arms)})
-		}
-	}
-	return counts
-}
-
-// Lead is the most urgent verdict, unless some arms are faster and others worse.
-func (r *Report) Lead() Badge {
-	counts := r.Verdicts()
-	switch {
-	case len(counts) == 0:
-		return verdictBadges[report.Undecided]
-	case slices.ContainsFunc(counts[1:], func(c Count) bool { return c.Badge == verdictBadges[report.Faster] }):
-		return Badge{Tone: "info", Icon: "both"}
-	}
-	return counts[0].Badge
 }

@@ -3,6 +3,7 @@ package view
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -32,12 +33,40 @@ func Setup(e *arms.Experiment) (setups []ArmSetup) {
 	for i, share := range e.Shares() {
 		arm := &e.Arms[i]
 		setup := ArmSetup{Series: NewSeries(i, arm.Name), Settings: settings(arm), Prompts: promptChanges(arm, e.Control())}
-		if !e.Observational {
-			setup.Share = phrase.Share(share)
+		switch {
+		case e.Shadow && i > 0:
+			setup.Share = "copies only"
+		case e.Shadow:
+			setup.Share = "every user"
+		case !e.Observational:
+			setup.Share = phrase.Share(share*e.Coverage()) + " of units"
 		}
 		setups = append(setups, setup)
 	}
 	return setups
+}
+
+// Reach says which calls an experiment is on, where that is not simply all of its own.
+func Reach(e *arms.Experiment) (parts []string) {
+	if e.Shadow {
+		parts = append(parts, "shadow")
+	}
+	if e.Coverage() < 1 {
+		parts = append(parts, e.Traffic.String()+" of traffic")
+	}
+	if e.AppName() != e.Name {
+		parts = append(parts, "app "+e.App)
+	}
+	if e.Match.Model != "" {
+		parts = append(parts, "model "+e.Match.Model)
+	}
+	if len(e.Match.Tags) > 0 {
+		parts = append(parts, phrase.Filter(arms.Filter{Tags: e.Match.Tags}))
+	}
+	if e.Match.Prompt != "" {
+		parts = append(parts, fmt.Sprintf("prompt has %.30q", e.Match.Prompt))
+	}
+	return parts
 }
 
 func settings(arm *arms.Arm) []Setting {
