@@ -92,7 +92,7 @@ func TestTheFirstScreenSaysWhatToDoAndWhetherToTrustIt(t *testing.T) {
 		b.onFirstScreen("#verdict h2", "#verdict .trust", "#measure")
 	}
 	v := visit(t, server)
-	v.get("/experiments/wait").want(t, http.StatusOK, "outlook", "to show a change of 10% in", "as a shadow")
+	v.get("/experiments/wait").want(t, http.StatusOK, "plan", "to show a change of 10% in", "as a shadow")
 	v.get("/experiments/trade-off").want(t, http.StatusOK, "differences", "Harm: Its answers finish", "which breaks total.p50")
 }
 
@@ -126,7 +126,7 @@ func TestTheListPutsThoseThatNeedSomeoneFirst(t *testing.T) {
 	want := []string{"guarded", "broken", "ship", "unmet"}
 
 	b.open("/")
-	if listed := evaluate[[]string](b, names); !slices.Equal(listed[:5], append(want, "a-quiet-00")) {
+	if listed := evaluate[[]string](b, names); !slices.Equal(listed[:5], append(want, "wait")) {
 		t.Errorf("the list is %v, want it to start with %v", listed, want)
 	}
 	b.await("#experiment-guarded", saved(t, server, "guarded").Reason[:30])

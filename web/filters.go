@@ -23,7 +23,7 @@ var filterNames = []string{"phase", "since", "until", "tag", "source", "by", "pr
 
 // filters is the form above a report. All that it holds is in the page's address.
 // Every link that it makes names the phase, so that it shows the same calls later,
-// unless the report pools several.
+// unless the report may pool several.
 type filters struct {
 	name   string
 	values url.Values
@@ -51,6 +51,9 @@ func newFilters(name string, address url.Values, phases []arms.Phase) filters {
 		Primary: control("primary", "Judge by").Or("", "default"),
 		Per:     control("per", "Per").Or("", "turn"),
 	}
+	if last := len(phases) - 1; last > 0 && phases[last].Experiment.PoolsWith(&phases[last-1].Experiment) {
+		f.Phase.Value = values.Get("phase") // naming the latest would leave out the others
+	}
 	for _, phase := range slices.Backward(phases) {
 		number := strconv.Itoa(phase.Number)
 		f.Phase = f.Phase.Or(number, number+", from "+phrase.Moment(phase.StartedAt))
@@ -71,8 +74,8 @@ func (f *filters) refuse(fault *arms.FieldError) string {
 
 // offer adds the choices that the report's calls allow.
 func (f *filters) offer(r *report.Report) {
-	if f.shown = r.Filter; len(r.Phases) > 1 { // naming one would leave out the others
-		f.Phase.Value, f.Phase.Options[0].Label = "", "pooled"
+	if f.shown = r.Filter; len(r.Phases) > 1 {
+		f.Phase.Options[0].Label = "pooled"
 	}
 	var tags, measures []string
 	for _, tag := range r.Tags {

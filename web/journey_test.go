@@ -78,9 +78,9 @@ func TestAnExperimentIsRunFromStartToFinishInABrowser(t *testing.T) {
 	b.fill("tag", "region:eu")
 	b.press("#filters button")
 	b.await("#verdict", "region=eu")
-	b.expect(`location.search === "?phase=2&tag=region%3Aeu"`)
+	b.expect(`location.search === "?tag=region%3Aeu"`)
 	b.press(".chip")
-	b.expect(`location.search === "?phase=2"`)
+	b.await("#scope", "phases 1 and 2")
 
 	b.press("#pause")
 	b.await("#paused", "Everyone gets control")

@@ -121,7 +121,8 @@ func (p *listPage) matching(rows []listRow) (found []listRow) {
 		}
 	}
 	slices.SortStableFunc(found, func(a, b listRow) int {
-		return cmp.Or(cmp.Compare(b.Need, a.Need), slices.Index(listOrder, a.State)-slices.Index(listOrder, b.State))
+		byState := slices.Index(listOrder, a.State) - slices.Index(listOrder, b.State)
+		return cmp.Or(cmp.Compare(b.Need, a.Need), byState, cmp.Compare(min(b.Calls, 1), min(a.Calls, 1)))
 	})
 	return found
 }

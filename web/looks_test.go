@@ -33,7 +33,7 @@ func gallery(t *testing.T, see func(b *browser, name string)) {
 	show("new", "/new")
 	stock(t, server)
 	show("list", "/")
-	for _, name := range []string{"support-bot", "no-data", "twenty-arms", "unlogged", "agent", "ship", "trade-off", "either", "wait", "shadow"} {
+	for _, name := range []string{"support-bot", "no-data", "twenty-arms", "unlogged", "agent", "ship", "trade-off", "either", "wait", "control-fails", "guarded", "shadow"} {
 		show(name, "/experiments/"+name)
 	}
 	b.click("[data-opens=ramp]")
@@ -69,10 +69,10 @@ func stock(t *testing.T, server *servertest.Server) {
 	stockTwentyArms(t, server)
 	stockAgent(t, server)
 	stockShadow(t, server)
-	for _, name := range []string{"ship", "trade-off", "either", "wait"} {
+	for _, name := range []string{"ship", "trade-off", "either", "wait", "control-fails"} {
 		stockDecision(t, server, name)
 	}
-	stockList(t, server, 65-10)
+	stockList(t, server, 65-11)
 }
 
 // overflow lists what sticks out of the window, outside a box that scrolls.

@@ -3,7 +3,6 @@ package web_test
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -114,12 +113,11 @@ func TestPooledPhasesAreTheSameInTheReportItsListsAndItsDownloads(t *testing.T) 
 	b.press("#filters button")
 	pooled = slices.DeleteFunc(pooled, func(c arms.Call) bool { return c.Ending != arms.OK })
 	slices.SortFunc(pooled, func(a, b arms.Call) int { return int(b.InputTokens.Value - a.InputTokens.Value) })
-	var want []string
-	for _, c := range pooled[:25] {
-		want = append(want, c.ID)
-	}
 	listed := evaluate[[]string](b, `[...document.querySelectorAll("#calls td:last-child bdi")].map((id) => id.textContent)`)
-	if slices.Sort(listed); !slices.Equal(listed, slices.Sorted(slices.Values(want))) || !strings.HasPrefix(listed[0], "call-2") {
-		t.Errorf("the list is %v, want %v", listed, want)
+	ranksAs := func(id string, want arms.Call) bool { // calls may tie
+		return slices.ContainsFunc(pooled, func(c arms.Call) bool { return c.ID == id && c.InputTokens == want.InputTokens })
+	}
+	if !slices.EqualFunc(listed, pooled[:25], ranksAs) {
+		t.Errorf("the list is %v, want the longest prompts of both phases", listed)
 	}
 }

@@ -19,9 +19,9 @@ const shownPlaces = 4
 // Evidence is what the summary says after its headline.
 func (r *Report) Evidence() string { return strings.TrimPrefix(r.Summary, r.Headline) }
 
-// Cause gives the first reason for the leading arm's gap, unless a mismatch is the story.
+// Cause gives the first reason why a lone variant does harm, unless a mismatch has told it.
 func (r *Report) Cause() string {
-	if len(r.Ranking) != 1 || r.Fault != "" || r.Mismatch() || r.Decision == report.DecisionWait {
+	if len(r.Ranking) != 1 || r.Mismatch() || r.Decision != report.DecisionReject && r.Decision != report.DecisionTradeOff {
 		return ""
 	}
 	return strings.Join(first(r.Named(r.Ranking[0]).Findings(), 1), "")

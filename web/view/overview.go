@@ -2,6 +2,7 @@ package view
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -38,7 +39,7 @@ func OverviewOf(e *arms.Experiment, r *Report) Overview {
 		o = r.overview()
 	}
 	if e.Reason != "" {
-		o.Need, o.Warnings = Guardrails, slices.Insert(o.Warnings, 0, e.Reason)
+		o.Need, o.Warnings = Guardrails, slices.Insert(o.Warnings, 0, strings.TrimPrefix(e.Reason, o.Headline+" "))
 	} else if e.State != arms.StateRunning { // someone has seen to it
 		o.Need = NoNeed
 	}
