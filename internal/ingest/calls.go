@@ -92,7 +92,7 @@ func (b *callBatch) take(ctx context.Context, rows Rows) (*Receipt, error) {
 
 // findStart gives a record that has only an id the arm of its start.
 func (b *callBatch) findStart(call *arms.Call) error {
-	if call.Arm != "" || call.ID == "" || arms.CheckUnit(call.ID) != nil {
+	if storable := arms.CheckUnit(call.ID) == nil; call.Arm != "" || call.ID == "" || !storable {
 		return nil
 	}
 	start, ok := b.started.Peek(startKey{b.experiment.ID, call.ID})
