@@ -62,14 +62,15 @@ func decisions() (cases []Case) {
 
 // soundDecisions shows that those are not got right by refusing to decide.
 func soundDecisions() []Case {
-	alike := func(ratio float64) world {
-		return streaming(2500, ratio, scored(0.9, 0.9), cutOff(0.05, 0.05), endToEnd(1, 1))
+	alike := func(units int, ratio float64) world {
+		return streaming(units, ratio, scored(0.9, 0.9), cutOff(0.05, 0.05), endToEnd(1, 1))
 	}
 	leaving := world{units: 6000, ratio: 0.8, noted: true, fate: impatient}
 	return []Case{
-		{"20% faster, 2,500 repeat users, with equal scores, e2e and cut-offs: ship", 0.9, 1, alike(0.8), 1, all(decided(report.DecisionShip))},
-		{"An equal arm with the same: reject, ever in 10 looks", 0, 0.05, alike(1), 10, all(decided(report.DecisionReject))},
-		{"The same, in a file", 0, 0.05, alike(1), 0, all(decided(report.DecisionReject))},
+		{"20% faster, 2,500 repeat users an arm, with equal scores, e2e and cut-offs: ship", 0.9, 1, alike(5000, 0.8), 1, all(decided(report.DecisionShip))},
+		{"The same, with half the users", 0, 1, alike(2500, 0.8), 1, all(decided(report.DecisionShip))},
+		{"An equal arm of 1,250 users: reject, ever in 10 looks", 0, 0.05, alike(2500, 1), 10, all(decided(report.DecisionReject))},
+		{"The same, in a file", 0, 0.05, alike(2500, 1), 0, all(decided(report.DecisionReject))},
 		{"20% faster, 6,000 users, with timeouts and abandonment: withheld", 0, 0.05, leaving, 1, all(withheld)},
 		{"Twice as fast, 900 users, nothing dropped: a ceiling is reported", 0, 0.02, world{units: 900, ratio: 0.5}, 0, all(findsCeiling)},
 	}

@@ -133,7 +133,7 @@ func (a *Arm) Presumed(metric arms.Metric) int64 { return a.readingsOf(metric)[p
 func (a *Arm) CutShortAfter(metric arms.Metric, value float64) (calls int64) {
 	for _, b := range a.readingsOf(metric)[censoredAt].filledBins() {
 		if valueOf(b.largest) > value {
-			calls += int64(b.calls)
+			calls += b.calls
 		}
 	}
 	return calls
