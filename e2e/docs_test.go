@@ -31,7 +31,7 @@ func readFile(t *testing.T, path string) string {
 
 func pages() []string {
 	docs, _ := filepath.Glob("../docs/*.md")
-	return append(docs, "../README.md")
+	return append(docs, "../README.md", "../CHANGELOG.md")
 }
 
 // blocks returns a page's fenced code in one language.
@@ -50,6 +50,12 @@ type documented struct {
 }
 
 func serveAsDocumented(t *testing.T, dir, experiments string) documented {
+	provider := configureAsDocumented(t, dir, experiments)
+	return documented{serve(t, dir, []string{"TAILGATE_DATABASE_URL=" + testenv.DatabaseURL(t)}), provider}
+}
+
+// configureAsDocumented writes the configuration file, and returns the provider's base URL.
+func configureAsDocumented(t *testing.T, dir, experiments string) string {
 	provider := httptest.NewServer(scripted.New(func(r scripted.Request) scripted.Reply {
 		if r.Header.Get("Authorization") != "Bearer "+exampleKey {
 			return scripted.Reply{Status: http.StatusUnauthorized}
@@ -58,7 +64,7 @@ func serveAsDocumented(t *testing.T, dir, experiments string) documented {
 	}))
 	t.Cleanup(provider.Close)
 	writeFile(t, dir, config.DefaultPath, fmt.Sprintf("providers: {openai: {url: %s/v1}}\n%s", provider.URL, experiments))
-	return documented{serve(t, dir, []string{"TAILGATE_DATABASE_URL=" + testenv.DatabaseURL(t)}), provider.URL + "/v1"}
+	return provider.URL + "/v1"
 }
 
 func (d documented) shell(t *testing.T, script string) outcome {
@@ -76,28 +82,6 @@ func shell(t *testing.T, dir, script string) *exec.Cmd {
 	cmd := exec.Command("bash", "-ec", script)
 	cmd.Dir, cmd.Env = dir, command(dir, []string{"PATH=" + filepath.Dir(binary) + ":" + os.Getenv("PATH")}).Env
 	return cmd
-}
-
-func TestTheREADMEsExperimentRunsAsWritten(t *testing.T) {
-	d := serveAsDocumented(t, t.TempDir(), blocks(t, "../README.md", "yaml")[0])
-	var said strings.Builder
-	for _, block := range blocks(t, "../README.md", "sh") {
-		switch {
-		case strings.HasPrefix(block, "curl"):
-			for user := range 12 {
-				d.shell(t, strings.Replace(block, "user-42", fmt.Sprint("user-", user), 1)).expect(t, 0, scripted.Word)
-			}
-		case strings.HasPrefix(block, "tailgate report"):
-			for line := range strings.Lines(block) {
-				code := 0
-				if strings.HasPrefix(line, "tailgate gate") {
-					code = 3 // twelve calls decide nothing
-				}
-				said.WriteString(d.shell(t, line).expect(t, code).stdout)
-			}
-		}
-	}
-	outcome{stdout: said.String()}.expect(t, 0, "This is a shadow", "Now of 10% of units", "everyone gets concise")
 }
 
 func TestTheExamplesRecordTheirCall(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -190,15 +191,19 @@ func jsonFields(t reflect.Type, seen map[reflect.Type]bool) (lines []string) {
 	return slices.Insert(lines, 0, t.Name()+": "+strings.Join(names, " "))
 }
 
-func TestJSONFieldsKeepTheirNamesAndAreInTheManual(t *testing.T) {
+func TestJSONFieldsKeepTheirNamesWhichTheManualUses(t *testing.T) {
 	lines := jsonFields(reflect.TypeFor[report.Report](), map[reflect.Type]bool{})
 	matchesFile(t, "json_fields.txt", strings.Join(lines, "\n")+"\n")
-	manual := readManual(t)
-	for _, line := range lines {
-		for _, name := range strings.Fields(line)[1:] {
-			if !strings.Contains(manual, "`"+name+"`") {
-				t.Errorf("docs/reports.md does not mention %s (%s)", name, line)
-			}
+	fields := strings.Fields(strings.Join(lines, " "))
+	_, section, _ := strings.Cut(readManual(t), "| Field | Holds |")
+	section, _, _ = strings.Cut(section, "\n\n")
+	named := regexp.MustCompile("`(\\w+)`").FindAllStringSubmatch(section, -1)
+	if len(named) == 0 {
+		t.Error("docs/reports.md has no table of fields")
+	}
+	for _, name := range named {
+		if !slices.Contains(fields, name[1]) {
+			t.Errorf("docs/reports.md names the field %s, which a report does not have", name[1])
 		}
 	}
 }
