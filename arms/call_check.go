@@ -18,9 +18,12 @@ const (
 	maxClockError = 366 * 24 * time.Hour
 )
 
+// neverTooLate spares nearly every call a reading of the clock.
+var neverTooLate = time.Now().Add(maxClockError / 2)
+
 // Check returns the first reason to refuse an ended call from outside.
 func (c *Call) Check() error {
-	if time.Until(c.StartedAt) > maxClockError {
+	if c.StartedAt.After(neverTooLate) && time.Until(c.StartedAt) > maxClockError {
 		return fmt.Errorf("started_at is in the year %d, more than a year in the future", c.StartedAt.Year())
 	}
 	return c.CheckStorable()

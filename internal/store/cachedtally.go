@@ -92,7 +92,7 @@ func (c *cachedTally) catchUp(ctx context.Context, tx pgx.Tx, state *phaseState)
 				}
 				part.through, part.byValue[""] = state.Folded[class], &valueTally{layers: layers}
 			} else if packs, ok := state.packsFor(c.Experiment, &c.Filter); ok && class == finalRows {
-				if err := scanPacks(ctx, tx, &c.Filter, c.adder(part), `SELECT of_turns, data FROM packs`+packs.where, packs.args...); err != nil {
+				if err := c.foldPacks(ctx, tx, packs, part); err != nil {
 					return err
 				}
 				part.through = state.Folded[class]
@@ -133,23 +133,31 @@ func (c *cachedTally) adder(to *partialTally) func(*row) error {
 			sum = new(valueTally)
 			to.byValue[value] = sum
 		}
-		addRow(&sum.layers, r, to.through, c.Timeline)
-		if !c.stored && !r.history.storedBy(to.through) && r.layer().Assigned(&r.Call) {
-			sum.units.Add(&r.Call)
-		}
+		c.add(sum, r, to.through)
 		if len(to.byValue) > arms.MaxTagValues {
 			return &Refusal{fmt.Sprintf("tag %q has more than %d values, too many to break a report down by", c.By, arms.MaxTagValues)}
 		}
 		if to.rows++; to.rows%pageRows != 0 {
 			return nil
 		}
-		size := c.size()
-		if size > c.limits.one {
-			return &Refusal{fmt.Sprintf("this report would need more than %d MB of memory, for its many units or tag values: "+
-				"narrow it to a shorter time or by a tag", c.limits.one>>20)}
-		}
-		return c.memory.Hold(size)
+		return c.holdMemory()
 	}
+}
+
+func (c *cachedTally) add(sum *valueTally, r *row, after int64) {
+	addRow(&sum.layers, r, after, c.Timeline)
+	if !c.stored && !r.history.storedBy(after) && r.layer().Assigned(&r.Call) {
+		sum.units.Add(&r.Call)
+	}
+}
+
+func (c *cachedTally) holdMemory() error {
+	size := c.size()
+	if size > c.limits.one {
+		return &Refusal{fmt.Sprintf("this report would need more than %d MB of memory, for its many units or tag values: "+
+			"narrow it to a shorter time or by a tag", c.limits.one>>20)}
+	}
+	return c.memory.Hold(size)
 }
 
 func (c *cachedTally) sum(state *phaseState, parts ...*partialTally) map[string]*tally.Tally {

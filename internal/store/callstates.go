@@ -49,10 +49,10 @@ func (cs *callStates) read(ctx context.Context, w *writer) error {
 	var open bool
 	err := w.tx.QueryRow(ctx, query, w.id).Scan(&open, &cs.anyWaiting)
 	if err == nil {
-		err = cs.readRows(ctx, w, "calls")
+		err = cs.readRows(ctx, w, "calls", w.seen.sift(cs.ids))
 	}
 	if err == nil && open {
-		err = cs.readRows(ctx, w, "open_calls")
+		err = cs.readRows(ctx, w, "open_calls", cs.ids)
 	}
 	if err == nil && cs.anyWaiting {
 		err = cs.readWaiting(ctx, w)
@@ -63,8 +63,8 @@ func (cs *callStates) read(ctx context.Context, w *writer) error {
 	return err
 }
 
-func (cs *callStates) readRows(ctx context.Context, w *writer, table string) error {
-	rows, err := readRows(ctx, w.tx, table+byID, w.id, cs.ids)
+func (cs *callStates) readRows(ctx context.Context, w *writer, table string, ids []string) error {
+	rows, err := readRows(ctx, w.tx, table+byID, w.id, ids)
 	for _, r := range rows {
 		s := cs.of(r.ID)
 		s.stored, s.latest = r, r

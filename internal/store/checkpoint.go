@@ -24,15 +24,18 @@ func addRow(to *tally.Layers, r *row, after int64, withTimeline bool) {
 	}
 }
 
-// segmentTallies sums some rows of a phase, in each of their segments.
+// maxCombinations bounds the memory of segmentTallies. Past it, a row is added once for each of its segments.
+const maxCombinations = 32
+
+// segmentTallies sums some rows of a phase. Rows that are in the same segments are summed together, and so only once.
 type segmentTallies struct {
 	state   *phaseState
-	tallies [maxSegments]tally.Layers
-	packer  *packer // nil unless the rows are final, and all such before them are packed
+	tallies map[bitSet]*tally.Layers // by the segments that each is for
+	packer  *packer                  // nil unless the rows are final, and all such before them are packed
 }
 
 func (state *phaseState) newTallies(class rowClass) *segmentTallies {
-	sums := &segmentTallies{state: state}
+	sums := &segmentTallies{state: state, tallies: map[bitSet]*tally.Layers{}}
 	if class == finalRows && (state.Folded[class] == 0 || state.PackLayout == packLayout) {
 		sums.packer = newPacker()
 	}
@@ -44,12 +47,23 @@ func (sums *segmentTallies) add(r *row, after int64) {
 		return
 	}
 	segments := sums.state.segmentsOf(r.Tags)
-	for position := range segments.all() {
-		addRow(&sums.tallies[position], r, after, true)
+	if sums.tallies[segments] != nil || len(sums.tallies) < maxCombinations {
+		addRow(sums.of(segments), r, after, true)
+	} else {
+		for position := range segments.all() {
+			addRow(sums.of(1<<position), r, after, true)
+		}
 	}
 	if pk := sums.packer; pk != nil && (len(pk.full) == maxFullPacks || pk.add(r, after, segments) != nil) {
 		sums.packer = nil // filters will read the rows themselves
 	}
+}
+
+func (sums *segmentTallies) of(segments bitSet) *tally.Layers {
+	if sums.tallies[segments] == nil {
+		sums.tallies[segments] = new(tally.Layers)
+	}
+	return sums.tallies[segments]
 }
 
 // checkpoint brings a phase's stored tallies up to date. The final calls that this
@@ -94,9 +108,14 @@ func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class ro
 			return err
 		}
 	}
-	for position := range sums.tallies {
-		added := &sums.tallies[position]
-		if *added == (tally.Layers{}) {
+	for position := range state.Segments {
+		var added tally.Layers
+		for segments, layers := range sums.tallies {
+			if segments&(1<<position) != 0 {
+				added.Merge(layers)
+			}
+		}
+		if added == (tally.Layers{}) {
 			continue
 		}
 		key := tallyKey{w.id, state.phase, class, position}
@@ -104,13 +123,13 @@ func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class ro
 		if err != nil {
 			return err
 		}
-		stored.Merge(added)
+		stored.Merge(&added)
 		for layer, t := range stored {
 			if added[layer] != nil && err == nil {
 				err = key.write(ctx, w.tx, tally.Layer(layer), t)
 			}
 		}
-		if *added = (tally.Layers{}); err != nil {
+		if err != nil {
 			return err
 		}
 	}

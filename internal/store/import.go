@@ -18,7 +18,9 @@ const importChunk = 5000
 func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call, error]) (added int64, err error) {
 	named := false
 	err = change(ctx, s.bulk, id, waitForLock, func(w *writer) error {
-		w.importing = true
+		if w.importing = true; w.batch == 1 {
+			w.seen = make(seenIDs, seenIDWords)
+		}
 		job := importer{writer: w, folds: map[int]*segmentTallies{}}
 		if err := job.run(ctx, calls); err != nil {
 			return err
@@ -38,6 +40,27 @@ func (s *Store) Import(ctx context.Context, id int64, calls iter.Seq2[*arms.Call
 		return 0, failed("import calls", err)
 	}
 	return added, nil
+}
+
+// seenIDs has a bit for each id's hash. An import into a new experiment then looks up only the ids that may have come before.
+type seenIDs []uint64
+
+const seenIDWords = 1 << 19 // 4 MB, with which 2 in 100 of a million new ids are looked up
+
+// sift notes the ids, and returns those that it may have seen. A nil seenIDs may have seen any.
+func (seen seenIDs) sift(ids []string) (maybe []string) {
+	if seen == nil {
+		return ids
+	}
+	for _, id := range ids {
+		h := uint64(hash(id))
+		word, bit := &seen[h/64%seenIDWords], uint64(1)<<(h%64)
+		if *word&bit != 0 {
+			maybe = append(maybe, id)
+		}
+		*word |= bit
+	}
+	return maybe
 }
 
 type importer struct {

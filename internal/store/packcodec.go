@@ -8,6 +8,8 @@ import (
 
 	"github.com/jackc/pgx/v5"
 	"github.com/jackc/pgx/v5/pgtype"
+
+	"github.com/tailgate-ab/tailgate/arms"
 )
 
 // packLayout changes with the columns. A phase whose packs have another is read row by row.
@@ -29,6 +31,16 @@ type packCodec struct {
 	encoders []pgtype.EncodePlan
 	scanners []pgtype.ScanPlan
 	value    []byte
+}
+
+// packCodecs has one for calls and one for turns.
+type packCodecs map[bool]*packCodec
+
+func (codecs packCodecs) of(isTurn bool) *packCodec {
+	if codecs[isTurn] == nil {
+		codecs[isTurn] = newPackCodec(isTurn)
+	}
+	return codecs[isTurn]
 }
 
 func newPackCodec(isTurn bool) *packCodec {
@@ -83,11 +95,15 @@ func (c *packCodec) appendRow(p *pack) error {
 	return nil
 }
 
-// scan visits the rows of a pack. The row is reused, with its maps.
-func (c *packCodec) scan(data []byte, visit func(*row) error) error {
+// scan visits the rows of a pack that pass the filter. The row is reused, with its maps.
+func (codecs packCodecs) scan(p *pack, filter *arms.Filter, visit func(*row) error) error {
+	c, data := codecs.of(p.isTurn), p.data
 	for visited := new(row); len(data) > 0; {
 		column := int(data[0])
 		if data = data[1:]; column == endOfRow {
+			if !filter.Keeps(&c.row.Call) {
+				continue
+			}
 			*visited = c.row // the next row builds on the original
 			if err := visit(visited); err != nil {
 				return err

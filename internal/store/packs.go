@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgtype"
 
 	"github.com/tailgate-ab/tailgate/arms"
 )
@@ -38,15 +37,6 @@ type packer struct {
 	codecs packCodecs
 	open   map[packKey]*pack
 	full   []*pack
-}
-
-type packCodecs map[bool]*packCodec
-
-func (codecs packCodecs) of(isTurn bool) *packCodec {
-	if codecs[isTurn] == nil {
-		codecs[isTurn] = newPackCodec(isTurn)
-	}
-	return codecs[isTurn]
 }
 
 func newPacker() *packer { return &packer{codecs: packCodecs{}, open: map[packKey]*pack{}} }
@@ -120,41 +110,6 @@ func (w *writer) completePacks(ctx context.Context, sums *segmentTallies) error 
 	return w.savePacks(ctx, state.phase, sums.packer, true)
 }
 
-// packsFor selects the packs that may have the filter's rows, if they are the quickest way to those.
-func (state *phaseState) packsFor(id int64, filter *arms.Filter) (packs selection, ok bool) {
-	packs = selectCalls(id, &arms.Filter{Phase: state.phase})
-	for tag, value := range filter.Tags {
-		if state.byTag[tag][value] == 0 {
-			return packs, false // a rare value's rows have an index
-		}
-	}
-	packs = packs.and("segments & $%d = $%[1]d", int64(state.segmentsOf(filter.Tags)))
-	if !filter.Since.IsZero() {
-		packs = packs.and("last_start >= $%d", filter.Since)
-	}
-	if !filter.Until.IsZero() {
-		packs = packs.and("(first_start < $%d OR first_start IS NULL)", filter.Until)
-	}
-	return packs, state.PackLayout == packLayout && state.Folded[finalRows] > 0
-}
-
-// scanPacks visits the rows that pass the filter, in the packs that a query returns.
-func scanPacks(ctx context.Context, db querier, filter *arms.Filter, visit func(*row) error, query string, args ...any) error {
-	var isTurn bool
-	var data pgtype.DriverBytes
-	codecs := packCodecs{}
-	rows, _ := db.Query(ctx, query, args...)
-	_, err := pgx.ForEachRow(rows, []any{&isTurn, &data}, func() error {
-		return codecs.of(isTurn).scan(data, func(r *row) error {
-			if !filter.Keeps(&r.Call) {
-				return nil
-			}
-			return visit(r)
-		})
-	})
-	return err
-}
-
 // trimPacks takes out of a phase's packs the rows from before its cutoff, which no filter may ask for.
 func (w *writer) trimPacks(ctx context.Context, state *phaseState) error {
 	const remove = `DELETE FROM packs WHERE experiment_id = $1 AND phase = $2 AND first_start < $3`
@@ -162,9 +117,9 @@ func (w *writer) trimPacks(ctx context.Context, state *phaseState) error {
 		_, err := w.tx.Exec(ctx, remove, w.id, state.phase, state.Cutoff)
 		return err
 	}
-	rest := newPacker()
-	err := scanPacks(ctx, w.tx, &arms.Filter{Since: state.Cutoff}, func(r *row) error {
-		return rest.add(r, 0, state.segmentsOf(r.Tags))
+	rest, codecs := newPacker(), packCodecs{}
+	err := eachPack(ctx, w.tx, func(p pack) error {
+		return codecs.scan(&p, &arms.Filter{Since: state.Cutoff}, func(r *row) error { return rest.add(r, 0, state.segmentsOf(r.Tags)) })
 	}, remove+` RETURNING of_turns, data`, w.id, state.phase, state.Cutoff)
 	if err != nil {
 		return err

@@ -194,6 +194,13 @@ func TestImportAddsOnlyWhatIsNew(t *testing.T) {
 	sameTally(t, "tally", f.anotherServer().tally(arms.Filter{}), foldCalls(calls...))
 }
 
+func TestAFirstImportStoresARepeatedIDOnce(t *testing.T) {
+	f := newFixture(t)
+	calls := manyFinished("call", importChunk+10)
+	same(t, "added", f.importCalls(append(calls, calls[7], calls[importChunk+1])...), int64(len(calls)))
+	sameTally(t, "tally", f.tally(arms.Filter{}), foldCalls(calls...))
+}
+
 func TestFailedImportStoresNothing(t *testing.T) {
 	f := newFixture(t)
 	calls, broken := manyFinished("call", importChunk+1), errors.New("line 5002 is torn")

@@ -23,7 +23,8 @@ type writer struct {
 	batch     int64
 	trimmed   bool
 	importing bool
-	phase     int // the current one, once it has been asked for
+	seen      seenIDs // nil unless this batch stores all that the experiment has
+	phase     int     // the current one, once it has been asked for
 
 	states  map[int]*phaseState // those read so far, by phase; all are saved at the end
 	units   unitChanges

@@ -93,7 +93,8 @@ func (s *Splitter) cutQuoted(r *Row, text string) (cell, rest string, err error)
 			s.cell, text = append(s.cell, text[:quote+1]...), text[quote+2:]
 		default:
 			if cell, rest = text[:quote], text[quote+1:]; len(s.cell) > 0 {
-				cell = string(s.cell) + cell
+				s.cell = append(s.cell, cell...)
+				cell = string(s.cell)
 			}
 			for ; rest != "" && rest[0] != s.Separator; rest = rest[1:] {
 				if rest[0] > ' ' {

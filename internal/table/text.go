@@ -102,8 +102,10 @@ func readLine(r *bufio.Reader, limit int) (string, error) {
 		return "", tooLong(limit)
 	case err != nil && (len(long)+len(piece) == 0 || !errors.Is(err, io.EOF)):
 		return "", err
+	case long == nil:
+		return string(piece), nil
 	}
-	return string(long) + string(piece), nil
+	return string(append(long, piece...)), nil
 }
 
 var fence = regexp.MustCompile("^```\\w*$")

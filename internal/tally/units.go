@@ -1,6 +1,8 @@
 package tally
 
 import (
+	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/cespare/xxhash/v2"
@@ -17,62 +19,68 @@ func CountsAsUnit(c *arms.Call) bool { return c.Compared() && c.Attempt == 0 }
 
 // UnitCounter counts the distinct units in each arm. Its zero value is empty.
 type UnitCounter struct {
-	arms       []*armUnits
+	arms       []armUnits
+	seenIn     map[int64]uint64 // by unit, a bit for each of arms; a phase has at most arms.MaxArms
 	crossovers int64
 }
 
 type armUnits struct {
-	name     string
-	hashes   map[int64]struct{}
-	unitless int64
+	name            string
+	units, unitless int64
 }
 
 // Add counts the call's unit, if CountsAsUnit says so. It keeps no reference to c.
 func (u *UnitCounter) Add(c *arms.Call) {
-	switch {
-	case !CountsAsUnit(c):
-	case c.Unit == "":
-		u.arm(c.Arm).unitless++
-	default:
-		u.add(c.Arm, UnitHash(c.Unit), &UnitCounter{})
+	if !CountsAsUnit(c) {
+		return
+	}
+	if arm := u.number(c.Arm); c.Unit == "" {
+		u.arms[arm].unitless++
+	} else {
+		u.add(arm, UnitHash(c.Unit), 0)
 	}
 }
 
 // Len returns how many hashes the counter holds, which is what its memory grows with.
-func (u *UnitCounter) Len() (n int) {
-	for _, arm := range u.arms {
-		n += len(arm.hashes)
-	}
-	return n
-}
+func (u *UnitCounter) Len() int { return len(u.seenIn) }
 
-func (u *UnitCounter) arm(name string) *armUnits {
-	for _, arm := range u.arms {
-		if arm.name == name {
-			return arm
+func (u *UnitCounter) number(arm string) int {
+	for i := range u.arms {
+		if u.arms[i].name == arm {
+			return i
 		}
 	}
-	u.arms = append(u.arms, &armUnits{name: strings.Clone(name), hashes: map[int64]struct{}{}})
-	return u.arms[len(u.arms)-1]
+	u.arms = append(u.arms, armUnits{name: strings.Clone(arm)})
+	return len(u.arms) - 1
 }
 
-// add counts a unit in an arm, unless u or base has it there already.
-func (u *UnitCounter) add(arm string, unit int64, base *UnitCounter) {
-	elsewhere := 0
-	for _, counter := range [...]*UnitCounter{u, base} {
-		for _, other := range counter.arms {
-			if _, seen := other.hashes[unit]; seen {
-				if other.name == arm {
-					return
-				}
-				elsewhere++
+// add counts a unit in an arm, unless u has it there already, or it is among the arms where it was counted elsewhere.
+func (u *UnitCounter) add(arm int, unit int64, elsewhere uint64) {
+	before := u.seenIn[unit] | elsewhere
+	if before&(1<<arm) != 0 {
+		return
+	}
+	if u.seenIn == nil {
+		u.seenIn = map[int64]uint64{}
+	}
+	u.seenIn[unit] = before | 1<<arm
+	u.arms[arm].units++
+	u.crossovers += oneIf(bits.OnesCount64(before) == 1)
+}
+
+// Merge adds the other's units.
+func (u *UnitCounter) Merge(other *UnitCounter) { u.merge(other, nil) }
+
+func (u *UnitCounter) merge(other *UnitCounter, elsewhere map[int64]uint64) {
+	for i, from := range other.arms {
+		arm := u.number(from.name)
+		u.arms[arm].unitless += from.unitless
+		for unit, seenIn := range other.seenIn {
+			if seenIn&(1<<i) != 0 {
+				u.add(arm, unit, elsewhere[unit])
 			}
 		}
 	}
-	if elsewhere == 1 {
-		u.crossovers++
-	}
-	u.arm(arm).hashes[unit] = struct{}{}
 }
 
 // CountUnits returns the units by arm, and those seen in more than one arm, of all
@@ -82,20 +90,12 @@ func CountUnits(counters ...*UnitCounter) (units map[string]int64, crossovers in
 	if len(counters) == 0 {
 		return units, 0
 	}
-	var rest UnitCounter
+	all := UnitCounter{arms: slices.Clone(counters[0].arms), crossovers: counters[0].crossovers}
 	for _, counter := range counters[1:] {
-		for _, arm := range counter.arms {
-			rest.arm(arm.name).unitless += arm.unitless
-			for unit := range arm.hashes {
-				rest.add(arm.name, unit, counters[0])
-			}
-		}
+		all.merge(counter, counters[0].seenIn)
 	}
-	for _, counter := range [...]*UnitCounter{counters[0], &rest} {
-		for _, arm := range counter.arms {
-			units[arm.name] += int64(len(arm.hashes)) + arm.unitless
-		}
-		crossovers += counter.crossovers
+	for _, arm := range all.arms {
+		units[arm.name] = arm.units + arm.unitless
 	}
-	return units, crossovers
+	return units, all.crossovers
 }
