@@ -27,7 +27,7 @@ func (r *routes) reports() {
 // Selection documents the parameters that live.ParseQuery reads.
 type Selection struct {
 	Target
-	Phase   string   `query:"phase" doc:"A number. A report covers the current phase by default, and an export all."`
+	Phase   string   `query:"phase" doc:"A number. By default a report pools the latest phases that differ only in their split, and an export covers all."`
 	Since   string   `query:"since" doc:"A date, an RFC 3339 time, or an age such as 24h."`
 	Until   string   `query:"until"`
 	Tag     []string `query:"tag,explode" doc:"Like region:eu; may be repeated."`

@@ -41,7 +41,7 @@ With --by, an arm fails too if it breaks a rule for any one value of the tag.
 	}
 	connect := addServer(cmd, env)
 	view.addTo(cmd, "junit")
-	stored.addTo(cmd, "the current one")
+	stored.addTo(cmd, "the latest, pooled with the steps of its ramp")
 	limits.addTo(cmd)
 	addArms(cmd, &only)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {

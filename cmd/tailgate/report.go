@@ -24,7 +24,7 @@ func newReportCommand(env *environment) *cobra.Command {
 	}
 	connect := addServer(cmd, env)
 	view.addTo(cmd)
-	stored.addTo(cmd, "the current one")
+	stored.addTo(cmd, "the latest, pooled with the steps of its ramp")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		r, err := liveReport(cmd.Context(), connect(), args[0], &stored, &view)
 		if err != nil {

@@ -23,7 +23,8 @@ func newServeCommand(env *environment) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the proxy, the API and the UI",
-		Long: `Run the proxy, the API and the UI. Point an SDK's base URL at http://HOST/x/EXPERIMENT.
+		Long: `Run the proxy, the API and the UI. Point an SDK's base URL at http://HOST/x/APP,
+where APP is an experiment's app, or else its name.
 
 Experiments in the configuration are created if they are new; 'tailgate apply'
 updates them, and brings back deleted ones. To listen beyond this machine, set
