@@ -83,17 +83,26 @@ func (a *analysis) holdForMissing(c *Comparison, s *armData) *Hold {
 
 // holdForMoreCalls is for an arm whose units make more calls, which may be steps of
 // turns that could not be joined. Each may be quicker, and the whole wait longer.
-func (a *analysis) holdForMoreCalls(_ *Comparison, s *armData) *Hold {
-	control := a.control()
-	if a.Per == arms.PerCall || a.Look == Replay || a.report.Paired || s.namesTurns() || !a.callsMore(s, control) {
+//
+// It looks at each phase by itself, since a unit makes more calls in a longer one.
+func (a *analysis) holdForMoreCalls(_ *Comparison, s *armData) (hold *Hold) {
+	if a.Per == arms.PerCall || a.Look == Replay || a.report.Paired || s.namesTurns() {
 		return nil
 	}
-	if a.contrast(s).estimate(s.wholeWait().Over(control.wholeWait()), tally.TotalTime).High() < 1 {
-		return nil
+	for _, sums := range a.Tally.EachPhase() {
+		phase := a.ofPhase(sums)
+		arm, control := phase.arm(s.name), phase.control()
+		if !phase.callsMore(arm, control) {
+			continue
+		}
+		if phase.contrast(arm).estimate(arm.wholeWait().Over(control.wholeWait()), tally.TotalTime).High() < 1 {
+			return nil
+		}
+		hold = &Hold{Cause: HoldMoreCalls}
+		hold.InArm, _ = arm.callsPerUnit()
+		hold.InControl, _ = control.callsPerUnit()
 	}
-	own, _ := s.callsPerUnit()
-	base, _ := control.callsPerUnit()
-	return &Hold{Cause: HoldMoreCalls, InArm: own, InControl: base}
+	return hold
 }
 
 // namesTurns reports whether the app says where its turns end, so that more of them is more use.

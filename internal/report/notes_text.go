@@ -71,7 +71,7 @@ func (a *analysis) noteText(n *Note) string {
 	case "finished_only":
 		return "Figures for " + listOf(n.Names, func(name string) string { return phrase.MetricLabel(arms.Metric(name)) }) + " come from finished calls only."
 	case "calls_per_unit":
-		return "Calls per unit differ: " + a.listArms(func(s *armData) string { return phrase.Number(s.First.Started.Sum() / float64(max(s.units, 1))) }) +
+		return "Calls per unit differ: " + a.latestPhase().listArms(func(s *armData) string { return phrase.Number(s.First.Started.Sum() / float64(max(s.units, 1))) }) +
 			either(n.Warning, ". The units are in balance, so unless control's calls went unrecorded, ", ". Every call was noted at its start, so none is missing: ") +
 			"the arms change how many calls a unit makes, and a faster call may not mean a shorter wait in all."
 	case "uneven_counts":

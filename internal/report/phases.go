@@ -196,8 +196,14 @@ func (in Input) quote(part Period, reason string) *Earlier {
 
 // latestPhase returns the analysis whose counts follow the present weights.
 func (a *analysis) latestPhase() *analysis {
-	if a.Tally.Phases == nil {
+	phases := a.Tally.EachPhase()
+	return a.ofPhase(phases[len(phases)-1])
+}
+
+// ofPhase returns the analysis of one of the tally's phases, for what cannot be pooled.
+func (a *analysis) ofPhase(phase *tally.Tally) *analysis {
+	if phase == a.Tally {
 		return a
 	}
-	return analyse(Input{Experiment: a.Experiment, Tally: a.Tally.Phases[len(a.Tally.Phases)-1], Look: a.Look, Per: a.Per}, a.alpha)
+	return analyse(Input{Experiment: a.Experiment, Tally: phase, Look: a.Look, Per: a.Per}, a.alpha)
 }

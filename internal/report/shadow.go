@@ -12,7 +12,8 @@ import (
 
 // Copies says what a shadow sent, and what it did not.
 type Copies struct {
-	Sent  int64 `json:"sent"`
+	Sent int64 `json:"sent"`
+	// Limit is the shadow_limit, plus what was sent in the earlier phases that are pooled.
 	Limit int64 `json:"limit"`
 	// Cost is null unless every arm that was sent a copy has a price.
 	Cost         *float64 `json:"cost"`
@@ -30,9 +31,10 @@ func (a *analysis) describeShadow() {
 		return
 	}
 	control, cost := a.control(), 0.0
-	c := &Copies{Limit: int64(a.Experiment.MaxCopies()), Unsafe: control.CopyUnsafe, Skipped: control.CopySkipped}
+	limit := int64(a.Experiment.MaxCopies())
+	c := &Copies{Sent: a.copiesSent(), Unsafe: control.CopyUnsafe, Skipped: control.CopySkipped}
+	c.Limit = limit + c.Sent - a.latestPhase().copiesSent()
 	for _, s := range a.arms[1:] {
-		c.Sent += s.Calls
 		c.InputTokens += int64(s.Detail.Of(tally.InputLength).All().Sum)
 		c.OutputTokens += int64(s.Detail.Of(tally.OutputLength).All().Sum)
 		if billed := s.Calls - s.Error; billed > 0 { // one that was cut short is billed too, for tokens that it never reports
@@ -41,11 +43,15 @@ func (a *analysis) describeShadow() {
 	}
 	c.Cost, a.report.Copies = finite(cost), c
 	a.noteIf(true, Note{Code: "shadow", Count: c.Sent})
-	a.noteIf(c.Sent+int64(len(a.arms)-1) > c.Limit, Note{Code: "shadow_limit", Count: c.Limit, Warning: true})
+	a.noteIf(c.Sent+int64(len(a.arms)-1) > c.Limit, Note{Code: "shadow_limit", Count: limit, Warning: true})
 	a.warnOf("copy_unsafe", "", c.Unsafe)
 	a.warnOf("copy_skipped", "", c.Skipped)
 	shared := a.Experiment.CopiesBesideUsers()
 	a.noteIf(len(shared) > 0, Note{Code: "shared_queue", Names: shared, Warning: true})
+}
+
+func (a *analysis) copiesSent() int64 {
+	return a.total(func(s *armData) int64 { return s.Calls }) - a.control().Calls
 }
 
 // hungUpAfter returns the share of an arm's finished copies whose users then hung up on control.

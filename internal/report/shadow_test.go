@@ -40,3 +40,13 @@ func TestCallsThatWereNotCopiedAreCountedAndNotCompared(t *testing.T) {
 		t.Errorf("%+v\n%+v", r.Copies, r.Notes)
 	}
 }
+
+func TestAShadowsLimitIsForEachOfThePooledPhases(t *testing.T) {
+	tr := newShadow()
+	tr.Experiment.ShadowLimit = 100
+	r := tr.both(80).ramp(0.5).both(80).build(report.Live)
+	if len(r.Phases) != 2 || r.Copies.Sent != 160 || r.Copies.Limit != 180 || noteOn(r, "shadow_limit") != "" {
+		t.Errorf("phases %v, %+v: %s", r.Phases, r.Copies, noteOn(r, "shadow_limit"))
+	}
+	wantText(t, noteOn(tr.both(20).build(report.Live), "shadow_limit"), "shadow_limit of 100,")
+}

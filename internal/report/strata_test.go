@@ -2,6 +2,7 @@ package report_test
 
 import (
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"testing"
@@ -138,3 +139,35 @@ func TestAPlanGrowsAsTheSplitAndTheChangeShrink(t *testing.T) {
 	}
 }
 func worth(score float64) change { return func(c *arms.Call, _ int) { c.Score = arms.Some(score) } }
+
+// inUnitsOf gives each unit of a phase so many calls.
+func (tr *trial) inUnitsOf(calls int) change {
+	return func(c *arms.Call, i int) { c.Unit = fmt.Sprint(c.Arm, len(tr.Earlier), "-", i/calls) }
+}
+
+func TestCallsPerUnitAreComparedWithinEachPhase(t *testing.T) {
+	// A short first phase gives control many units with few calls.
+	tr := newTrial()
+	tr.send("control", 3800, tr.inUnitsOf(2)).send("variant", 200, tr.inUnitsOf(2), times(0.7)).ramp(0.05)
+	tr.send("control", 5000, tr.inUnitsOf(10)).send("variant", 5000, tr.inUnitsOf(10), times(0.7))
+	wantDecision(t, tr.build(report.Live), report.DecisionShip)
+
+	// The variant doubles the calls of a unit, and the latest phase is too young to show it.
+	tr = newTrial()
+	tr.send("control", 2700, tr.inUnitsOf(3)).send("variant", 5400, tr.inUnitsOf(6), times(0.7)).ramp(0.5).both(3)
+	r := tr.build(report.Live)
+	if wantDecision(t, r, report.DecisionWait, "make 6 calls each, against 3"); r.Phases == nil {
+		t.Error("the phases were not pooled")
+	}
+}
+
+func TestTheCostOfAnUncachedTokenIsWeightedAsOtherFiguresAre(t *testing.T) {
+	uncached := func(c *arms.Call, i int) {
+		c.InputTokens, c.CachedTokens = arms.Some(int64(100+i)), arms.Some[int64](0)
+	}
+	tr := newTrial().send("control", 900, streaming, uncached).send("variant", 100, streaming, uncached).ramp(0.1).both(100, streaming, uncached)
+	detail := tally.Pool([]*tally.Tally{tr.Earlier[0].Tally, tr.folder.Tally()}, tr.Experiment.ArmNames()).Arms["control"].Detail
+	if got, want := detail.Uncached.X.All(), detail.Prompt.X.All(); got != want {
+		t.Errorf("with nothing cached, uncached tokens sum to %v and input tokens to %v", got, want)
+	}
+}

@@ -99,7 +99,7 @@ func (d *Detail) scale(weight float64) {
 	for _, stage := range d.Stages.All() {
 		stage.scale(weight)
 	}
-	for _, trend := range []*Trend{&d.Prompt, &d.Queue, &d.Length} {
+	for _, trend := range []*Trend{&d.Prompt, &d.Queue, &d.Uncached, &d.Length} {
 		for _, s := range trend.series() {
 			s.scale(weight)
 		}
