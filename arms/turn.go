@@ -44,7 +44,7 @@ func TurnOf(calls []*Call, gap time.Duration) Turn {
 	t := Turn{Call: Call{
 		ID: first.ID, StartedAt: first.StartedAt, Attempt: first.Attempt, InFlight: first.InFlight, RequestBytes: first.RequestBytes,
 		Phase: lead.Phase, Arm: lead.Arm, Unit: lead.Unit, Source: lead.Source, Model: lead.Model,
-		Flags: lead.Flags&(Unmatched|Unchangeable) | NoText, Noted: true,
+		Flags: lead.Flags&(Unmatched|Unchangeable|UnreadArm) | NoText, Noted: true,
 	}, TurnSums: TurnSums{ExtraCalls: len(calls) - 1}}
 	for _, c := range calls {
 		t.addFacts(c)

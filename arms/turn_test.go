@@ -146,3 +146,11 @@ func TestUnmatchedCallsCountOnlyInATurnWithAMatchingOne(t *testing.T) {
 		t.Errorf("counted: alone %t, with another %t, with a match %t, in %g ms", router.Counted(), without.Counted(), with.Counted(), with.Total.Value)
 	}
 }
+
+func TestATurnThatIsLeftOutKeepsTheReason(t *testing.T) {
+	const noArm = arms.Unchangeable | arms.UnreadArm
+	turn := arms.TurnOf([]*arms.Call{at("a", 0, flagged(noArm)), at("b", 1000, flagged(noArm))}, time.Minute)
+	if turn.Flags&noArm != noArm {
+		t.Errorf("the turn has the flags %b", turn.Flags)
+	}
+}
