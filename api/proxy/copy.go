@@ -20,6 +20,7 @@ import (
 func (r *proxyRequest) sendCopies(request *dialect.Request, from upstream.Caller) {
 	var (
 		shadows = r.proxy.config.Shadows
+		each    = upstream.CopyMemory(request)
 		body    []byte
 		ctx     context.Context
 	)
@@ -34,7 +35,7 @@ func (r *proxyRequest) sendCopies(request *dialect.Request, from upstream.Caller
 			if err := r.checkCopies(e, request); err != nil {
 				return err
 			}
-			return memory.Take((len(e.Arms) - 1) * request.Size())
+			return memory.Take((len(e.Arms) - 1) * each)
 		})
 		switch {
 		case errors.Is(err, errAtLimit):
@@ -60,7 +61,7 @@ func (r *proxyRequest) sendCopies(request *dialect.Request, from upstream.Caller
 			route, from := request.Route, upstream.Caller{Header: from.Header, Query: from.Query, Memory: memory}
 			shadows.copies.Go(func() {
 				defer shadows.release(state, len(body))
-				defer memory.Give(len(body))
+				defer memory.Give(each)
 				c.send(ctx, route, body, from)
 			})
 		}

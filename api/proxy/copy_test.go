@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 )
 
@@ -173,5 +174,28 @@ func TestTheLimitCountsOtherServersCopiesAndStartsAgainWithAPhase(t *testing.T) 
 	s.experiment.Phase++
 	if next := copiesOf(12); beforeCounting != 0 || rest != 3 || next != 10 {
 		t.Errorf("sent %d, %d and %d copies", beforeCounting, rest, next)
+	}
+}
+
+func TestAServerShortOfMemoryDoesNotBlameTheCopiesArm(t *testing.T) {
+	body := `{"model":"m","messages":[{"role":"user","content":"` + strings.Repeat("x", 100<<10) + `"}]}`
+	seen := map[arms.Flags]bool{}
+	for size := int64(400 << 10); size < 1200<<10; size += 50 << 10 {
+		s := start(t, shadowed, always(scripted.Reply{}), func(s *site) { s.proxy.config.Memory = budget.New(size) })
+		s.proxy.config.Memory.Claim(t.Context(), budget.Imports, "").Overdraw(200 << 10)
+		s.chat(body)
+		s.proxy.config.Shadows.copies.Wait()
+		_, ended := s.stored()
+		for _, c := range ended {
+			if seen[c.Flags&(arms.Copy|arms.CopySkipped)] = true; c.Ending != arms.OK {
+				t.Errorf("with %d KiB, a call of %s ended as %s", size>>10, c.Arm, c.Ending)
+			}
+		}
+		if calls, side := s.proxy.config.Memory.Held(); calls != 0 || side != 200<<10 {
+			t.Errorf("with %d KiB, calls still hold %d bytes and other work %d", size>>10, calls, side)
+		}
+	}
+	if !seen[arms.Copy] || !seen[arms.CopySkipped] {
+		t.Errorf("the sizes must give both sent and skipped copies: %v", seen)
 	}
 }
