@@ -51,7 +51,7 @@ experiments:
 
 // fileJobs are commands that read a file.
 func (b *bench) fileJobs(s *server, turns *history) []job {
-	path, config := filepath.Join(s.dir, "calls.csv"), filepath.Join(s.dir, "replay.yaml")
+	path, questions, config := filepath.Join(s.dir, "calls.csv"), filepath.Join(s.dir, "questions.txt"), filepath.Join(s.dir, "replay.yaml")
 	return []job{
 		{"import in turns", 10_000, "calls", func(n int) func() error { return after(turns.save(path, n), s.judge("import", agent, path)) }},
 		{"Report on those, by turn", 10_000, "more calls a round", func(int) func() error { return s.judge("report", agent) }},
@@ -62,8 +62,8 @@ func (b *bench) fileJobs(s *server, turns *history) []job {
 			for i := range max(n, 5) {
 				fmt.Fprintln(&prompts, "Question", i)
 			}
-			err := errors.Join(os.WriteFile(path, []byte(prompts.String()), 0o600), os.WriteFile(config, fmt.Appendf(nil, replayConfig, b.provider.URL), 0o600))
-			return after(err, s.judge("replay", "app", "--config", config, "--prompts", path, "--budget", fmt.Sprint(2*max(n, 5)),
+			err := errors.Join(os.WriteFile(questions, []byte(prompts.String()), 0o600), os.WriteFile(config, fmt.Appendf(nil, replayConfig, b.provider.URL), 0o600))
+			return after(err, s.judge("replay", "app", "--config", config, "--prompts", questions, "--budget", fmt.Sprint(2*max(n, 5)),
 				"--exec", fmt.Sprintf("%q %s", b.self, appCommand)))
 		}},
 	}
