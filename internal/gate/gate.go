@@ -60,7 +60,7 @@ type Finding struct {
 	leaning bool
 	// inTail marks an outcome that blow-ups decided, and not the interval.
 	inTail bool
-	// held marks an implied rule that counts although it is not broken, since the report holds the arm back.
+	// held marks an implied or a segment's rule that counts although it is not broken, since it cannot be judged.
 	held bool
 }
 
@@ -120,6 +120,11 @@ func Evaluate(r *report.Report, rules []arms.Rule, opts Options) *Result {
 // addSegments adds the rules that are broken within one value of a tag. A segment
 // need not be shown to keep them, or the smallest would hold the gate for ever.
 func (r *Result) addSegments(b *report.Breakdown, rules []arms.Rule, names []string) {
+	if len(b.Segments) == 0 && len(r.Findings) > 0 { // a misspelt tag must not pass for segments that keep the rules
+		first := r.Findings[0]
+		r.add(Finding{Arm: first.Arm, Rule: first.Rule, Where: b.Tag + "=*", Outcome: NoData, held: true,
+			Text: "No segment can be judged: no call has the tag " + b.Tag + "."})
+	}
 	for _, segment := range b.Segments {
 		if segment.Report == nil { // from a server of the first release
 			continue

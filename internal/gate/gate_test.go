@@ -301,6 +301,8 @@ func TestAGateByTagFailsOnAnySegment(t *testing.T) {
 			}
 		}}
 	}
+	expectVerdicts(t, reportAt(t, report.Input{Look: report.Once, By: "regoin"}, 0, inRegions(1), inRegions(1.3)), Options{UndecidedPasses: true},
+		verdictCase{"", 3, "no call has the tag regoin"})
 	byRegion := report.Input{Look: report.Once, By: "region"}
 	expectVerdicts(t, reportOn(t, 0, inRegions(1), inRegions(1.3)), Options{}, verdictCase{"", 0, ""})
 	expectVerdicts(t, reportAt(t, byRegion, 0, inRegions(1), inRegions(1)), Options{}, verdictCase{"", 0, ""})
