@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -70,6 +71,8 @@ func (f *planFlags) write(env *environment, r *report.Report) error {
 	}
 	plan := r.Plan(float64(f.change), float64(f.share))
 	switch {
+	case !slices.ContainsFunc(r.Arms, func(arm report.ArmSummary) bool { return arm.Calls > 0 }):
+		return errors.New("there are no calls to plan from: send some first, to one arm or as a shadow, or give a log of today's calls")
 	case plan == nil:
 		return fmt.Errorf("the calls do not show how much %s varies: there are too few calls or units, too many do not finish, or their times are tied. Give more, or a lower percentile with --primary",
 			phrase.MeasureLabel(r.Primary))

@@ -16,7 +16,7 @@ type counts struct {
 	rows, calls int64
 	endings     [5]int64         // in the order of arms.Endings
 	leftOut     map[string]int64 // rows that are not calls to compare, by reason
-	uncounted   int64            // previews, and retries without a unit
+	uncounted   int64            // previews, unmatched calls, and retries without a unit
 	backwards   int64            // calls whose first token comes after their end
 	endless     int64            // finished calls that lack the total time which others have
 	runs        bool             // the file has several, which are the arms
@@ -64,7 +64,7 @@ func (f *file) writeAccount(out *strings.Builder) {
 	if n.firstBad != nil {
 		say("first unreadable", n.firstBad.Error())
 	}
-	say("not compared", when(n.uncounted > 0, phrase.Counted(n.uncounted, "call")+": previews, and retries without a unit"))
+	say("not compared", when(n.uncounted > 0, phrase.Counted(n.uncounted, "call")+": previews, and calls that count only as part of a turn, being unmatched or retries without a unit"))
 	say("warning", when(n.backwards > 0, "the first token comes after the end in "+phrase.Counted(n.backwards, "call")+": check the columns and their units"))
 	say("warning", when(n.endless > 0 && !f.source.export, fmt.Sprintf("%s is missing in %s counted as ok: if such calls timed out, add --ending 'timeout:%[1]s='",
 		f.mapping.timeColumn(), phrase.Counted(n.endless, "call"))))
