@@ -39,7 +39,7 @@ var templates = template.Must(template.New("").Funcs(template.FuncMap{
 	"verdict":   view.VerdictBadge,
 	"decision":  view.DecisionBadge,
 	"decisions": func() []report.Decision { return report.Decisions },
-	"phases":    view.PhasesText,
+	"phases":    phrase.Phases,
 	"reach":     view.Reach,
 	"move":      phrase.Move,
 	"check":     view.CheckBadge,

@@ -2,6 +2,7 @@ package phrase
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -37,4 +38,16 @@ func Move(m arms.Move) string {
 		return who + " will leave the experiment and get the control"
 	}
 	return who + " will move to " + m.To
+}
+
+// Phases writes "phase 2", or "phases 1 and 2" of several that are pooled.
+func Phases(phases []int) string {
+	numbers := make([]string, len(phases))
+	for i, phase := range phases {
+		numbers[i] = strconv.Itoa(phase)
+	}
+	if len(phases) == 1 {
+		return "phase " + numbers[0]
+	}
+	return "phases " + List(numbers)
 }

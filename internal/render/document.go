@@ -101,7 +101,9 @@ func Report(doc Document, r *report.Report) {
 
 func (l *Layout) title() string {
 	var about []string
-	if l.Phase > 1 {
+	if len(l.Phases) > 1 {
+		about = append(about, phrase.Phases(l.Phases))
+	} else if l.Phase > 1 {
 		about = append(about, fmt.Sprintf("phase %d", l.Phase))
 	}
 	if l.State != "" && l.State != arms.StateRunning {

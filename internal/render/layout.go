@@ -141,7 +141,7 @@ func (l *Layout) headlines() (measures []arms.Measure) {
 		felt := feltStatistics(metric)
 		for _, statistic := range statistics {
 			measure := arms.Measure{Metric: metric, Statistic: statistic}
-			paired := l.Paired && statistic == arms.Typical && slices.Contains(felt, arms.P50)
+			paired := l.Paired && !l.Shadow && statistic == arms.Typical && slices.Contains(felt, arms.P50)
 			if measure == l.Primary || paired || slices.Contains(felt, statistic) {
 				measures = append(measures, measure)
 			}

@@ -288,3 +288,11 @@ func TestAWriteErrorIsReturned(t *testing.T) {
 		}
 	}
 }
+
+func TestAShadowHasNoEmptyRowsAndAPooledReportNamesItsPhases(t *testing.T) {
+	r := scenario{arms: two, calls: 50, edit: func(in *report.Input) { in.Experiment.Shadow = true }}.report()
+	r.Phase, r.Phases = 3, []int{2, 3}
+	if text := written(t, render.Text, r); strings.Contains(text, "typical") || !strings.Contains(text, "(phases 2 and 3)") {
+		t.Error(text)
+	}
+}

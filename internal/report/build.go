@@ -192,7 +192,9 @@ func (a *analysis) describe(metrics []arms.Metric) {
 	a.countStuck()
 	for i, s := range a.arms {
 		r.Arms[i], s.summary = a.describeArm(s, metrics), &r.Arms[i]
-		s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls))
+		if s.summary.Profile = s.profile(r.critical(a.alpha, s.Calls)); a.stopsAtTools() {
+			s.summary.Profile.UnansweredShare = nil
+		}
 	}
 	for _, s := range a.arms[1:] {
 		r.Comparisons = append(r.Comparisons, a.compareArm(s))

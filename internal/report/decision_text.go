@@ -72,6 +72,9 @@ func (r *Report) waitReason(c *Comparison, primary string) string {
 	return "there is not enough evidence to tell it from " + r.Control
 }
 
+// notablyMoreCalls is the ratio of calls a turn past which a gain per call may be none per turn.
+const notablyMoreCalls = 1.05
+
 // reservations ends the headline of an arm that does no harm. It owns up to what
 // is worse within a limit, or allowed, so that no table can gainsay it.
 func (r *Report) reservations(c *Comparison) string {
@@ -81,6 +84,10 @@ func (r *Report) reservations(c *Comparison) string {
 		if h := r.Breach(c.Arm, noChange(rule)); h != nil && !trivial && rule.Bound != arms.Absolute {
 			lesser = append(lesser, *h)
 		}
+	}
+	if own, base := r.Arm(c.Arm).Profile.callsPerTurn(), r.Arms[0].Profile.callsPerTurn(); r.Per == arms.PerCall && own > notablyMoreCalls*base {
+		perCall := fmt.Sprintf("that is per call, and it makes %s calls a turn (%s in %s)", phrase.Number(own), phrase.Number(base), r.Control)
+		return "though " + clauses(append([]string{perCall}, r.harmClauses(c.Arm, lesser)...))
 	}
 	if len(lesser) == 0 {
 		return "and nothing else is shown to be worse"

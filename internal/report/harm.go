@@ -122,11 +122,13 @@ func (r *Report) harms(c *Comparison) []Harm {
 func (a *analysis) compareAnswers(c *Comparison, s *armData) {
 	control, both := a.control(), a.contrast(s)
 	c.CutOff = excess(s.summary.CutOff, control.summary.CutOff)
-	if !a.report.Shadow { // whose copies never get their tools' results
+	if !a.stopsAtTools() {
 		c.Unanswered = excess(s.summary.Unanswered, control.summary.Unanswered)
 	}
 	if cost := both.estimate(s.cost().Over(control.cost()), tally.OutputLength); finite(cost.Value) != nil {
-		c.Cost = new(intervalOf(cost))
+		if c.Cost = new(intervalOf(cost)); c.Cost.Low != nil {
+			*c.Cost.Low = max(*c.Cost.Low, 0) // nothing costs less than nothing
+		}
 	}
 	if scale := math.Abs(control.mean(tally.Score).Value()); c.Why.Score != nil && scale > scoreResolution {
 		relative := func(difference *float64) *float64 {

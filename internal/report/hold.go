@@ -45,12 +45,18 @@ func (a *analysis) hold(c *Comparison, s *armData) *Hold {
 	return nil
 }
 
+// rareTurns is the share of calls in longer turns up to which a shadow still speaks for the app.
+const rareTurns = 0.01
+
+// stopsAtTools reports whether the calls are a shadow's, live or exported, whose tool calls say nothing of how turns end.
+func (a *analysis) stopsAtTools() bool { return a.report.Shadow || a.control().PartOfTurn > 0 }
+
 // holdForShadow is for copies whose tool calls were never run, so that the rest of their turns is unknown.
 func (a *analysis) holdForShadow(c *Comparison, s *armData) *Hold {
-	const rare = 0.01
 	control := a.control()
-	several := float64(control.PartOfTurn) > rare*float64(control.Calls+control.Unchangeable)
-	if a.report.Shadow && (c.Verdict == Faster || c.Verdict == Same) && (several || a.contrast(s).gap(tally.Unanswered).Value() > rare) {
+	// Only a shadow flags calls so, and the flags stay with them through an export.
+	several := float64(control.PartOfTurn) > rareTurns*float64(control.Calls+control.Unchangeable)
+	if (c.Verdict == Faster || c.Verdict == Same) && (several || a.report.Shadow && a.contrast(s).gap(tally.Unanswered).Value() > rareTurns) {
 		return &Hold{Cause: HoldShadow}
 	}
 	return nil

@@ -106,7 +106,9 @@ func (r *Report) Plan(change, share float64) *Plan {
 		adjusted := max(r.callsToShow(change, n.Adjusted, control, share), fewestToAdjust/min(control, share))
 		add(Design{Share: share}, min(adjusted, r.callsToShow(change, n.Plain, control, share)))
 	}
-	add(Design{Shadow: true}, r.callsToShow(change, n.Paired, 1, 1))
+	if r.Noun() == "call" || r.Arms[0].Profile.callsPerTurn() <= 1+rareTurns { // a shadow cannot time turns
+		add(Design{Shadow: true}, r.callsToShow(change, n.Paired, 1, 1))
+	}
 	plan.Text = plan.text(r)
 	return plan
 }

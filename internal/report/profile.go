@@ -1,6 +1,8 @@
 package report
 
 import (
+	"cmp"
+
 	"github.com/tailgate-ab/tailgate/internal/tally"
 	"github.com/tailgate-ab/tailgate/stats"
 )
@@ -27,6 +29,8 @@ type Profile struct {
 	Stages []Stage `json:"stages,omitempty"`
 	Score  *Score  `json:"score,omitempty"`
 }
+
+func (p *Profile) callsPerTurn() float64 { return *cmp.Or(p.CallsPerTurn, new(1.0)) }
 
 // Trend is how TTFT moves with something else, over the calls that got a first
 // token. The fitted line passes through Centre.

@@ -50,3 +50,14 @@ func TestAShadowsLimitIsForEachOfThePooledPhases(t *testing.T) {
 	}
 	wantText(t, noteOn(tr.both(20).build(report.Live), "shadow_limit"), "shadow_limit of 100,")
 }
+
+func TestAnExportedShadowOfAnAgentWaitsAsTheLiveOneDoes(t *testing.T) {
+	rounds := every(2, flagged(arms.PartOfTurn|arms.AskedTool))
+	for _, tr := range []*trial{newShadow(), newTrial()} {
+		r := tr.send("control", 1500, rounds).send("variant", 1500, rounds, flagged(arms.Copy), times(0.5)).build(report.Once)
+		wantDecision(t, r, report.DecisionWait, "a shadow times single calls")
+		if r.Arms[0].Profile.UnansweredShare != nil || r.Comparisons[0].Unanswered != nil {
+			t.Errorf("shadow %t: tool rounds are told as unanswered turns", r.Shadow)
+		}
+	}
+}

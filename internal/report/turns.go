@@ -9,7 +9,9 @@ import (
 
 // HasTurns reports whether the figures are about turns that differ from their calls.
 func (r *Report) HasTurns() bool {
-	return r.Per != arms.PerCall && slices.ContainsFunc(r.Arms, func(arm ArmSummary) bool { return arm.Turns != arm.Calls })
+	return r.Per != arms.PerCall && slices.ContainsFunc(r.Arms, func(arm ArmSummary) bool {
+		return arm.Turns != arm.Calls || arm.Profile.callsPerTurn() > 1 // Calls leaves out a turn's unmatched ones
+	})
 }
 
 // Noun is what the percentiles are of: "turn", or "call" when that is the same or was asked for.

@@ -42,3 +42,37 @@ func TestStreamsAreMeasuredByCallAndTimesByTurn(t *testing.T) {
 		t.Errorf("total %g, itl %g, %d finished calls, %d turns", total, itl, arm.Endings.OK, arm.Turns)
 	}
 }
+
+func TestAGainPerCallOwnsUpToMoreCallsATurn(t *testing.T) {
+	tr := newTrial().send("control", 1000).send("variant", 2000, inTurnsOfTwo, times(0.6))
+	tr.Per = arms.PerCall
+	wantText(t, tr.build(report.Once).Headline, "though that is per call, and it makes 2 calls a turn (1 in control)")
+}
+
+func TestAPlanOffersAShadowOnlyWhereTurnsHaveOneCall(t *testing.T) {
+	for want, tr := range map[bool]*trial{true: newTrial().both(2000), false: newTrial().both(2000, inTurnsOfTwo)} {
+		plan := tr.build(report.Once).Plan(0.1, 0)
+		if got := slices.ContainsFunc(plan.Designs, func(d report.Design) bool { return d.Shadow }); got != want {
+			t.Errorf("a shadow is offered: %t, want %t\n%s", got, want, plan.Text)
+		}
+	}
+}
+
+func TestACostCannotFallByMoreThanAllOfIt(t *testing.T) {
+	tr := newTrial().both(25, func(c *arms.Call, i int) {
+		c.InputTokens, c.OutputTokens = arms.Some(int64(1+i*i*i)), arms.Some(int64(10))
+	})
+	for i := range tr.Experiment.Arms {
+		tr.Experiment.Arms[i].Price = &arms.Price{Input: 1, Output: 1}
+	}
+	if cost := tr.build(report.Live).Comparisons[0].Cost; !is(cost.Low, 0) {
+		t.Errorf("the ratio's lower limit is %v, want 0", *cost.Low)
+	}
+}
+
+func TestAPipelineWithOneMatchingCallIsToldInTurns(t *testing.T) {
+	r := newTrial().both(200, inTurnsOfTwo, every(2, flagged(arms.Unmatched))).build(report.Once)
+	if arm := r.Arms[0]; arm.Calls != arm.Turns || r.Noun() != "turn" {
+		t.Errorf("%d calls in %d turns are told per %s", arm.Calls, arm.Turns, r.Noun())
+	}
+}

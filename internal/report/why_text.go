@@ -25,7 +25,7 @@ func (c contrast) findingText(f *Finding, each contrast, score *ScoreGap) string
 	case TopicReading:
 		return either(f.Differs || *f.InArm >= rareShare,
 			fmt.Sprintf("The share of answers that stream more slowly than people read (%d tokens a second) is %s.", tally.ReadingSpeed, shares),
-			"Both arms write faster than people read, so someone who reads along will not feel the difference in speed.")
+			"Both arms write faster than people read, so someone who reads along will not feel the difference in token speed.")
 	case TopicQueue:
 		return fmt.Sprintf("In %s, TTFT rises by about %s for each other call in flight, which suggests queueing.", f.Names[0], phrase.Millis(*f.Slope)) +
 			either(c.arm.provider == c.control.provider, " Arms on one self-hosted server slow each other, so the gap may differ once one arm has all the traffic.", "")

@@ -3,7 +3,6 @@ package view
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -115,18 +114,6 @@ func (r *Report) Bill() string {
 // Remarks leaves out the note that Bill shows.
 func (r *Report) Remarks() []string {
 	return slices.DeleteFunc(r.Layout.Remarks(), func(text string) bool { return text == r.Bill() })
-}
-
-// PhasesText writes "phase 2", or "phases 1 and 2" of several that are pooled.
-func PhasesText(phases []int) string {
-	numbers := make([]string, len(phases))
-	for i, phase := range phases {
-		numbers[i] = strconv.Itoa(phase)
-	}
-	if len(phases) == 1 {
-		return "phase " + numbers[0]
-	}
-	return "phases " + phrase.List(numbers)
 }
 
 func first[T any](all []T, most int) []T { return all[:min(len(all), most)] }
