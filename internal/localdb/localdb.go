@@ -33,15 +33,6 @@ type DB struct {
 	stopErr  error
 }
 
-// Start is Launch and Ready.
-func Start(ctx context.Context, dir string) (*DB, error) {
-	db, err := Launch(ctx, dir)
-	if err != nil {
-		return nil, err
-	}
-	return db.await(ctx)
-}
-
 // Launch runs the durable Postgres that is kept in dir, creating it on first use,
 // and does not wait for it to recover from a crash. Nothing else may be kept in
 // dir. The context bounds only the call.

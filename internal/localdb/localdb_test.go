@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 func own(dir string) {
 	begin := StartTemporary
 	if dir != "" {
-		begin = func(ctx context.Context) (*DB, error) { return Start(ctx, dir) }
+		begin = func(ctx context.Context) (*DB, error) { return launchAndWait(ctx, dir) }
 	}
 	db, err := begin(context.Background())
 	if err != nil {
@@ -74,9 +74,17 @@ func must(t *testing.T, err error) {
 	}
 }
 
+func launchAndWait(ctx context.Context, dir string) (*DB, error) {
+	db, err := Launch(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return db.await(ctx)
+}
+
 func mustStart(t *testing.T, dir string) *DB {
 	t.Helper()
-	db, err := Start(t.Context(), dir)
+	db, err := launchAndWait(t.Context(), dir)
 	must(t, err)
 	t.Cleanup(func() { must(t, db.Stop()) })
 	return db
@@ -142,7 +150,7 @@ func TestDataSurvivesEveryWayOfStopping(t *testing.T) {
 
 	kill, url, c := startOwner(t, dir)
 	expect(t, url, writeRow, "row")
-	if _, err := Start(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another process") {
+	if _, err := launchAndWait(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "another process") {
 		t.Fatalf("a second owner got %v", err)
 	}
 	expect(t, url, readRow, "row")
@@ -205,7 +213,7 @@ func TestDataOfAMissingVersionIsLeftAlone(t *testing.T) {
 	dir := t.TempDir()
 	version := filepath.Join(dir, dataDir, "PG_VERSION")
 	must(t, errors.Join(os.Mkdir(filepath.Dir(version), 0o700), os.WriteFile(version, []byte("99\n"), 0o600)))
-	if _, err := Start(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "apt install postgresql-99") || gone(version) {
+	if _, err := launchAndWait(t.Context(), dir); err == nil || !strings.Contains(err.Error(), "apt install postgresql-99") || gone(version) {
 		t.Fatalf("got %v", err)
 	}
 }

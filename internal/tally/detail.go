@@ -30,12 +30,11 @@ const (
 	CutShortTime          // the same for abandoned and running calls
 
 	// From here on they are about turns, and are read by ofTurns. The three times add up to TotalTime.
-	Unanswered  // share that ended by asking for a tool
-	CallsInTurn // failed ones included
-	Rounds      // calls that did not fail
-	CallTime    // in those calls
-	ToolTime    // between them
-	RetryTime   // in calls that failed, and the waits after them
+	Unanswered // share that ended by asking for a tool
+	Rounds     // calls that did not fail
+	CallTime   // in those calls
+	ToolTime   // between them
+	RetryTime  // in calls that failed, and the waits after them
 
 	quantities = iota
 )
@@ -46,7 +45,7 @@ var quantityNames = [quantities]string{
 	E2ETime: "e2e_time", InputLength: "input_length", OutputLength: "output_length", Cached: "cached",
 	CacheWritten: "cache_written", Reasoning: "reasoning", CutOff: "cut_off", SlowToRead: "slow_to_read", Score: "score",
 	Finished: "finished", TimedOutTime: "timed_out_time", CutShortTime: "cut_short_time",
-	Unanswered: "unanswered", CallsInTurn: "calls_in_turn", Rounds: "rounds", CallTime: "call_time", ToolTime: "tool_time", RetryTime: "retry_time",
+	Unanswered: "unanswered", Rounds: "rounds", CallTime: "call_time", ToolTime: "tool_time", RetryTime: "retry_time",
 }
 
 // Detail holds the sums that explain an arm's latency. Its zero value is empty.

@@ -133,7 +133,6 @@ func (a *Arm) addTurn(c *arms.Call, sums *arms.TurnSums) {
 	}
 	group, series := groupOf(c)%seriesGroups, &a.Detail.series
 	tools, retries := onGrid(sums.ToolMs, timeGrid), onGrid(sums.RetryMs, timeGrid)
-	series[CallsInTurn].add(group, float64(sums.ExtraCalls), 0)
 	series[Rounds].add(group, float64(sums.ExtraCalls-sums.Retries), 0)
 	series[CallTime].add(group, -tools-retries, 0)
 	series[ToolTime].add(group, tools, 0)
@@ -151,7 +150,7 @@ func (d *Detail) ofTurns(q Quantity) (whole Series) {
 		switch r := over[g]; q {
 		case Unanswered:
 			whole.add(g, 0, r.Sum)
-		case CallsInTurn, Rounds:
+		case Rounds:
 			whole.add(g, r.Base, r.Base)
 		case CallTime:
 			whole.add(g, r.Sum, r.Base)
