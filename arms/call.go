@@ -104,6 +104,17 @@ func Milliseconds(d time.Duration) Maybe[float64] {
 	return Some(float64(d.Microseconds()) / 1000)
 }
 
+// FromMilliseconds is the reverse of Milliseconds.
+func FromMilliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
+
+// SumTokens is known if any of the counts is, and stops at MaxTokens.
+func SumTokens(counts ...Maybe[int64]) (sum Maybe[int64]) {
+	for _, count := range counts {
+		sum = Maybe[int64]{min(sum.Value+count.Value, MaxTokens), sum.Known || count.Known}
+	}
+	return sum
+}
+
 // Ending says how a call ended.
 type Ending string
 

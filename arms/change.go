@@ -12,7 +12,7 @@ type Change struct {
 	From  string `json:"from" doc:"As JSON; empty when it was not set."`
 	To    string `json:"to"`
 	// NewPhase is true when the change affects who gets what or how it is
-	// measured, so that calls before and after it cannot be pooled.
+	// measured. Reports keep the phases apart, unless PoolsWith holds.
 	NewPhase bool `json:"new_phase"`
 }
 

@@ -7,7 +7,7 @@ import (
 )
 
 // AllPhases as a filter's phase selects the calls of every phase. Exports use
-// it; a report always covers one phase.
+// it; a report covers one phase, or those that it can pool.
 const AllPhases = -1
 
 // Filter selects an experiment's calls.
@@ -26,12 +26,7 @@ func (f *Filter) WholePhase() bool {
 
 // Keeps reports whether the call passes the filter, its phase aside.
 func (f *Filter) Keeps(c *Call) bool {
-	for name, value := range f.Tags {
-		if got, ok := c.Tags[name]; !ok || got != value {
-			return false
-		}
-	}
-	return !c.StartedAt.Before(f.Since) &&
+	return Match{Tags: f.Tags}.HasTags(c.Tags) && !c.StartedAt.Before(f.Since) &&
 		(f.Until.IsZero() || c.StartedAt.Before(f.Until)) &&
 		(f.Source == "" || c.Source == f.Source)
 }

@@ -64,8 +64,8 @@ func (t *Turn) addFacts(c *Call) {
 	t.Tags, t.Stages = union(t.Tags, c.Tags, MaxTags), union(c.Stages, t.Stages, MaxStages)
 	t.Mixed = t.Mixed || c.Arm != t.Arm && c.Flags&Unmatched == 0
 	t.Flags |= c.Flags & (PassageMissing | PromptVaried | ConversationWithoutUnit)
-	t.CachedTokens, t.CacheWriteTokens = plus(t.CachedTokens, c.CachedTokens), plus(t.CacheWriteTokens, c.CacheWriteTokens)
-	t.ReasoningTokens = plus(t.ReasoningTokens, c.ReasoningTokens)
+	t.CachedTokens, t.CacheWriteTokens = SumTokens(t.CachedTokens, c.CachedTokens), SumTokens(t.CacheWriteTokens, c.CacheWriteTokens)
+	t.ReasoningTokens = SumTokens(t.ReasoningTokens, c.ReasoningTokens)
 }
 
 // union returns base with the names that only more has, if they all fit.
@@ -85,17 +85,13 @@ func union[V any](base, more map[string]V, limit int) map[string]V {
 	return base
 }
 
-func plus(a, b Maybe[int64]) Maybe[int64] {
-	return Maybe[int64]{min(a.Value+b.Value, MaxTokens), a.Known || b.Known}
-}
-
 // sumOf is unknown if a finished call lacks the count, since the sum would be too low.
 func sumOf(calls []*Call, count func(*Call) Maybe[int64]) (sum Maybe[int64]) {
 	for _, c := range calls {
 		if c.Ending == OK && !count(c).Known {
 			return Maybe[int64]{}
 		}
-		sum = plus(sum, count(c))
+		sum = SumTokens(sum, count(c))
 	}
 	return sum
 }

@@ -56,7 +56,7 @@ func (c *Call) Ends() (earliest, latest time.Time) {
 		most = c.Timeout.Value
 	}
 	start := c.StartedAt.Truncate(time.Microsecond) // as it is stored
-	return start.Add(duration(ran.Value)), start.Add(duration(max(ran.Value, most)))
+	return start.Add(FromMilliseconds(ran.Value)), start.Add(FromMilliseconds(max(ran.Value, most)))
 }
 
 // ran returns how long the call is known to have run.
@@ -66,8 +66,6 @@ func (c *Call) ran() Maybe[float64] {
 	}
 	return c.Total
 }
-
-func duration(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }
 
 // Join sorts the calls, and returns each turn's calls in the order of their start. The
 // result does not depend on the order given, if the calls have ids. A call joins:

@@ -5,7 +5,6 @@ package proxy
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"log/slog"
 	"net/http"
@@ -76,25 +75,20 @@ func (p *Proxy) Handle(c echo.Context) error {
 	defer func() { r.slot.Close() }()
 	call, err := r.prepare()
 	if err != nil {
-		status := http.StatusBadRequest
-		if refusal, ok := errors.AsType[*upstream.Error](err); ok {
-			status = refusal.Status
-		} else if errors.Is(err, budget.ErrBusy) {
-			status = http.StatusServiceUnavailable
-		}
-		return r.fail(c, status, err.Error())
+		return r.fail(c, upstream.AsError(err))
 	}
 	result := call.Do(r.request.Context(), r)
 	if result.Cut {
 		panic(http.ErrAbortHandler)
 	}
 	if result.Failure != nil {
-		return r.fail(c, result.Failure.Status, result.Failure.Message)
+		return r.fail(c, result.Failure)
 	}
 	return nil
 }
 
-func (r *proxyRequest) fail(c echo.Context, status int, message string) error {
+func (r *proxyRequest) fail(c echo.Context, failure *upstream.Error) error {
+	status, message := failure.Status, failure.Message
 	// A timeout is a result of the experiment, and no fault of the server's.
 	if status >= http.StatusInternalServerError && status != http.StatusGatewayTimeout {
 		r.proxy.warn("a call failed", "app", r.app.Name, "status", status, "reason", message)

@@ -71,7 +71,7 @@ func anthropicError(status int, message []byte) []byte {
 func countAnthropic(m *Meter, c *arms.Call) {
 	u := m.usage.plus(m.unlisted)
 	c.CachedTokens, c.CacheWriteTokens = u.cached, u.cacheWrite
-	c.InputTokens, c.OutputTokens = sum(u.input, u.cached, u.cacheWrite), u.output
+	c.InputTokens, c.OutputTokens = arms.SumTokens(u.input, u.cached, u.cacheWrite), u.output
 	if m.finish == "" {
 		c.OutputTokens = count{} // message_start counts only the first few
 	}

@@ -61,8 +61,8 @@ func openAIErrorType(status int) string {
 
 // countOpenAI mends the output of xAI, whose total shows that it counts reasoning apart.
 func countOpenAI(m *Meter, c *arms.Call) {
-	if u := &m.usage; u.total.Known && u.total == sum(u.input, u.output, u.reasoning) {
-		c.OutputTokens = sum(u.output, u.reasoning)
+	if u := &m.usage; u.total.Known && u.total == arms.SumTokens(u.input, u.output, u.reasoning) {
+		c.OutputTokens = arms.SumTokens(u.output, u.reasoning)
 	}
 }
 

@@ -85,7 +85,7 @@ func geminiError(status int, message []byte) []byte {
 }
 
 func countGemini(m *Meter, c *arms.Call) {
-	c.InputTokens, c.OutputTokens = sum(m.usage.input, m.usage.toolInput), sum(m.usage.output, m.usage.reasoning)
+	c.InputTokens, c.OutputTokens = arms.SumTokens(m.usage.input, m.usage.toolInput), arms.SumTokens(m.usage.output, m.usage.reasoning)
 }
 
 // readGemini takes a chunk or a whole reply, which have one shape.

@@ -53,8 +53,8 @@ func (m *Meter) readCount(into *count) {
 }
 
 func (u usage) plus(other usage) usage {
-	u.input, u.output = sum(u.input, other.input), sum(u.output, other.output)
-	u.cached, u.cacheWrite = sum(u.cached, other.cached), sum(u.cacheWrite, other.cacheWrite)
+	u.input, u.output = arms.SumTokens(u.input, other.input), arms.SumTokens(u.output, other.output)
+	u.cached, u.cacheWrite = arms.SumTokens(u.cached, other.cached), arms.SumTokens(u.cacheWrite, other.cacheWrite)
 	return u
 }
 
@@ -76,12 +76,4 @@ func (m *Meter) Streamed(c *arms.Call) (tokens int64, withReasoning bool) {
 		tokens -= c.ReasoningTokens.Value
 	}
 	return tokens / int64(max(1, bits.OnesCount64(m.choices))), withReasoning
-}
-
-// sum is known if any of its terms is.
-func sum(terms ...count) (total count) {
-	for _, term := range terms {
-		total = count{Value: min(total.Value+term.Value, arms.MaxTokens), Known: total.Known || term.Known}
-	}
-	return total
 }

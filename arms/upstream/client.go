@@ -8,6 +8,7 @@
 package upstream
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strings"
@@ -16,6 +17,7 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/budget"
 )
 
 // Client calls the configured providers. It is safe for concurrent use.
@@ -125,6 +127,18 @@ type Error struct {
 }
 
 func (e *Error) Error() string { return e.Message }
+
+// AsError gives a status to whatever kept a call from being prepared. Unless the
+// error has one, or the server is busy, the request is at fault.
+func AsError(err error) *Error {
+	status := http.StatusBadRequest
+	if own, ok := errors.AsType[*Error](err); ok {
+		status = own.Status
+	} else if errors.Is(err, budget.ErrBusy) {
+		status = http.StatusServiceUnavailable
+	}
+	return &Error{status, err.Error()}
+}
 
 func refuse(status int, format string, args ...any) *Error {
 	return &Error{status, fmt.Sprintf(format, args...)}

@@ -50,7 +50,7 @@ func (a agent) turn(rng *rand.Rand, d *draw, c *arms.Call) (earlier []*arms.Call
 	c.StartedAt = time.Unix(1e9, 0)
 	next := func(made arms.Call, waitMs float64) {
 		earlier = append(earlier, &made)
-		c.StartedAt = c.StartedAt.Add(time.Duration((made.Total.Value + waitMs) * float64(time.Millisecond)))
+		c.StartedAt = c.StartedAt.Add(arms.FromMilliseconds(made.Total.Value + waitMs))
 	}
 	for round := 1; ; round++ {
 		c.Links = arms.Links{Follows: uint64(round - 1), Repeats: uint64(round)}

@@ -6,10 +6,10 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/cespare/xxhash/v2"
 
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/scripted"
 )
 
@@ -45,7 +45,7 @@ func answer(request scripted.Request) scripted.Reply {
 		}
 	}
 	return scripted.Reply{
-		TTFT: milliseconds(firstTokenMs), Gap: milliseconds(tokenMs * tokensPerChunk),
+		TTFT: arms.FromMilliseconds(firstTokenMs), Gap: arms.FromMilliseconds(tokenMs * tokensPerChunk),
 		InputTokens: input, OutputTokens: max(2, int(output)), TokensPerChunk: tokensPerChunk,
 	}
 }
@@ -58,7 +58,7 @@ func agentStep(request scripted.Request, jitter func(spread float64) float64) sc
 		lookups, pace = min(lookups, 1), 0.6*pace
 	}
 	reply := scripted.Reply{
-		TTFT: milliseconds(350 * pace), Gap: milliseconds(40 * pace), TokensPerChunk: tokensPerChunk,
+		TTFT: arms.FromMilliseconds(350 * pace), Gap: arms.FromMilliseconds(40 * pace), TokensPerChunk: tokensPerChunk,
 		ToolCalls: slices.Repeat([]scripted.ToolCall{{Name: "look_up"}}, lookups),
 	}
 	if lookups == 0 {
@@ -66,5 +66,3 @@ func agentStep(request scripted.Request, jitter func(spread float64) float64) sc
 	}
 	return reply
 }
-
-func milliseconds(ms float64) time.Duration { return time.Duration(ms * float64(time.Millisecond)) }

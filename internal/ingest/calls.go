@@ -114,7 +114,7 @@ func (b *callBatch) placeInTurn(call *arms.Call) error {
 	if ms := call.Total.Value; call.Turn == "" || call.Arm == "" || !call.StartedAt.IsZero() || !(ms >= 0 && ms <= arms.MaxCallMs) {
 		return nil
 	}
-	turn, took := call.TurnKey(call.Turn), time.Duration(call.Total.Value*float64(time.Millisecond))
+	turn, took := call.TurnKey(call.Turn), arms.FromMilliseconds(call.Total.Value)
 	sum, seen := b.turnTimes[turn]
 	if b.rereading {
 		call.StartedAt, b.turnTimes[turn] = b.now.Add(-sum), sum-took
@@ -193,7 +193,7 @@ func complete(call *arms.Call, phases []arms.Phase, now time.Time) (*arms.Phase,
 		call.ID = arms.NewCallID()
 	}
 	if call.StartedAt.IsZero() {
-		call.StartedAt = now.Add(-time.Duration(call.Total.Value * float64(time.Millisecond)))
+		call.StartedAt = now.Add(-arms.FromMilliseconds(call.Total.Value))
 	}
 	if call.Deadline == arms.FirstTokenDeadline || call.Deadline == arms.IdleDeadline {
 		call.Timeout = call.Timeout.Or(arms.Milliseconds(time.Duration(phase.Experiment.Timeout)))

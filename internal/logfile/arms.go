@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/text/unicode/norm"
 
@@ -38,7 +37,7 @@ func newArmsByPhase() *armsByPhase {
 
 func (a *armsByPhase) add(c *arms.Call) error {
 	phase := &a.phases[c.Phase]
-	phase.Timeout = max(phase.Timeout, arms.Duration(c.Timeout.Value*float64(time.Millisecond)))
+	phase.Timeout = max(phase.Timeout, arms.Duration(arms.FromMilliseconds(c.Timeout.Value)))
 	if slices.Contains(phase.Arms, c.Arm) {
 		return nil
 	}

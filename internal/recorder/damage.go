@@ -8,19 +8,19 @@ import (
 // usualCallBytes is what the start and end of a proxied call take in the journal.
 const usualCallBytes = 340
 
-// yield is how many records to store have come out of how many bytes.
-type yield struct{ records, bytes int64 }
+// density is how many records to store have come out of how many bytes.
+type density struct{ records, bytes int64 }
 
-func (y *yield) add(data []byte) bool {
-	if y.bytes += int64(headerSize + len(data)); kind(data[0]) != proxiedStart {
-		y.records++
+func (n *density) add(data []byte) bool {
+	if n.bytes += int64(headerSize + len(data)); kind(data[0]) != proxiedStart {
+		n.records++
 	}
 	return true
 }
 
 // estimate returns how many records the damage took. One usual call stands in while nothing is intact.
-func (y *yield) estimate(d damage) float64 {
-	return max(float64(d.stretches), float64(d.bytes)*float64(y.records+1)/float64(y.bytes+usualCallBytes))
+func (n *density) estimate(d damage) float64 {
+	return max(float64(d.stretches), float64(d.bytes)*float64(n.records+1)/float64(n.bytes+usualCallBytes))
 }
 
 // countDamage adds what damage took to the batches. It hides whose the records

@@ -19,8 +19,8 @@ type flusher struct {
 	*Recorder
 	queue   *writeQueue
 	batches batches
-	owed    int64 // the part of pending that this round has yet to hand over
-	intact  yield // of all that has been read, from which damage is estimated
+	owed    int64   // the part of pending that this round has yet to hand over
+	intact  density // of all that has been read, from which damage is estimated
 }
 
 // run delivers in rounds until ctx ends, which is the only cause of an error in here.

@@ -75,5 +75,5 @@ func turnOf(calls []Reply, failure error, output *lastLines, timeout time.Durati
 }
 
 func endOf(c *arms.Call) time.Time {
-	return c.StartedAt.Add(time.Duration(c.Total.Value * float64(time.Millisecond)))
+	return c.StartedAt.Add(arms.FromMilliseconds(c.Total.Value))
 }

@@ -85,11 +85,7 @@ func (p *privateProxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	route := dialect.Recognise(r.Method, r.URL.EscapedPath()).Refine(r.Header)
 	call, err := p.prepare(w, r, route)
 	if err != nil {
-		status := http.StatusBadRequest
-		if refusal, ok := errors.AsType[*upstream.Error](err); ok {
-			status = refusal.Status
-		}
-		refuse(w, route, &upstream.Error{Status: status, Message: err.Error()})
+		refuse(w, route, upstream.AsError(err))
 		return
 	}
 	p.count(+1)

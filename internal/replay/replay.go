@@ -123,8 +123,8 @@ func (r *run) send(ctx context.Context, order []int, round, concurrency int, kee
 		}
 		workers.Go(func() (err error) {
 			replies := make([]Reply, len(r.experiment.Arms))
-			for turn := range replies {
-				arm := (index + round + turn) % len(replies)
+			for place := range replies {
+				arm := (index + round + place) % len(replies)
 				if replies[arm], err = r.call(stop, &r.experiment.Arms[arm], &r.prompts[index]); err != nil {
 					return err
 				}

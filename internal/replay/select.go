@@ -13,9 +13,8 @@ import (
 // Select keeps the prompts that have these tags and that the experiment would
 // take part in. The proxy passes other calls through untouched.
 func Select(prompts []Prompt, e *arms.Experiment, tags map[string]string) []Prompt {
-	filter := arms.Filter{Tags: tags}
 	return slices.DeleteFunc(slices.Clone(prompts), func(p Prompt) bool {
-		return !p.mayMatch(e.Match) || !filter.Keeps(&arms.Call{Tags: p.Tags})
+		return !p.mayMatch(e.Match) || !arms.Match{Tags: tags}.HasTags(p.Tags)
 	})
 }
 

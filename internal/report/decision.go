@@ -192,6 +192,7 @@ func (r *Report) Comparison(arm string) *Comparison {
 	return &Comparison{Arm: arm}
 }
 
+// primaryGap has no Verdict unless both arms have the primary measure.
 func (r *Report) primaryGap(c *Comparison) Gap {
 	return c.Metrics[r.Primary.Metric][r.Primary.Statistic]
 }

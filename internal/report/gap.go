@@ -38,8 +38,7 @@ func (a *analysis) addGaps(c *Comparison, s *armData) {
 			c.Metrics[metric][statistic] = gap
 		}
 	}
-	primary, _ := a.primaryGap(c)
-	a.report.Adjusted = a.report.Adjusted || primary.Adjusted
+	a.report.Adjusted = a.report.Adjusted || a.report.primaryGap(c).Adjusted
 }
 
 // correlation is 0 unless units can be in both arms, as they also can over a ramp.

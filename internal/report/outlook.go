@@ -62,8 +62,8 @@ func (r *Report) Forecast(measured Interval, ratio bool, calls int64) stats.Fore
 // outlook returns nil unless the comparison is undecided and there is something to say of more traffic.
 func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	r, smaller := a.report, min(s.Calls, a.control().Calls)
-	gap, measured := a.primaryGap(c)
-	if c.Decision != DecisionWait || c.Hold != nil || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || !measured {
+	gap := r.primaryGap(c)
+	if c.Decision != DecisionWait || c.Hold != nil || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || gap.Verdict == "" {
 		return nil
 	}
 	o, calls := &Outlook{CallsPerDay: a.callsPerDay(), Plan: r.Plan(plannedChange, 0)}, float64(a.total(func(s *armData) int64 { return s.Calls }))

@@ -53,8 +53,7 @@ func (a *analysis) compareArm(s *armData) Comparison {
 }
 
 func (a *analysis) primaryVerdict(c *Comparison) Verdict {
-	gap, _ := a.primaryGap(c)
-	return cmp.Or(gap.Verdict, Undecided)
+	return cmp.Or(a.report.primaryGap(c).Verdict, Undecided)
 }
 
 // giveVerdict gives an arm the first that applies.
@@ -126,9 +125,4 @@ func clocksDiffer(x, y *armData) bool {
 		}
 	}
 	return false
-}
-
-func (a *analysis) primaryGap(c *Comparison) (Gap, bool) {
-	gap, ok := c.Metrics[a.report.Primary.Metric][a.report.Primary.Statistic]
-	return gap, ok
 }
