@@ -144,7 +144,7 @@ func (e *Experiment) checkArms() error {
 		}
 	}
 	if e.totalWeight() == 0 {
-		return fieldError("arms", "every weight is 0")
+		return fieldError("arms[0].weight", "every weight is 0")
 	}
 	for i, share := range e.Shares() {
 		if share > 0 && share < 0.0001 && e.Assignment == Hashed {

@@ -39,7 +39,7 @@ func TestAShadowSaysWhatItCostsAndIsRampedToRealUsers(t *testing.T) {
 	b.await("#shadowed", "cost about $2")
 	b.await(".base-url", "/x/shop")
 	b.click("[data-opens=ramp]")
-	b.fill("traffic", "10")
+	b.keys("10")
 	b.fill("shadow", "")
 	b.press("#ramp .primary")
 	b.await("#no-calls", "No calls in phase 2")

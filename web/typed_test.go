@@ -222,6 +222,14 @@ func TestAnErrorLeadsToTheFieldThatPutsItRight(t *testing.T) {
 	b.await("[role=alert]", "Weight in arm concise: give every arm a weight")
 	b.expect(`document.querySelector("[aria-invalid]").name === "arms[1].weight"`)
 
+	b.open("/new")
+	for _, field := range [][2]string{{"name", "rival"}, {"app", "support-bot"}, {"arms[1].params", `{"temperature": 1}`}} {
+		b.fill(field[0], field[1])
+	}
+	b.press("#save")
+	b.await("[role=alert]", "keep them apart by matching a model or tags")
+	b.expect(`document.querySelector("[aria-invalid]").name === "app"`)
+
 	b.open(botPage)
 	b.click("[data-opens=delete]")
 	b.fill("name", "support")

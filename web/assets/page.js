@@ -7,7 +7,10 @@ const on = (type, selector, handle) =>
     if (element) handle(element, event);
   });
 
-on("click", "[data-opens]", (button) => document.getElementById(button.dataset.opens).showModal());
+on("click", "[data-opens]", (button) => {
+  document.getElementById(button.dataset.opens).showModal();
+  document.activeElement.select?.(); // typing replaces the old figure
+});
 on("click", "[data-closes]", (button) => button.closest("dialog").close());
 // A dialog that was cancelled forgets what was typed into it.
 document.addEventListener("close", (event) => event.target.querySelector("form")?.reset(), true);

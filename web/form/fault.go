@@ -23,7 +23,10 @@ var labels = map[string]string{
 }
 
 // inFormsWords rewords what a problem says in the words of the configuration file.
-var inFormsWords = strings.NewReplacer("assignment: external", "“Who picks the arm” set to “The app”")
+var inFormsWords = strings.NewReplacer(
+	"assignment: external", "“Who picks the arm” set to “The app”",
+	"match.model or match.tags", "matching a model or tags", "leave it out", "leave it empty",
+)
 
 // Fault is what is wrong with a form.
 type Fault struct {
@@ -37,8 +40,8 @@ type Fault struct {
 func (f *Form) Refuse(err *arms.FieldError) {
 	f.Fault = &Fault{Label: err.Field, Problem: inFormsWords.Replace(err.Problem)}
 	path := err.Field
-	if path == "arms" && len(f.arms) > 0 { // with arms, only their weights can be wrong as a whole
-		path = armField(0, "weight")
+	if path == "arms" && len(f.arms) > 0 { // as a whole, arms can only clash with others on their app
+		path = "app"
 	}
 	for i, group := range append(f.Arms(), f.Settings()) {
 		for name, label := range labels {
