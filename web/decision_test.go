@@ -80,7 +80,7 @@ func TestTheFirstScreenSaysWhatToDoAndWhetherToTrustIt(t *testing.T) {
 		{"either", "info", "Either", "Ship model-a or keep control", "No mismatch"},
 		{"wait", "neutral", "Wait", "not enough evidence", "No mismatch"},
 		{"broken", "bad", "Broken", "100% of calls fail", "Every arm is failing"},
-		{"control-fails", "", "", "model-a", "The control is failing"},
+		{"control-fails", "warn", "Either", "Ship model-a or fix control", "The control is failing"},
 	} {
 		stockDecision(t, server, test.name)
 		b.open("/experiments/" + test.name)

@@ -81,7 +81,7 @@ func TestDownloadsHoldTheCallsThatThePageShows(t *testing.T) {
 
 func TestABadFilterIsExplainedAndCanBePutRight(t *testing.T) {
 	v := visit(t, servertest.Start(t, servertest.Options{Config: supportBot}))
-	for query, cause := range map[string]string{"since=yesterday": "is not a time", "phase=9": "has no phase 9", "tag=region": "has no value", "phase=all": "leave this out, or name one"} {
+	for query, cause := range map[string]string{"since=yesterday": "is not a time", "phase=9": "has no phase 9", "tag=region": "has no value", "phase=all": "one phase"} {
 		page := v.get("/experiments/support-bot?" + query)
 		page.want(t, http.StatusBadRequest, "fault", cause)
 		v.get(page.link("Clear")).want(t, http.StatusOK, "no-calls", "No calls yet")

@@ -7,6 +7,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/chromedp/kb"
+
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/servertest"
 )
@@ -81,6 +83,7 @@ func TestADownloadHoldsTheCallsThatCountOnlyInsideATurn(t *testing.T) {
 	b.open(botPage)
 	b.click("#scope [popovertarget=about-turn]")
 	b.await("#about-turn", "All that a person waits for")
+	b.keys(kb.Escape)
 	if in, out := b.rowsOf("Calls as CSV"), b.rowsOf("Other calls as CSV"); in != 3 || out != 2 {
 		t.Errorf("per turn, the downloads hold %d and %d calls, want 3 and 2", in, out)
 	}

@@ -51,7 +51,8 @@ func (r *Report) headlineOf(c *Comparison) string {
 		return fmt.Sprintf("Ship %s: %s, %s.", c.Arm, primary, r.reservations(c))
 	case DecisionEither:
 		alike := fmt.Sprintf("its %s is within %s of %s's", phrase.MeasureLabel(r.Primary), r.Margin, r.Control)
-		return fmt.Sprintf("Ship %s or keep %s: %s, %s.", c.Arm, r.Control, either(c.Verdict == Same, alike, "it keeps the gate's rules"), r.reservations(c))
+		return fmt.Sprintf("Ship %s or %s %s: %s, %s.", c.Arm, either(r.ControlFails(), "fix", "keep"), r.Control,
+			either(c.Verdict == Same, alike, "it keeps the gate's rules"), r.reservations(c))
 	}
 	return fmt.Sprintf("Wait on %s: %s.", c.Arm, r.waitReason(c, primary))
 }

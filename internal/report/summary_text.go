@@ -174,7 +174,7 @@ func (r *Report) noWinnerText(best *Comparison) string {
 	switch {
 	case best.Decision == DecisionReject:
 		return fmt.Sprintf("Keep %s: every other arm is worse.", r.Control)
-	case best.Decision == DecisionEither && !best.Ruled:
+	case best.Decision == DecisionEither && !best.Ruled && !r.ControlFails():
 		return fmt.Sprintf("Keep %s, or choose on other grounds: no arm is faster by more than %s.", r.Control, r.Margin)
 	case best.Decision == DecisionWait && best.Verdict != Faster && !best.Ruled:
 		return fmt.Sprintf("Wait: no arm is yet shown to be a gain on %s.", r.Control)

@@ -15,6 +15,15 @@ import (
 // shownPlaces is how much of the ranking fits on the first screen.
 const shownPlaces = 4
 
+// Lead shows the decision. To be as good as a failing control is no cause for calm.
+func (r *Report) Lead() Badge {
+	badge := DecisionBadge(r.Decision)
+	if r.Decision == report.DecisionEither && r.ControlFails() {
+		badge.Tone = "warn"
+	}
+	return badge
+}
+
 // Evidence is what the summary says after its headline.
 func (r *Report) Evidence() string { return strings.TrimPrefix(r.Summary, r.Headline) }
 

@@ -49,7 +49,7 @@ func OverviewOf(e *arms.Experiment, r *Report) Overview {
 func (r *Report) overview() Overview {
 	o := Overview{Headline: r.Headline, Warnings: r.Warnings(), Calls: r.CallCount(), LastCall: r.LastCall}
 	if o.Calls > 0 || r.Fault != "" {
-		o.Badges = []Badge{DecisionBadge(r.Decision)}
+		o.Badges = []Badge{r.Lead()}
 	}
 	var rejected int64
 	var stuck bool
