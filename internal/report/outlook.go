@@ -66,7 +66,7 @@ func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	if c.Decision != DecisionWait || c.Hold != nil || c.Withheld != "" || a.Look == Replay || r.Paired && !r.Shadow || smaller == 0 || gap.Verdict == "" {
 		return nil
 	}
-	o, calls := &Outlook{CallsPerDay: a.callsPerDay(), Plan: r.Plan(plannedChange, 0)}, float64(a.total(func(s *armData) int64 { return s.Calls }))
+	o, calls := &Outlook{CallsPerDay: a.callsPerDay(), Plan: r.Plan(plannedChange, 0)}, a.callsAtPresentSplit(s)
 	if lacking := a.lacksTooMany(s); lacking != nil {
 		o.Obstacle, o.Arm = "missing", lacking.name
 	} else if gap.Ratio != nil && gap.Low != nil && gap.High != nil {
@@ -76,6 +76,20 @@ func (a *analysis) outlook(c *Comparison, s *armData) *Outlook {
 	}
 	o.Text = a.outlookText(o, s.name)
 	return o
+}
+
+// callsAtPresentSplit returns how many calls, over all arms, the evidence on one arm is worth.
+// A pooled phase with a more lopsided split is worth fewer than it has.
+func (a *analysis) callsAtPresentSplit(s *armData) float64 {
+	control := a.control()
+	if a.Tally.Phases == nil || a.Experiment.Observational || s.share == 0 {
+		return float64(a.total(func(s *armData) int64 { return s.Calls }))
+	}
+	var weight float64
+	for _, phase := range a.Tally.Phases {
+		weight += phase.Weight([]string{control.name, s.name})
+	}
+	return weight * (1/control.share + 1/s.share)
 }
 
 // project forecasts the verdict, which comes when the limits exclude no change or

@@ -71,8 +71,10 @@ func (a *analysis) noise() *Noise {
 	return n
 }
 
-// callsPerDay is nil for calls without dates, and for arms that ran one after the other.
+// callsPerDay is that of the latest phase, since a ramp changes it. It is nil for
+// calls without dates, and for arms that ran one after the other.
 func (a *analysis) callsPerDay() *float64 {
+	a = a.latestPhase()
 	span := a.report.LastCall.Sub(a.report.FirstCall)
 	if span.Seconds() < 1 || slices.ContainsFunc(a.arms, a.apart) {
 		return nil

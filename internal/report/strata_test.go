@@ -171,3 +171,21 @@ func TestTheCostOfAnUncachedTokenIsWeightedAsOtherFiguresAre(t *testing.T) {
 		t.Errorf("with nothing cached, uncached tokens sum to %v and input tokens to %v", got, want)
 	}
 }
+
+func TestAfterARampTheOutlookIsAtThePresentSplitAndTraffic(t *testing.T) {
+	lastWeek := func(calls int) change {
+		return func(c *arms.Call, i int) {
+			c.StartedAt = opening.Add(-time.Duration(1+i) * 7 * 24 * time.Hour / time.Duration(calls))
+		}
+	}
+	// The phases weigh 1/(1/19,600 + 1/400) = 392 and 200, as 1,184 calls an arm would.
+	ramped := newTrial().send("control", 19_600, lastWeek(19_600)).send("variant", 400, lastWeek(400)).ramp(0.02).both(400).build(report.Live)
+	even := newTrial().both(1184).build(report.Live)
+	got, want := ramped.Comparisons[0].Outlook, even.Comparisons[0].Outlook
+	if ratio := float64(got.AtMost.Calls) / float64(want.AtMost.Calls); ramped.Phases == nil || ratio < 0.5 || ratio > 2 {
+		t.Errorf("phases %v need %d more calls, and the same evidence at an even split %d", ramped.Phases, got.AtMost.Calls, want.AtMost.Calls)
+	}
+	if math.Abs(*got.CallsPerDay / *want.CallsPerDay - 1) > 0.01 {
+		t.Errorf("%.0f calls a day, want %.0f", *got.CallsPerDay, *want.CallsPerDay)
+	}
+}

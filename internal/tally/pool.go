@@ -34,12 +34,11 @@ func Pool(phases []*Tally, names []string) *Tally {
 	pool.Phases, pool.JoinedSince = phases, last.JoinedSince
 	shares, total, perCall := make([]float64, len(phases)), 0.0, false
 	for i, phase := range phases {
-		var variance float64
 		for _, name := range names {
-			variance += 1 / float64(cmp.Or(phase.Arms[name], &noCalls).Calls)
 			pool.Units[name] += phase.Units[name]
 		}
-		shares[i], total, perCall = 1/variance, total+1/variance, perCall || phase.PerCall != nil
+		shares[i] = phase.Weight(names)
+		total, perCall = total+shares[i], perCall || phase.PerCall != nil
 		pool.Crossovers, pool.Dropped = pool.Crossovers+phase.Crossovers, pool.Dropped+phase.Dropped
 		if phase.Timeline != nil {
 			pool.Timeline = cmp.Or(pool.Timeline, NewTimeline())
@@ -68,6 +67,16 @@ func Pool(phases []*Tally, names []string) *Tally {
 }
 
 var noCalls Arm
+
+// Weight is what a phase counts for in a comparison of the named arms: the inverse of
+// its variance, for calls of unit variance. It is 0 if one of them has no calls.
+func (t *Tally) Weight(names []string) float64 {
+	var variance float64
+	for _, name := range names {
+		variance += 1 / float64(cmp.Or(t.Arms[name], &noCalls).Calls)
+	}
+	return 1 / variance
+}
 
 func poolArm(phases []*Tally, name string, shares []float64) *Arm {
 	pool := NewArm()
