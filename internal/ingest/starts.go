@@ -117,8 +117,8 @@ func (s *Service) lookUpStarts(ctx context.Context, experiment *arms.Experiment,
 }
 
 func (s *Service) addStoredStarts(ctx context.Context, experiment *arms.Experiment, ids []string, to map[string]knownStart) error {
-	if err := s.recorder.Flush(ctx); err != nil {
-		return err
+	if !s.recorder.CatchUp(ctx, experiment.ID) {
+		return errors.New("the experiment's latest starts are not stored yet")
 	}
 	const page = 2000
 	for ids := range slices.Chunk(ids, page) {

@@ -76,21 +76,22 @@ func (r *Recorder) Stale(experiment int64) (since time.Time, stale bool) {
 
 // CatchUp waits until the experiment's records so far, and its running calls, are
 // stored, or until it is Stale. So a report either has them or says that it does not.
-func (r *Recorder) CatchUp(ctx context.Context, experiment int64) {
+func (r *Recorder) CatchUp(ctx context.Context, experiment int64) (caughtUp bool) {
 	r.mu.Lock()
 	stored := r.backlogOf(experiment).stored
 	r.mu.Unlock()
 	for r.wakeFlusher(); ; {
 		if _, stale := r.Stale(experiment); stale {
-			return
+			return false
 		}
 		select {
 		case <-time.After(r.period / 10):
 			continue
 		case <-stored:
+			return true
 		case <-r.stopped:
 		case <-ctx.Done():
 		}
-		return
+		return false
 	}
 }
