@@ -40,7 +40,7 @@ func (c rowClass) condition() string {
 	return "NOT provisional"
 }
 
-// phaseState is a phase's row in the phaseStates table. It is small, and is saved with every write.
+// phaseState is a phase's row in the ledgers table. It is small, and is saved with every write.
 type phaseState struct {
 	Arms     []string  `json:"arms"`     // numbered by position in unitArms
 	Segments []segment `json:"segments"` // the first is the whole phase

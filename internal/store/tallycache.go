@@ -33,7 +33,7 @@ type cacheEntry struct {
 	cachedTally
 	key    string
 	origin string // of the database that it was read from
-	turn   *semaphore.Weighted
+	inUse  *semaphore.Weighted
 	bytes  int // as counted in the cache's total
 }
 
@@ -54,7 +54,7 @@ func (c *tallyCache) take(ctx context.Context, query tallyQuery) (*cacheEntry, e
 	c.mu.Lock()
 	entry, ok := c.entries.Get(string(key))
 	if !ok {
-		entry = &cacheEntry{cachedTally: cachedTally{limits: c.limits}, key: string(key), turn: semaphore.NewWeighted(1)}
+		entry = &cacheEntry{cachedTally: cachedTally{limits: c.limits}, key: string(key), inUse: semaphore.NewWeighted(1)}
 		err = json.Unmarshal(key, &entry.tallyQuery) // a copy that shares no map with the caller's
 		c.entries.Add(entry.key, entry)
 		c.resize(entry, entry.size())
@@ -63,11 +63,11 @@ func (c *tallyCache) take(ctx context.Context, query tallyQuery) (*cacheEntry, e
 	if err != nil {
 		return nil, err
 	}
-	return entry, entry.turn.Acquire(ctx, 1)
+	return entry, entry.inUse.Acquire(ctx, 1)
 }
 
 func (c *tallyCache) release(entry *cacheEntry) {
-	defer entry.turn.Release(1)
+	defer entry.inUse.Release(1)
 	if !entry.loaded {
 		clear(entry.parts[:])
 	}
