@@ -48,7 +48,7 @@ func TestExperimentsAreListedAndDeletedOnlyWhenConfirmed(t *testing.T) {
 	dir := t.TempDir()
 	writeFile(t, dir, "tailgate.yaml", ramp)
 	s := serve(t, dir, nil, "--database-url", testenv.DatabaseURL(t))
-	s.run(t, "delete", "bot").expect(t, 2, "add --yes")
+	s.run(t, "delete", "bot").expect(t, 2, "even a finished one's winner", "add --yes")
 	s.run(t, "pause", "").expect(t, 2, "EXPERIMENT is empty")
 	s.run(t, "list").expect(t, 0, "running", "wait: concise", "95% to control, 5% to concise")
 	s.run(t, "delete", "bot", "--yes").expect(t, 0, "bot: deleted")

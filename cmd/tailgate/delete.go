@@ -17,7 +17,7 @@ func newDeleteCommand(env *environment) *cobra.Command {
 	sure := cmd.Flags().Bool("yes", false, "confirm that the calls are to go")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if !*sure {
-			return fmt.Errorf("this removes every call of %q for good: add --yes to go ahead", args[0])
+			return fmt.Errorf("this removes every call of %q for good, and stops applying its arms, even a finished one's winner: add --yes to go ahead", args[0])
 		}
 		if err := connect().Delete(cmd.Context(), args[0]); err != nil {
 			return err
