@@ -16,12 +16,10 @@ const furthestForecast = 100
 
 // forecast sets the calls that an undecided rule still needs, and words them.
 func (c *candidate) forecast(f *Finding) string {
-	// Only the unfinished rule is about calls whatever the report is per.
-	noun, size := "call", func(arm *report.ArmSummary) int64 { return arm.Calls }
-	if c.report.HasTurns() && f.Rule.Subject != arms.UnfinishedShare {
-		noun, size = "turn", func(arm *report.ArmSummary) int64 { return arm.Turns }
+	size := func(arm *report.ArmSummary) int64 { return arm.Calls }
+	if f.noun == "turn" {
+		size = func(arm *report.ArmSummary) int64 { return arm.Turns }
 	}
-	needs := func(how string, more int64) string { return needsMore(how, more, noun) }
 	calls := size(c.arm)
 	for _, arm := range c.sides(f.Rule) {
 		calls = min(calls, size(arm))
@@ -32,10 +30,10 @@ func (c *candidate) forecast(f *Finding) string {
 	typical := f.Rule.Measure.Statistic == arms.Typical
 	switch {
 	case f.MoreCalls > 0:
-		return needs("at least", f.MoreCalls)
+		return f.needs("at least")
 	case typical && f.High == nil:
 		f.MoreCalls = roundsToPass * max(stats.FewestGroups-c.comparison.Pairing.Units, 1)
-		return needs("at least", f.MoreCalls) + " They must be on other prompts."
+		return f.needs("at least") + " They must be on other prompts."
 	case f.Value == nil:
 		return "Too many calls were cut short before this percentile, so more calls may not help: raise the timeout, or limit a lower percentile."
 	}
@@ -46,13 +44,13 @@ func (c *candidate) forecast(f *Finding) string {
 	f.MoreCalls = max(int64(math.Ceil(float64(calls)*(min(growth, furthestForecast)-1))), 1)
 	switch {
 	case growth > furthestForecast:
-		return needs("over", f.MoreCalls) + " The estimate lies almost on the limit."
+		return f.needs("over") + " The estimate lies almost on the limit."
 	case f.Low == nil || f.High == nil:
-		return needs("at least", f.MoreCalls)
+		return f.needs("at least")
 	case c.report.Paired && !c.report.Shadow:
-		return needs("about", f.MoreCalls) + " New prompts help more than repeats."
+		return f.needs("about") + " New prompts help more than repeats."
 	}
-	return needs("about", f.MoreCalls)
+	return f.needs("about")
 }
 
 // growthToDecide returns how many times the calls so far would shrink the
@@ -71,9 +69,9 @@ func (c *candidate) growthToDecide(f *Finding, calls int64) float64 {
 	return forecast.ToExclude(limit)
 }
 
-func needsMore(how string, calls int64, noun string) string {
-	if calls == 1 {
-		return "It needs " + how + " 1 more " + noun + " an arm."
+func (f *Finding) needs(how string) string {
+	if f.MoreCalls == 1 {
+		return "It needs " + how + " 1 more " + f.noun + " an arm."
 	}
-	return fmt.Sprintf("It needs %s %s more %ss an arm.", how, phrase.Roughly(calls), noun)
+	return fmt.Sprintf("It needs %s %s more %ss an arm.", how, phrase.Roughly(f.MoreCalls), f.noun)
 }

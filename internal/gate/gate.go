@@ -56,6 +56,8 @@ type Finding struct {
 	MoreCalls int64  `json:"more_calls,omitempty"`
 	Text      string `json:"text"`
 
+	// noun is what MoreCalls counts: "call" or "turn".
+	noun string
 	// leaning marks an undecided rule that more calls would probably break.
 	leaning bool
 	// inTail marks an outcome that blow-ups decided, and not the interval.

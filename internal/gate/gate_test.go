@@ -328,3 +328,16 @@ func TestTheReportBesideAGateNeverContradictsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestTheTableCountsWhatIsNeededAsTheSentenceDoes(t *testing.T) {
+	r := reportOn(t, 0, plenty, side{4000, slower(1.05, 1.05)})
+	for i := range r.Arms {
+		r.Arms[i].Calls *= 3
+	}
+	for rule, want := range map[string]string{"ttft.p95 <= +5%": "more turns", "unfinished <= 0.01%": "more calls"} {
+		result := Evaluate(r, rulesOf(t, rule), Options{})
+		if cell := result.Table().Rows[0].Cells[3].Text; !strings.Contains(cell, want) || !strings.Contains(result.Summary, want) {
+			t.Errorf("%s: the table has %q, and the summary %q", rule, cell, result.Summary)
+		}
+	}
+}

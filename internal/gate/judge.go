@@ -35,7 +35,10 @@ func (c *candidate) held(rules []arms.Rule) []Finding {
 }
 
 func (c *candidate) judge(rule arms.Rule, implied bool) Finding {
-	f := Finding{Arm: c.arm.Name, Rule: rule, Implied: implied, Interval: c.report.Measured(c.arm.Name, rule)}
+	f := Finding{Arm: c.arm.Name, Rule: rule, Implied: implied, Interval: c.report.Measured(c.arm.Name, rule), noun: c.report.Noun()}
+	if rule.Subject == arms.UnfinishedShare { // the one rule that is about calls whatever the report is per
+		f.noun = "call"
+	}
 	switch lack, harm := c.lack(rule), c.report.Breach(f.Arm, rule); {
 	case harm != nil && !harm.InTail:
 		f.Outcome, f.Text = Fail, c.sentence(&f, "breaks")
@@ -120,9 +123,9 @@ func (c *candidate) judgeTail(f *Finding) {
 	case f.Outcome != Pass:
 	case blowUps.Verdict != report.Same:
 		f.Outcome, f.MoreCalls, f.inTail = Undecided, pairing.Pairs, true
-		f.Text = fmt.Sprintf("%s is undecided on %s in the tail: %s. %s", f.Arm, f.Rule, counts, needsMore("about", f.MoreCalls, c.report.Noun()))
+		f.Text = fmt.Sprintf("%s is undecided on %s in the tail: %s. %s", f.Arm, f.Rule, counts, f.needs("about"))
 	case pairing.Rounds < roundsToPass:
 		f.Outcome, f.MoreCalls = Undecided, roundsToPass*pairing.Units-pairing.Pairs
-		f.Text = fmt.Sprintf("%s is undecided on %s until each prompt has run twice. %s", f.Arm, f.Rule, needsMore("at least", f.MoreCalls, c.report.Noun()))
+		f.Text = fmt.Sprintf("%s is undecided on %s until each prompt has run twice. %s", f.Arm, f.Rule, f.needs("at least"))
 	}
 }

@@ -46,7 +46,7 @@ func (r *Result) Table() render.Table {
 	for _, f := range r.counted() {
 		outcome := f.Outcome.Label()
 		if f.MoreCalls > 0 {
-			outcome += ": " + phrase.Roughly(f.MoreCalls) + " more calls"
+			outcome += ": " + phrase.Roughly(f.MoreCalls) + " more " + f.noun + "s"
 		}
 		if r.Outcome == Untrustworthy {
 			outcome = Untrustworthy.Label()
