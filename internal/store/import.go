@@ -68,22 +68,13 @@ type importer struct {
 	added int64
 	named bool                    // some call has a turn's id
 	folds map[int]*segmentTallies // of the final rows added, by phase
+
+	copying errgroup.Group // has the connection until it is waited for
 }
 
-// run reads the next chunk while the last one is being stored.
 func (job *importer) run(ctx context.Context, calls iter.Seq2[*arms.Call, error]) error {
-	var storing errgroup.Group
-	var chunk, spare []arms.Call
-	hand := func() error {
-		if err := storing.Wait(); err != nil {
-			return err
-		}
-		full := chunk
-		storing.Go(func() error { return job.store(ctx, full) })
-		chunk, spare = spare[:0], full
-		return nil
-	}
-	defer storing.Wait() //nolint:errcheck // it has nothing new to say after another error
+	var chunk []arms.Call
+	defer job.copying.Wait() //nolint:errcheck // it has nothing new to say after another error
 	for call, err := range calls {
 		if err == nil {
 			err = checkCall(call)
@@ -95,33 +86,22 @@ func (job *importer) run(ctx context.Context, calls iter.Seq2[*arms.Call, error]
 		job.named = job.named || own.Turn != ""
 		own.Links = arms.Links{} // files have none, and by them a call that is folded already could join a turn
 		if chunk = append(chunk, own); len(chunk) == importChunk {
-			if err := hand(); err != nil {
+			if err := job.store(ctx, chunk); err != nil {
 				return err
 			}
+			chunk = chunk[:0]
 		}
 	}
-	if err := hand(); err != nil {
+	if err := job.store(ctx, chunk); err != nil {
 		return err
 	}
-	return storing.Wait()
+	return job.copying.Wait()
 }
 
-// store folds the new rows while Postgres takes them, which saves reading them back.
+// store returns while Postgres is still taking the chunk's rows, which is the slowest step.
+// Meanwhile it folds them, which saves reading them back, and run reads the next chunk.
 func (job *importer) store(ctx context.Context, chunk []arms.Call) error {
-	added, err := job.stageBatch(ctx, &Batch{Calls: chunk})
-	if err != nil {
-		return err
-	}
-	job.added += added
-	rows := job.inserts["calls"]
-	var copying errgroup.Group
-	copying.Go(func() error { return job.flush(ctx) })
-	for _, r := range rows {
-		if r.final() {
-			job.talliesOf(r.Phase).add(r, 0)
-		}
-	}
-	if err := copying.Wait(); err != nil {
+	if err := job.copying.Wait(); err != nil {
 		return err
 	}
 	for phase, sums := range job.folds {
@@ -129,7 +109,22 @@ func (job *importer) store(ctx context.Context, chunk []arms.Call) error {
 			return err
 		}
 	}
-	return job.flushUnitsIfFull(ctx)
+	if err := job.flushUnitsIfFull(ctx); err != nil {
+		return err
+	}
+	added, err := job.stageBatch(ctx, &Batch{Calls: chunk})
+	if err != nil {
+		return err
+	}
+	job.added += added
+	rows := job.inserts["calls"]
+	job.copying.Go(func() error { return job.flush(ctx) })
+	for _, r := range rows {
+		if r.final() {
+			job.talliesOf(r.Phase).add(r, 0)
+		}
+	}
+	return nil
 }
 
 func (job *importer) talliesOf(phase int) *segmentTallies {
