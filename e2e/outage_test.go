@@ -164,7 +164,7 @@ func TestAPauseHeldInAnOutageYieldsToALaterDecision(t *testing.T) {
 	s.relay.PassTo(t, s.database)
 	waitUntil(t, "the winner is served", func() bool { return s.call(5)["concise"] == 5 })
 	s.stop(syscall.SIGTERM)
-	other.run(t, "list").expect(t, 0, "finished")
+	other.run(t, "list").expect(t, 0, "finished", "chose ")
 }
 
 func TestAWrongLoginEndsAFirstStartAtOnce(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
 	"github.com/tailgate-ab/tailgate/internal/render"
 	"github.com/tailgate-ab/tailgate/internal/report"
@@ -30,7 +31,9 @@ func newListCommand(env *environment) *cobra.Command {
 		for i := range experiments {
 			experiment := &experiments[i]
 			decision := phrase.Absent
-			if r, err := server.Report(cmd.Context(), experiment.Name, nil); err != nil {
+			if experiment.State == arms.StateFinished {
+				decision = "chose " + experiment.Winner
+			} else if r, err := server.Report(cmd.Context(), experiment.Name, nil); err != nil {
 				reasons = append(reasons, fmt.Sprintf("%s has no report: %v.", experiment.Name, err))
 			} else if decision = r.Decision.Label(); len(r.Ranking) > 0 && r.Decision != report.DecisionBroken {
 				decision += ": " + r.Ranking[0]

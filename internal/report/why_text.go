@@ -106,7 +106,7 @@ func (c contrast) splitText() string {
 	case finished.Shown(0):
 		return fmt.Sprintf("On average, a finished %s takes %s in %s than in %s%s", c.noun, moreOrLess(finished.Value), c.arm.name, c.control.name, because)
 	}
-	return fmt.Sprintf("On average, finished %ss show no clear gap overall, but in %s %s.", c.noun, c.arm.name, phrase.List(reasons))
+	return fmt.Sprintf("Among the finished %ss of %s, %s.", c.noun, c.arm.name, phrase.List(reasons))
 }
 
 func (c contrast) causeText(part cause) string {
