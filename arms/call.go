@@ -9,7 +9,7 @@ import (
 )
 
 // Call is the record of one call. Times are in milliseconds from its start. It
-// never holds a prompt, a response or a key.
+// never holds a prompt, a response or a key. New fields go last, as an export's columns follow this order.
 type Call struct {
 	ID        string    `json:"id"`
 	StartedAt time.Time `json:"started_at,omitzero"` // zero when a file does not say
@@ -27,11 +27,10 @@ type Call struct {
 	Total       Maybe[float64] `json:"total_ms"` // unless the ending is OK, how long the call had run
 	E2E         Maybe[float64] `json:"e2e_ms"`
 
-	InputTokens      Maybe[int64] `json:"input_tokens"`  // those read from or written to a cache included
-	OutputTokens     Maybe[int64] `json:"output_tokens"` // reasoning included
-	CachedTokens     Maybe[int64] `json:"cached_tokens"`
-	CacheWriteTokens Maybe[int64] `json:"cache_write_tokens"` // input tokens written to the provider's cache
-	ReasoningTokens  Maybe[int64] `json:"reasoning_tokens"`
+	InputTokens     Maybe[int64] `json:"input_tokens"`  // those read from or written to a cache included
+	OutputTokens    Maybe[int64] `json:"output_tokens"` // reasoning included
+	CachedTokens    Maybe[int64] `json:"cached_tokens"`
+	ReasoningTokens Maybe[int64] `json:"reasoning_tokens"`
 
 	FinishReason string             `json:"finish_reason"`
 	Attempt      int                `json:"attempt"` // above 0 for an SDK's retry
@@ -60,7 +59,9 @@ type Call struct {
 	// RequestBytes is the size of the system and user content as the app sent it,
 	// without earlier answers and tool results.
 	RequestBytes Maybe[int64] `json:"request_bytes"`
-	Links        Links        `json:"-"`
+	// CacheWriteTokens are the input tokens written to the provider's cache.
+	CacheWriteTokens Maybe[int64] `json:"cache_write_tokens"`
+	Links            Links        `json:"-"`
 }
 
 // Links tie a call to the others of its turn. They are keyed hashes, 0 for none,

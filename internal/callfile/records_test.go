@@ -32,7 +32,7 @@ func anyCall(t *rapid.T) arms.Call {
 	moment := rapid.OneOf(rapid.Just(time.Time{}), rapid.Map(rapid.Int64Range(1, 4e18), func(ns int64) time.Time { return time.Unix(0, ns).UTC() }))
 	return arms.Call{
 		ID: text.Draw(t, "id"), StartedAt: moment.Draw(t, "start"), Phase: rapid.IntRange(0, arms.MaxPhases).Draw(t, "phase"),
-		Arm: text.Draw(t, "arm"), Unit: optional.Draw(t, "unit"), Ending: rapid.SampledFrom(arms.Endings).Draw(t, "ending"),
+		Arm: text.Draw(t, "arm"), Unit: arms.StoredUnit(optional.Draw(t, "unit")), Ending: rapid.SampledFrom(arms.Endings).Draw(t, "ending"),
 		Deadline: rapid.SampledFrom(append([]arms.Deadline{""}, arms.Deadlines...)).Draw(t, "deadline"), Streamed: rapid.Bool().Draw(t, "streamed"),
 		TTFT: ms.Draw(t, "ttft"), FirstAnswer: ms.Draw(t, "answer"), ITL: ms.Draw(t, "itl"), Stall: ms.Draw(t, "stall"),
 		Total: arms.Some(span.Draw(t, "total")), E2E: ms.Draw(t, "e2e"), Timeout: ms.Draw(t, "timeout"),
@@ -192,5 +192,18 @@ func TestAFaultOfTheWholeBodyEndsTheRecords(t *testing.T) {
 		if got := outcomes(c[1], c[0]); !strings.HasPrefix(got, c[2]) {
 			t.Errorf("got %.200q, want %q", got, c[2])
 		}
+	}
+}
+
+func TestNewColumnsFollowThoseOfTheFirstRelease(t *testing.T) {
+	const released = "id,started_at,phase,arm,unit,ending,deadline,streamed,ttft_ms,first_answer_ms,itl_ms,stall_ms,total_ms,e2e_ms," +
+		"input_tokens,output_tokens,cached_tokens,reasoning_tokens,finish_reason,attempt,source,preview,tags,stages,score," +
+		"model,status,timeout_ms,in_flight,noted,flags,"
+	var header string
+	for _, f := range callfile.Fields(new(arms.Call)) {
+		header += f.Name + ","
+	}
+	if !strings.HasPrefix(header, released) {
+		t.Errorf("a program that reads columns by position would misread %s", header)
 	}
 }
