@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 
 	"github.com/tailgate-ab/tailgate/internal/tally"
 )
@@ -81,19 +83,41 @@ func (w *writer) checkpoint(ctx context.Context, finals *segmentTallies) error {
 func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowClass, upTo int64) error {
 	state := sums.state
 	after := state.Folded[class]
-	add := func(r *row) error {
-		sums.add(r, after)
-		return nil
-	}
 	unfolded := `experiment_id = $1 AND phase = $2 AND batch > $3 AND ` + class.condition()
-	err := scanRows(ctx, w.tx, add, `calls WHERE batch <= $4 AND `+unfolded, w.id, state.phase, after, upTo)
+	err := w.foldRows(ctx, sums, after, new(row), `calls WHERE batch <= $4 AND `+unfolded, w.id, state.phase, after, upTo)
 	if err == nil {
-		err = scanTurns(ctx, w.tx, add, `turns WHERE open_until IS NULL AND `+unfolded, w.id, state.phase, after)
+		err = w.foldRows(ctx, sums, after, &row{turnFields: turnFields{isTurn: true}}, `turns WHERE open_until IS NULL AND `+unfolded, w.id, state.phase, after)
 	}
 	if err != nil {
 		return err
 	}
 	return w.saveTallies(ctx, sums, class)
+}
+
+// foldRows adds the rows that a query finds, scanning them into r. Many rows are read
+// through a cursor, so that their packs can be written between its pages.
+func (w *writer) foldRows(ctx context.Context, sums *segmentTallies, after int64, r *row, from string, args ...any) error {
+	add := func(r *row) error {
+		sums.add(r, after)
+		return nil
+	}
+	if sums.packer == nil || sums.state.unfolded < pageRows {
+		return r.scan(ctx, w.tx, add, from, args...)
+	}
+	names, fields := r.bind()
+	cursor := fmt.Sprint("unfolded_", len(names)) // pgx remembers the columns of each statement
+	_, err := w.tx.Exec(ctx, `DECLARE `+cursor+` NO SCROLL CURSOR FOR SELECT `+strings.Join(names, ", ")+` FROM `+from, args...)
+	for more := true; more && err == nil; {
+		rows, _ := w.tx.Query(ctx, fmt.Sprintf(`FETCH %d FROM %s`, pageRows, cursor))
+		var page pgconn.CommandTag
+		if page, err = pgx.ForEachRow(rows, fields, func() error { return add(r) }); err == nil {
+			more, err = page.RowsAffected() == pageRows, w.savePacks(ctx, sums.state.phase, sums.packer, false)
+		}
+	}
+	if err == nil {
+		_, err = w.tx.Exec(ctx, `CLOSE `+cursor)
+	}
+	return err
 }
 
 func (w *writer) saveTallies(ctx context.Context, sums *segmentTallies, class rowClass) error {

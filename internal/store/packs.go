@@ -11,7 +11,7 @@ import (
 const (
 	packBytes    = 64 << 10 // about 500 rows
 	maxOpenPacks = 64       // past it, rows share a pack whatever their segments
-	// maxFullPacks bounds the memory of a fold that cannot write as it goes. Past it, the phase has no packs.
+	// maxFullPacks bounds the memory of a fold that finds far more rows than it expected. Past it, the phase has no packs.
 	maxFullPacks = 1000
 )
 

@@ -94,3 +94,16 @@ func TestADamagedPackIsRefusedUntilARebuild(t *testing.T) {
 	must(t, f.Rebuild(t.Context(), f.id))
 	f.tally(packedFilters[0])
 }
+
+func TestAFoldOfSeveralPagesOfTurnsIsPackedWhole(t *testing.T) {
+	f := newFixture(t)
+	calls := manyFinished("call", pageRows+100)
+	for i := range calls {
+		calls[i].Turn = fmt.Sprint("turn", i)
+	}
+	f.importCalls(calls...)
+	f.exec(`DELETE FROM calls; DELETE FROM turns`)
+	got := f.tally(arms.Filter{Since: noon})
+	same(t, "turns", got.Arms["a"].Calls+got.Arms["b"].Calls, int64(len(calls)))
+	sameTally(t, "tally", got, f.tally(arms.Filter{}))
+}
