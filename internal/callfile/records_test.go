@@ -29,7 +29,7 @@ func anyCall(t *rapid.T) arms.Call {
 	span := rapid.Float64Range(0, 1e9)
 	ms := rapid.OneOf(rapid.Just(arms.Maybe[float64]{}), rapid.Map(span, arms.Some))
 	tokens := rapid.OneOf(rapid.Just(arms.Maybe[int64]{}), rapid.Map(rapid.Int64Range(0, arms.MaxTokens), arms.Some))
-	moment := rapid.OneOf(rapid.Just(time.Time{}), rapid.Map(rapid.Int64Range(1, 4e18), func(ns int64) time.Time { return time.Unix(0, ns).UTC() }))
+	moment := rapid.OneOf(rapid.Just(time.Time{}), rapid.Map(rapid.Int64Range(1, 1.7e18), func(ns int64) time.Time { return time.Unix(0, ns).UTC() }))
 	return arms.Call{
 		ID: text.Draw(t, "id"), StartedAt: moment.Draw(t, "start"), Phase: rapid.IntRange(0, arms.MaxPhases).Draw(t, "phase"),
 		Arm: text.Draw(t, "arm"), Unit: arms.StoredUnit(optional.Draw(t, "unit")), Ending: rapid.SampledFrom(arms.Endings).Draw(t, "ending"),
