@@ -26,6 +26,9 @@ func (r *Reporter) addEarlier(ctx context.Context, in *report.Input) error {
 			break
 		}
 		experiment, filter := in.Phases[number-1].Experiment, in.Filter
+		if !experiment.StartsPhase(&in.Phases[number].Experiment) {
+			break // an import added the next phase, and a file does not say what changed
+		}
 		experiment.Phase, filter.Phase = number, number
 		period, pools := report.Period{Experiment: &experiment}, in.Experiment.PoolsWith(&experiment)
 		var err error
