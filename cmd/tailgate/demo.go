@@ -18,6 +18,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/client"
 	"github.com/tailgate-ab/tailgate/internal/config"
 	"github.com/tailgate-ab/tailgate/internal/demo"
+	"github.com/tailgate-ab/tailgate/internal/report"
 	"github.com/tailgate-ab/tailgate/internal/server"
 )
 
@@ -76,6 +77,15 @@ func (env *environment) runDemo(ctx context.Context, listen string, exit bool) e
 	return running.Wait(ctx)
 }
 
+// freshReport gives a busy machine up to a minute to store the last calls.
+func freshReport(ctx context.Context, server *client.Client, name string) (*report.Report, error) {
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(250 * time.Millisecond) {
+		if r, err := server.Report(ctx, name, nil); err != nil || !r.Stale || time.Now().After(deadline) {
+			return r, err
+		}
+	}
+}
+
 func (env *environment) showDemo(ctx context.Context, file *config.Config, serverURL string) error {
 	token := env.getenv(access.Admin.Variable())
 	bar := env.progress(demo.Turns, "Sending calls")
@@ -83,7 +93,7 @@ func (env *environment) showDemo(ctx context.Context, file *config.Config, serve
 		return fmt.Errorf("the demo stopped: %w", err)
 	}
 	for i := range file.Experiments {
-		r, err := client.New(serverURL, token).Report(ctx, file.Experiments[i].Name, nil)
+		r, err := freshReport(ctx, client.New(serverURL, token), file.Experiments[i].Name)
 		if err != nil {
 			return err
 		}
