@@ -22,7 +22,16 @@ type UnitCounter struct {
 	arms       []armUnits
 	seenIn     map[int64]uint64 // by unit, a bit for each of arms; a phase has at most arms.MaxArms
 	crossovers int64
+	// Each look-up misses the processor's cache. Made one after another, their waits overlap.
+	pending []armUnit
 }
+
+type armUnit struct {
+	arm  int
+	unit int64
+}
+
+const maxPending = 64
 
 type armUnits struct {
 	name            string
@@ -36,13 +45,20 @@ func (u *UnitCounter) Add(c *arms.Call) {
 	}
 	if arm := u.number(c.Arm); c.Unit == "" {
 		u.arms[arm].unitless++
-	} else {
-		u.add(arm, UnitHash(c.Unit), 0)
+	} else if u.pending = append(u.pending, armUnit{arm, UnitHash(c.Unit)}); len(u.pending) == maxPending {
+		u.settle()
 	}
 }
 
+func (u *UnitCounter) settle() {
+	for _, p := range u.pending {
+		u.add(p.arm, p.unit, 0)
+	}
+	u.pending = u.pending[:0]
+}
+
 // Len returns how many hashes the counter holds, which is what its memory grows with.
-func (u *UnitCounter) Len() int { return len(u.seenIn) }
+func (u *UnitCounter) Len() int { return len(u.seenIn) + len(u.pending) }
 
 func (u *UnitCounter) number(arm string) int {
 	for i := range u.arms {
@@ -72,6 +88,7 @@ func (u *UnitCounter) add(arm int, unit int64, elsewhere uint64) {
 func (u *UnitCounter) Merge(other *UnitCounter) { u.merge(other, nil) }
 
 func (u *UnitCounter) merge(other *UnitCounter, elsewhere map[int64]uint64) {
+	other.settle()
 	for i, from := range other.arms {
 		arm := u.number(from.name)
 		u.arms[arm].unitless += from.unitless
@@ -90,6 +107,7 @@ func CountUnits(counters ...*UnitCounter) (units map[string]int64, crossovers in
 	if len(counters) == 0 {
 		return units, 0
 	}
+	counters[0].settle()
 	all := UnitCounter{arms: slices.Clone(counters[0].arms), crossovers: counters[0].crossovers}
 	for _, counter := range counters[1:] {
 		all.merge(counter, counters[0].seenIn)
