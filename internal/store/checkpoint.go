@@ -97,12 +97,8 @@ func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowC
 // foldRows adds the rows that a query finds, scanning them into r. Many rows are read
 // through a cursor, so that their packs can be written between its pages.
 func (w *writer) foldRows(ctx context.Context, sums *segmentTallies, after int64, r *row, from string, args ...any) error {
-	add := func() error {
-		sums.add(r, after)
-		return nil
-	}
 	if sums.packer == nil || sums.state.unfolded < pageRows {
-		return r.scan(ctx, w.tx, func(*row) error { return add() }, from, args...)
+		return r.scan(ctx, w.tx, func(r *row) error { sums.add(r, after); return nil }, from, args...)
 	}
 	names, fields := r.bind()
 	cursor := fmt.Sprint("unfolded_", len(names)) // pgx remembers the columns of each statement
@@ -110,7 +106,7 @@ func (w *writer) foldRows(ctx context.Context, sums *segmentTallies, after int64
 	for more := true; more && err == nil; {
 		rows, _ := w.tx.Query(ctx, fmt.Sprintf(`FETCH %d FROM %s`, pageRows, cursor))
 		var page pgconn.CommandTag
-		if page, err = pgx.ForEachRow(rows, fields, add); err == nil {
+		if page, err = pgx.ForEachRow(rows, fields, func() error { sums.add(r, after); return nil }); err == nil {
 			more, err = page.RowsAffected() == pageRows, w.savePacks(ctx, sums.state.phase, sums.packer, false)
 		}
 	}
