@@ -55,9 +55,10 @@ func (rc *RunningCall) refresh(now time.Time) bool {
 // End records the call as it ended, and marks it Noted. It keeps no reference to c.
 func (rc *RunningCall) End(c *arms.Call) {
 	c.Noted = true
-	r, end := rc.recorder, record{kind: proxiedEnd, experiment: rc.start.experiment, call: *c}
+	r := rc.recorder
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	end := record{kind: proxiedEnd, experiment: rc.start.experiment, call: *c}
 	delete(r.running, rc)
 	err := r.appendRecord(&end, r.journalBytes, 1)
 	if r.full = err != nil; r.full && !rc.unkept {
