@@ -63,7 +63,7 @@ func TestTheREADMEsExperimentRunsAsWritten(t *testing.T) {
 	d.shell(t, g.next("tailgate gate")).expect(t, 3) // twelve calls decide nothing
 	d.shell(t, g.next("tailgate ramp")).expect(t, 0, "Now of 10% of units")
 	d.shell(t, g.next("tailgate finish")).expect(t, 0, "everyone gets concise")
-	g.next("go test ./...")
+	g.next("go test -timeout 30m ./...")
 }
 
 func TestTheFirstExperimentGoesFromShadowToShipped(t *testing.T) {

@@ -48,7 +48,7 @@ func (s *Splitter) Next(data []byte) (n int, ended bool) {
 
 // line returns the length of the first line, and that of its ending: 0 if it has none.
 func line(data []byte) (length, ending int) {
-	switch length = bytes.IndexAny(data, "\r\n"); {
+	switch length = indexNewline(data); {
 	case length < 0:
 		return len(data), 0
 	case bytes.HasPrefix(data[length:], []byte("\r\n")):
@@ -100,4 +100,24 @@ func (e *Event) addData(value []byte) {
 		// With no spare capacity, a second line is joined in a copy and not in the block.
 		e.Data = value[:len(value):len(value)]
 	}
+}
+
+// indexNewline is bytes.IndexAny(data, "\r\n"), but several times quicker. It looks
+// at a window at a time, so that a stream with no LF is not searched again and again.
+func indexNewline(data []byte) int {
+	const window = 512
+	for start := 0; start < len(data); start += window {
+		part := data[start:min(start+window, len(data))]
+		lf := bytes.IndexByte(part, '\n')
+		if lf >= 0 {
+			part = part[:lf]
+		}
+		if cr := bytes.IndexByte(part, '\r'); cr >= 0 {
+			return start + cr
+		}
+		if lf >= 0 {
+			return start + lf
+		}
+	}
+	return -1
 }
