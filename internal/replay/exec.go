@@ -47,7 +47,11 @@ func (a App) commandCaller(plan *Plan) Caller {
 // turnOf makes one reply of a run's calls. A command that did not end well adds a
 // record that says so, since calls that finished are no answer to anyone.
 func turnOf(calls []Reply, failure error, output *lastLines, timeout time.Duration) (turn Reply) {
-	slices.SortFunc(calls, func(a, b Reply) int { return endOf(&a.Call).Compare(endOf(&b.Call)) })
+	slices.SortFunc(calls, func(a, b Reply) int {
+		first, _ := a.Call.Ends()
+		second, _ := b.Call.Ends()
+		return first.Compare(second)
+	})
 	for _, reply := range calls {
 		turn.Earlier, turn.Problem = append(turn.Earlier, reply.Call), reply.Problem
 	}
@@ -72,8 +76,4 @@ func turnOf(calls []Reply, failure error, output *lastLines, timeout time.Durati
 	}
 	turn.Problem, turn.commandFailed = fmt.Sprintf("the command %v. %s", failure, output), true
 	return turn
-}
-
-func endOf(c *arms.Call) time.Time {
-	return c.StartedAt.Add(arms.FromMilliseconds(c.Total.Value))
 }
