@@ -140,6 +140,14 @@ func TestACommandThatDoesNotEndWellIsAnErrorInWarmUpAndUnfinishedLater(t *testin
 	}
 }
 
+func TestAnArmThatReachesNoneOfACommandsCallsDoesNotPass(t *testing.T) {
+	p := newCIProject(t, ponderous)
+	p.exec(t, "--exec", "sed s/gpt-5-mini/another/ | "+ask).expect(t, 2, "took the changes of control")
+	replacing := strings.Replace(p.read(t, "tailgate.yaml"), "system: {file: prompts/concise.md}", "system_replace: {find: Absent., with: Present.}", 1)
+	writeFile(t, p.dir, "tailgate.yaml", replacing)
+	p.exec(t, "--exec", ask).expect(t, 2, "took the changes of concise")
+}
+
 func TestACommandIsEndedWithItsChildrenOnAnInterrupt(t *testing.T) {
 	p := newCIProject(t, ponderous)
 	p.commit(t)

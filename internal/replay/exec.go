@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"os/exec"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
+	"github.com/tailgate-ab/tailgate/internal/phrase"
 )
 
 // commandCaller returns a Caller that runs the app's own command. All the calls
@@ -16,13 +18,14 @@ import (
 func (a App) commandCaller(plan *Plan) Caller {
 	e := plan.experiment
 	samples := map[string]*samples{}
+	plan.applied = map[string]*atomic.Bool{}
 	for _, arm := range e.ArmNames() {
-		samples[arm] = newSamples(plan)
+		samples[arm], plan.applied[arm] = newSamples(plan), new(atomic.Bool)
 	}
 	return func(ctx context.Context, arm *arms.Arm, prompt *Prompt) (Reply, error) {
 		ctx, cancel := context.WithCancelCause(ctx)
 		defer cancel(nil)
-		proxy := &privateProxy{app: a, experiment: e, arm: arm, stop: cancel, mark: samples[arm.Name].marking(prompt.Number)}
+		proxy := &privateProxy{app: a, experiment: e, arm: arm, stop: cancel, applied: plan.applied[arm.Name], mark: samples[arm.Name].marking(prompt.Number)}
 		baseURL, err := proxy.open(ctx)
 		if err != nil {
 			return Reply{}, err
@@ -42,6 +45,18 @@ func (a App) commandCaller(plan *Plan) Caller {
 		cancel(nil)
 		return turnOf(proxy.close(), err, &output, time.Duration(e.Timeout)), nil
 	}
+}
+
+// checkApplied refuses an arm whose changes reached none of a command's calls: it
+// was sent as control is, and would pass untested. Only a whole round can tell.
+func (p *Plan) checkApplied() error {
+	for _, arm := range p.experiment.Arms {
+		changesNothing := sameRequests(arm, arms.Arm{}) || sameRequests(arm, arms.Arm{Model: p.experiment.Match.Model})
+		if applied := p.applied[arm.Name]; applied != nil && !applied.Load() && !changesNothing {
+			return fmt.Errorf("no call of the command took the changes of %s, so it was not tested: check the experiment's match, and any passage that the arm replaces", phrase.Plain(arm.Name))
+		}
+	}
+	return nil
 }
 
 // turnOf makes one reply of a run's calls. A command that did not end well adds a

@@ -3,6 +3,7 @@ package replay
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/phrase"
@@ -55,7 +56,8 @@ type Plan struct {
 	prompts    []Prompt // in random order
 	offered    int      // how many prompts there were to choose from
 	rounds     int
-	commands   map[string]command // by arm; empty when Tailgate makes the calls
+	commands   map[string]command      // by arm; empty when Tailgate makes the calls
+	applied    map[string]*atomic.Bool // by arm: some call of its command took its changes
 }
 
 // NewPlan fits whole rounds into the budget. Where the prompts are too many for

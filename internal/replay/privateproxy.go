@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
@@ -33,6 +34,7 @@ type privateProxy struct {
 	arm        *arms.Arm
 	mark       func(dialect.Dialect, []byte) ([]byte, error)
 	stop       context.CancelCauseFunc // ends the command
+	applied    *atomic.Bool            // set once a call has taken the arm's changes
 
 	server *http.Server
 	mu     sync.Mutex
@@ -117,7 +119,8 @@ func (p *privateProxy) prepare(w http.ResponseWriter, r *http.Request, route dia
 	if err != nil {
 		return nil, err
 	}
-	if !request.Matcher(e.Match.Tags)(e.Match) { // it is part of the wait all the same
+	matches := request.Matcher(e.Match.Tags)(e.Match)
+	if !matches { // it is part of the wait all the same
 		arm = &arms.Arm{Name: arm.Name}
 	}
 	if body, err = p.mark(route.Dialect, body); err == nil {
@@ -126,7 +129,11 @@ func (p *privateProxy) prepare(w http.ResponseWriter, r *http.Request, route dia
 	if err != nil {
 		return nil, err
 	}
-	return p.app.Client.Prepare(e, arm, request, from)
+	call, err := p.app.Client.Prepare(e, arm, request, from)
+	if err == nil && matches && call.Record.Flags&(arms.PassageMissing|arms.Unchangeable) == 0 {
+		p.applied.Store(true)
+	}
+	return call, err
 }
 
 func refuse(w http.ResponseWriter, route dialect.Route, refusal *upstream.Error) {

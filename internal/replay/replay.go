@@ -72,6 +72,9 @@ func (p *Plan) Run(ctx context.Context, caller Caller, observer Observer) (*gate
 		if err := r.send(ctx, random.Perm(len(p.prompts)), round, r.concurrency, r.record); err != nil {
 			return nil, err
 		}
+		if err := p.checkApplied(); err != nil {
+			return nil, err
+		}
 		result := r.look(round)
 		spent, more := int64(round*len(p.prompts)), result.MoreCalls()
 		if round == p.rounds || result.Certain() || unmeasurable(result) || r.futile(spent, more) {
