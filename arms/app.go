@@ -21,11 +21,6 @@ type Choice struct {
 	Flags Flags
 }
 
-// Label makes a call's record that of this experiment.
-func (c *Choice) Label(call *Call) {
-	call.Phase, call.Arm, call.Flags = c.Experiment.Phase, c.Arm.Name, call.Flags|c.Flags
-}
-
 // Apps returns what each name serves as a base URL. The name of an experiment
 // on another app serves it alone, so that joining an app breaks no old address.
 func Apps(experiments []*Experiment) map[string]*App {

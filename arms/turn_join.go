@@ -41,11 +41,11 @@ func (c *Call) Failed() bool { return c.Ending != OK && c.Ending != Running }
 
 // TurnKey stands for a turn's id. Apps may number each unit's turns from 1, so an id
 // holds within its unit.
-func (c *Call) TurnKey(id string) uint64 {
+func TurnKey(id, unit string, phase int) uint64 {
 	if id == "" {
 		return 0
 	}
-	return (xxhash.Sum64String(id)+31*xxhash.Sum64String(c.Unit))*31 + uint64(c.Phase)
+	return (xxhash.Sum64String(id)+31*xxhash.Sum64String(unit))*31 + uint64(phase)
 }
 
 // Ends returns the earliest and the latest time at which the call can have ended.
@@ -125,7 +125,7 @@ func (j *joiner) add(i int, c *Call) {
 	if j.nodes[i] = (node{c, i, 1, end}); !c.joins() {
 		return
 	}
-	id, phase := c.TurnKey(c.Turn), uint64(c.Phase)
+	id, phase := TurnKey(c.Turn, c.Unit, c.Phase), uint64(c.Phase)
 	if earlier, ok := j.last[id]; ok && j.near(j.nodes[j.first(earlier)].end, c) {
 		j.unite(earlier, i)
 	}

@@ -2,7 +2,6 @@ package proxy
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -160,13 +159,4 @@ func (c *copyCall) End(record *arms.Call) {
 		record.Ending = arms.Error
 	}
 	c.recording.End(record)
-}
-
-// asPair makes a shadow's record stand alone, with a unit that ties it to its copies.
-// Their tool calls are never run, so only calls can be compared, and not turns.
-func (r *recording) asPair(c *arms.Call) {
-	if c.Turn != "" || c.Links.Follows != 0 {
-		c.Flags |= arms.PartOfTurn
-	}
-	c.Unit, c.Turn, c.Links = cmp.Or(c.Unit, r.turn.assignBy), "", arms.Links{}
 }

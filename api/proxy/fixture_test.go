@@ -100,8 +100,10 @@ func startOver(tb testing.TB, serve protocol, settings string, provider http.Han
 		Shadows: shadows,
 		App:     func(name string) *arms.App { return map[string]*arms.App{"e": s.app}[name] },
 		Client:  client, Memory: budget.New(budget.DefaultSize), Recorder: s.recorder, Log: log, LinkKey: func() [32]byte { return [32]byte{1} },
-		ObserveCall: func(_ *arms.Experiment, c *arms.Call) {
-			if c.Noted { // as the recorder marks it
+		ObserveCall: func(e *arms.Experiment, part arms.Part, shared *arms.Call) {
+			c := new(*shared)
+			part.Label(c)
+			if c.Noted && (e.FixedArm() == nil || c.Preview) { // the recorder marks the call, if any experiment counts it
 				s.ended <- *c
 			}
 		},
@@ -129,7 +131,11 @@ func (w logWriter) Write(line []byte) (int, error) {
 func (s *site) Write(_ context.Context, _ int64, b *store.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.batches = append(s.batches, store.Batch{Open: slices.Clone(b.Open), Calls: slices.Clone(b.Calls)})
+	kept := store.Batch{Open: slices.Clone(b.Open), Calls: slices.Clone(b.Calls)}
+	for _, offer := range b.Offers {
+		kept.Add(offer.Record())
+	}
+	s.batches = append(s.batches, kept)
 	return nil
 }
 

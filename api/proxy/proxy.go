@@ -1,5 +1,5 @@
 // Package proxy serves /x/APP. It gives a call an arm from each of the app's
-// experiments that matches it, notes it in the journal once for each, and has
+// experiments that matches it, notes it in the journal, and has
 // package upstream make and time it. For a shadow it also sends copies.
 package proxy
 
@@ -35,7 +35,7 @@ type Config struct {
 	// ObserveDelay is given the time from having a request's body to sending it on.
 	ObserveDelay func(time.Duration)
 	// ObserveCall is given each call that had an arm as it ends, in any state, and must not keep it.
-	ObserveCall func(*arms.Experiment, *arms.Call)
+	ObserveCall func(*arms.Experiment, arms.Part, *arms.Call)
 }
 
 // callSlots are shared among apps as memory is, which gives one alone 10,000 calls at once.

@@ -33,7 +33,7 @@ func (r *proxyRequest) label(header http.Header) {
 	if served := r.servedArms(); served != "" {
 		header.Set(armHeader, served)
 	}
-	if r.isRecorded() {
+	if r.running != nil {
 		header.Set(callHeader, r.labels.id)
 	}
 }

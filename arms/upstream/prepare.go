@@ -37,7 +37,7 @@ type Call struct {
 	undoUsage  []byte // not nil if Tailgate asked for it
 }
 
-// NewRecord returns the record of a call that starts now, less what each choice's Label adds.
+// NewRecord returns the record of a call that starts now, less what each choice's Part adds.
 func NewRecord(choices []arms.Choice, request *dialect.Request) arms.Call {
 	return arms.Call{
 		StartedAt: time.Now().UTC(), Ending: arms.Running, Streamed: request.Stream, Model: request.Model,
@@ -75,7 +75,7 @@ func (c *Client) Prepare(e *arms.Experiment, arm *arms.Arm, request *dialect.Req
 	choices := []arms.Choice{{Experiment: e, Arm: arm}}
 	call, err := c.PrepareFor(e.Alone(), choices, request, from)
 	if err == nil {
-		choices[0].Label(&call.Record)
+		new(choices[0].Part()).Label(&call.Record)
 	}
 	return call, err
 }

@@ -114,7 +114,7 @@ func (b *callBatch) placeInTurn(call *arms.Call) error {
 	if ms := call.Total.Value; call.Turn == "" || call.Arm == "" || !call.StartedAt.IsZero() || !(ms >= 0 && ms <= arms.MaxCallMs) {
 		return nil
 	}
-	turn, took := call.TurnKey(call.Turn), arms.FromMilliseconds(call.Total.Value)
+	turn, took := arms.TurnKey(call.Turn, call.Unit, call.Phase), arms.FromMilliseconds(call.Total.Value)
 	sum, seen := b.turnTimes[turn]
 	if b.rereading {
 		call.StartedAt, b.turnTimes[turn] = b.now.Add(-sum), sum-took

@@ -10,22 +10,50 @@ import (
 // batches holds what is to be stored next, by experiment.
 type batches map[int64]*store.Batch
 
-func (bs batches) add(r *record) {
-	if bs[r.experiment] == nil {
-		bs[r.experiment] = &store.Batch{}
+func (bs batches) of(experiment int64) *store.Batch {
+	b := bs[experiment]
+	if b == nil {
+		b = &store.Batch{}
+		bs[experiment] = b
 	}
-	r.addTo(bs[r.experiment])
+	return b
 }
 
-// addEncoded reports whether data was a record. A start is of no use here, so it is not decoded.
-func (bs batches) addEncoded(data []byte) bool {
+func (bs batches) add(r *record) {
+	if len(r.parts) == 0 {
+		r.addTo(bs.of(r.experiment))
+	}
+	var shared *store.UnmatchedCall
+	for part := range r.neededParts {
+		b := bs.of(part.Experiment)
+		if part.Flags&arms.Unmatched == 0 || r.call.Failed() {
+			part.Label(b.Add(r.call))
+			continue
+		}
+		if shared == nil { // with room for all, so that no part moves
+			shared = &store.UnmatchedCall{Call: r.call, Parts: make([]arms.Part, 0, len(r.parts))}
+		}
+		shared.Parts = append(shared.Parts, *part)
+		b.Offers = append(b.Offers, store.Offer{UnmatchedCall: shared, Part: &shared.Parts[len(shared.Parts)-1]})
+	}
+}
+
+// decoder adds encoded records to batches.
+type decoder struct {
+	into    batches
+	last    record
+	records int // so far, counting a call once for each of its parts
+}
+
+// add reports whether data was a record. A start is of no use here, so it is not decoded.
+func (d *decoder) add(data []byte) bool {
 	if len(data) > 0 && kind(data[0]) == proxiedStart {
 		return true // stored from memory, if it is still running
 	}
-	var r record
-	ok := r.decode(data)
+	ok := d.last.decode(data)
 	if ok {
-		bs.add(&r)
+		d.into.add(&d.last)
+		d.records += max(1, len(d.last.parts))
 	}
 	return ok
 }
@@ -52,18 +80,26 @@ func (r *record) addTo(b *store.Batch) {
 	}
 }
 
-// recordsOf is the reverse of addTo, drops aside.
+// recordsOf is the reverse of addTo, drops aside. An offer comes out as the experiment's own call.
 func recordsOf(experiment int64, b *store.Batch) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		more := true
+		each := func(k kind, c arms.Call) { more = more && yield(record{kind: k, experiment: experiment, call: c}) }
 		for i := range b.Open {
-			more = more && yield(record{reportedStart, experiment, b.Open[i], 0})
+			each(reportedStart, b.Open[i])
+		}
+		for _, o := range b.Offers {
+			if o.Call.Ending == arms.Running {
+				each(reportedStart, o.Record())
+			} else {
+				each(reportedCall, o.Record())
+			}
 		}
 		for i := range b.Calls {
-			more = more && yield(record{reportedCall, experiment, b.Calls[i], 0})
+			each(reportedCall, b.Calls[i])
 		}
 		for _, o := range b.Outcomes {
-			more = more && yield(record{reportedOutcome, experiment, outcomeAsCall(&o), 0})
+			each(reportedOutcome, outcomeAsCall(&o))
 		}
 	}
 }
@@ -80,7 +116,7 @@ func frameBatch(experiment int64, b *store.Batch) []byte {
 	return frames
 }
 
-func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Outcomes) }
+func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Offers) + len(b.Outcomes) }
 
 func isEmpty(b *store.Batch) bool { return size(b) == 0 && b.Dropped == 0 }
 

@@ -27,16 +27,18 @@ func (n *density) estimate(d damage) float64 {
 // were, so they are shared out as the segment's intact ones are. If it has none,
 // any running experiment may have lost them all.
 func (f *flusher) countDamage(ctx context.Context, s *segment, d damage) error {
-	records, intact := f.intact.estimate(d), 0
+	records, intact := f.intact.estimate(d), map[[2]string]bool{} // one record may be in several batches
 	f.log.Error("skipping damaged records in the journal", "segment", s.name, "bytes", d.bytes, "estimated_records", math.Round(records))
 	f.dropped.Add(int64(math.Round(records)))
 	for _, b := range f.batches {
-		intact += size(b)
+		for r := range recordsOf(0, b) {
+			intact[[2]string{kindNames[r.kind], r.call.ID}] = true
+		}
 	}
-	if intact > 0 {
+	if len(intact) > 0 {
 		for _, b := range f.batches {
 			if size(b) > 0 {
-				b.Dropped += max(1, int64(math.Round(records*float64(size(b))/float64(intact))))
+				b.Dropped += max(1, int64(math.Round(records*float64(size(b))/float64(len(intact)))))
 			}
 		}
 		return nil

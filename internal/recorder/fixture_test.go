@@ -168,7 +168,7 @@ func finish(c *arms.Call) *arms.Call {
 func proxy(r *Recorder, experimentID int64, ids ...string) {
 	for _, id := range ids {
 		c := running(id)
-		r.Start(experimentID, c).End(finish(c))
+		start(r, experimentID, c).End(finish(c))
 	}
 }
 
@@ -189,4 +189,9 @@ func rewrite(t *testing.T, path string, change func([]byte) []byte) {
 	data, err := os.ReadFile(path)
 	must(t, err)
 	must(t, os.WriteFile(path, change(data), 0o600))
+}
+
+// start notes a call that is in one experiment.
+func start(r *Recorder, experimentID int64, c *arms.Call) *RunningCall {
+	return r.Start(c, []arms.Part{{Experiment: experimentID, Phase: c.Phase, Arm: c.Arm}})
 }

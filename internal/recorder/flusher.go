@@ -11,8 +11,8 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-// partRecords is how many of a segment's records are handed over at a time.
-const partRecords = 10_000
+// recordsAtOnce is how many of a segment's records are handed over at a time.
+const recordsAtOnce = 10_000
 
 // flusher reads the journal a segment at a time, and hands its records to the queue.
 type flusher struct {
@@ -59,14 +59,16 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 			if !r.decode(data) {
 				return false
 			}
-			switch r.kind {
-			case proxiedStart:
-				started[key{r.experiment, r.call.ID}] = r
-			case proxiedEnd:
-				delete(started, key{r.experiment, r.call.ID})
-				f.owed++
-			case reportedStart, reportedCall, reportedOutcome:
-				f.owed++
+			for own := range r.apart {
+				switch k := (key{own.experiment, own.call.ID}); own.kind {
+				case proxiedStart:
+					started[k] = own
+				case proxiedEnd:
+					delete(started, k)
+					f.owed++
+				case reportedStart, reportedCall, reportedOutcome:
+					f.owed++
+				}
 			}
 			return true
 		})
@@ -94,9 +96,12 @@ func (f *flusher) beginRound() (segments []*segment, backlogs map[int64]*backlog
 	done, f.nextRound = f.nextRound, make(chan struct{})
 	now := time.Now()
 	for rc := range f.running {
-		if rc.refresh(now) {
-			f.batches.add(&rc.start)
-			f.expect(rc.start.experiment, 1)
+		if !rc.refresh(now) {
+			continue
+		}
+		f.batches.add(&rc.record)
+		for part := range rc.record.neededParts {
+			f.expect(part.Experiment, 1)
 		}
 	}
 	for i := range f.unwritten {
@@ -129,7 +134,7 @@ func (f *flusher) beginRound() (segments []*segment, backlogs map[int64]*backlog
 func (f *flusher) carryRunning() {
 	f.frames = f.frames[:0]
 	for rc := range f.running {
-		f.frames = rc.start.appendTo(f.frames)
+		f.frames = rc.record.appendTo(f.frames)
 	}
 	if len(f.frames) > 0 {
 		_ = f.journal.append(f.frames, f.journalBytes)
@@ -161,13 +166,14 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, backlogs map
 }
 
 func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
-	seen := 0
+	d, sent := decoder{into: f.batches}, 0
 	damaged, err := f.read(ctx, s, func(data []byte) bool {
 		// A segment may hold one very large request, which would take far more memory decoded.
-		if seen++; seen%partRecords == 0 {
-			_ = f.send(ctx, fmt.Sprint(s.name, seen)) // read sees that ctx has ended
+		if d.records >= sent+recordsAtOnce {
+			sent = d.records
+			_ = f.send(ctx, fmt.Sprint(s.name, sent)) // read sees that ctx has ended
 		}
-		return f.batches.addEncoded(data)
+		return d.add(data)
 	})
 	if err != nil {
 		return err

@@ -21,9 +21,29 @@ const (
 // record is one entry of the journal. An outcome uses the call's fields of the same names.
 type record struct {
 	kind       kind
-	experiment int64
+	experiment int64 // unless it has parts
 	call       arms.Call
 	dropped    int64
+	parts      []arms.Part // of a proxied call
+}
+
+// neededParts ranges over the parts whose experiments may have a use for the call.
+func (r *record) neededParts(yield func(*arms.Part) bool) {
+	for i := range r.parts {
+		if part := &r.parts[i]; part.Needs(&r.call) && !yield(part) {
+			return
+		}
+	}
+}
+
+// apart ranges over the record as each of its experiments has it.
+func (r *record) apart(yield func(record) bool) {
+	more := len(r.parts) > 0 || yield(*r)
+	for i := 0; more && i < len(r.parts); i++ {
+		own := record{kind: r.kind, experiment: r.parts[i].Experiment, call: r.call}
+		r.parts[i].Label(&own.call)
+		more = yield(own)
+	}
 }
 
 // appendTo adds the record to frames. The codec assigns every field as it goes, so no one else may be reading r.
@@ -35,9 +55,9 @@ func (r *record) appendTo(frames []byte) []byte {
 	})
 }
 
-// decode reports whether data was a record of a known kind.
+// decode reports whether data was a record of a known kind. It overwrites the last one's parts.
 func (r *record) decode(data []byte) bool {
-	*r = record{}
+	*r = record{parts: r.parts[:0]}
 	return r.fields(&codec{reading: true, data: data, copied: string(data)}) && r.kind >= proxiedStart && r.kind <= dropNote
 }
 
@@ -64,6 +84,16 @@ func (r *record) fields(c *codec) (whole bool) {
 	c.texts(&call.Turn)
 	for _, link := range [...]*uint64{&call.Links.Follows, &call.Links.Asks[0], &call.Links.Asks[1], &call.Links.Repeats} {
 		*link = uint64(c.int(int64(*link)))
+	}
+	for i := 0; c.bool(i < len(r.parts)); i++ {
+		if c.reading {
+			r.parts = append(r.parts, arms.Part{})
+		}
+		p := &r.parts[i]
+		*p = arms.Part{
+			Experiment: c.int(p.Experiment), Phase: int(c.int(int64(p.Phase))), Arm: c.text(p.Arm),
+			Flags: arms.Flags(c.int(int64(p.Flags))), Preview: c.bool(p.Preview), PairedBy: c.text(p.PairedBy),
+		}
 	}
 	return whole
 }

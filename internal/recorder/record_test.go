@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"encoding/hex"
+	"slices"
 	"testing"
 	"time"
 
@@ -23,10 +24,11 @@ func TestEveryFieldOfACallSurvivesTheJournal(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		call := rapid.Make[arms.Call]().Draw(t, "call")
 		call.StartedAt = rapid.SampledFrom([]time.Time{{}, time.Unix(0, 0), time.Unix(7e9, 999_999_999)}).Draw(t, "start")
-		data := (&record{kind: proxiedEnd, experiment: -1 << 62, call: call}).appendTo(nil)[headerSize:]
+		parts := rapid.SliceOf(rapid.Make[arms.Part]()).Draw(t, "parts")
+		data := (&record{kind: proxiedEnd, experiment: -1 << 62, call: call, parts: parts}).appendTo(nil)[headerSize:]
 		data = append(data, rapid.SliceOf(rapid.Byte()).Draw(t, "fields of a later version")...)
 		var got record
-		if !got.decode(data) || got.kind != proxiedEnd || got.experiment != -1<<62 {
+		if !got.decode(data) || got.kind != proxiedEnd || got.experiment != -1<<62 || !slices.Equal(got.parts, parts) {
 			t.Fatalf("decoded %+v", got)
 		}
 		if diff := callDiff(call, got.call); diff != "" {
@@ -50,7 +52,7 @@ func TestRecordsOfTheFirstReleaseAreReadWholeOrNotAtAll(t *testing.T) {
 	data, err := hex.DecodeString(firstRelease)
 	must(t, err)
 	all := batches{}
-	damaged := readFrames(data, all.addEncoded).stretches
+	damaged := readFrames(data, (&decoder{into: all}).add).stretches
 	b := all[7]
 	if damaged != 0 || b == nil || len(b.Calls) != 1 || b.Dropped != 3 {
 		t.Fatalf("read %+v with %d damaged", b, damaged)

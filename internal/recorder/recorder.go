@@ -135,26 +135,24 @@ func (r *Recorder) appendReported(experimentID int64, frames []byte, records int
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	err := r.append(experimentID, frames, r.reportedBytes(), records)
-	if err != nil && !errors.Is(err, ErrFull) {
+	err := r.append(frames, r.reportedBytes())
+	if err == nil {
+		r.expect(experimentID, records)
+	} else if !errors.Is(err, ErrFull) {
 		return fmt.Errorf("%w: %w", ErrFull, err)
 	}
 	return err
 }
 
-// append needs r.mu. Of the frames, so many records are to be stored.
-func (r *Recorder) append(experiment int64, frames []byte, limit int64, records int) error {
+// append needs r.mu.
+func (r *Recorder) append(frames []byte, limit int64) error {
 	r.fresh = true // also after a failure: the next round may free the room
-	if err := r.journal.append(frames, limit); err != nil {
-		return err
-	}
-	r.expect(experiment, records)
-	return nil
+	return r.journal.append(frames, limit)
 }
 
-func (r *Recorder) appendRecord(one *record, limit int64, records int) error {
+func (r *Recorder) appendRecord(one *record, limit int64) error {
 	r.frames = one.appendTo(r.frames[:0])
-	return r.append(one.experiment, r.frames, limit, records)
+	return r.append(r.frames, limit)
 }
 
 // expect counts records that the next round is to store. It needs r.mu.
@@ -193,7 +191,8 @@ func (r *Recorder) keepSynced() {
 // noteDrops moves the counts of dropped calls into the journal, if it has room. It needs r.mu.
 func (r *Recorder) noteDrops() {
 	for experiment, n := range r.drops {
-		if r.appendRecord(&record{kind: dropNote, experiment: experiment, dropped: n}, r.dropNoteBytes(), 0) == nil {
+		if r.appendRecord(&record{kind: dropNote, experiment: experiment, dropped: n}, r.dropNoteBytes()) == nil {
+			r.expect(experiment, 0)
 			delete(r.drops, experiment)
 			r.unkept.add(experiment, -n)
 		}

@@ -35,14 +35,14 @@ func pass(d time.Duration) {
 func TestACrashLeavesOneRecordOfEachCall(t *testing.T) {
 	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
 		r := mustOpen(t, dir, db, defaults)
-		r.Start(experiment, running("long")).Token(arms.Some(80.0), arms.Some(95.0))
+		start(r, experiment, running("long")).Token(arms.Some(80.0), arms.Some(95.0))
 		slow := running("slow")
-		call := r.Start(experiment, slow)
+		call := start(r, experiment, slow)
 		proxy(r, experiment, "stored")
 		pass(time.Minute) // the segment with those starts is long gone
 		call.End(finish(slow))
 		proxy(r, experiment, "journalled")
-		r.Start(experiment, running("young"))
+		start(r, experiment, running("young"))
 		must(t, r.Record(experiment, &store.Batch{Open: []arms.Call{*running("the app's own")}}))
 		crash(r)
 
@@ -70,7 +70,7 @@ func TestACrashLeavesOneRecordOfEachCall(t *testing.T) {
 func TestRunningCallsAreStoredOnlyWhenTheyChange(t *testing.T) {
 	scenario(t, func(t *testing.T, dir string, db *fakeStore) {
 		r := mustOpen(t, dir, db, defaults)
-		call := r.Start(experiment, running("long"))
+		call := start(r, experiment, running("long"))
 		pass(time.Second)
 		if opened := db.starts(); len(opened) != 1 || opened[0].Ending != arms.Running {
 			t.Fatalf("after a second the store has %+v", opened)
@@ -257,7 +257,7 @@ func TestCallsAreStoredOrCountedWhenTheDiskTakesNothing(t *testing.T) {
 		db.expect(t, 2, endings{"from memory": arms.OK})
 
 		long := running("stored while running")
-		call := r.Start(experiment, long)
+		call := start(r, experiment, long)
 		flush(t, r)
 		call.End(finish(long))
 		proxy(r, experiment, "c")
@@ -277,7 +277,7 @@ func TestARecordThatPanicsTheStoreBlocksNoOther(t *testing.T) {
 			return nil
 		})
 		r := mustOpen(t, dir, db, defaults)
-		r.Start(experiment, running("open"))
+		start(r, experiment, running("open"))
 		proxy(r, experiment, "a", "b", "poison", "c")
 		must(t, r.Record(experiment, &store.Batch{Outcomes: []arms.Outcome{{ID: "a", Score: arms.Some(1.0)}}}))
 		flush(t, r)
@@ -332,7 +332,7 @@ func BenchmarkStartAndEnd(b *testing.B) {
 	b.ReportAllocs()
 	b.ResetTimer()
 	for range b.N {
-		r.Start(experiment, started).End(ended)
+		start(r, experiment, started).End(ended)
 	}
 	flush(b, r)
 }

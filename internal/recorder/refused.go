@@ -80,7 +80,7 @@ func (r *Recorder) retrySetAside(ctx context.Context, segments []*segment) {
 func (r *Recorder) retrySegments(ctx context.Context, segments []*segment) {
 	for _, s := range segments {
 		all := batches{}
-		if _, err := r.refused.read(s, all.addEncoded); err != nil {
+		if _, err := r.refused.read(s, (&decoder{into: all}).add); err != nil {
 			continue // it stays for the next start
 		}
 		for experiment, b := range all {

@@ -10,23 +10,28 @@ import (
 // RunningCall is a proxied call that has started and not ended.
 type RunningCall struct {
 	recorder *Recorder
-	start    record
+	record   record
 	began    time.Time
 	changed  bool // since it was last stored
 	unkept   bool // the journal did not take its start
 }
 
-// Start notes a call before it leaves. It copies c, whose tags must not change
-// afterwards. If the journal has no room, the call's end may still find some.
-func (r *Recorder) Start(experimentID int64, c *arms.Call) *RunningCall {
-	rc := &RunningCall{recorder: r, start: record{kind: proxiedStart, experiment: experimentID, call: *c}, began: time.Now(), changed: true}
-	rc.start.call.Ending, rc.start.call.Noted = arms.Running, true
+// Start notes a call before it leaves, once for all the experiments that have a part in it.
+// It copies c, whose tags and parts must not change afterwards. If the journal has no
+// room, the call's end may still find some.
+func (r *Recorder) Start(c *arms.Call, parts []arms.Part) *RunningCall {
+	rc := &RunningCall{recorder: r, began: time.Now(), changed: true}
+	start := &rc.record
+	start.kind, start.call, start.parts = proxiedStart, *c, parts
+	start.call.Ending, start.call.Noted = arms.Running, true
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.running[rc] = struct{}{}
-	if err := r.appendRecord(&rc.start, r.journalBytes, 0); err != nil {
+	if err := r.appendRecord(start, r.journalBytes); err != nil {
 		r.refusal, r.full, rc.unkept = err, true, true
-		r.unkept.add(experimentID, 1)
+		for i := range parts {
+			r.unkept.add(parts[i].Experiment, 1)
+		}
 	}
 	return rc
 }
@@ -35,7 +40,7 @@ func (r *Recorder) Start(experimentID int64, c *arms.Call) *RunningCall {
 func (rc *RunningCall) Token(ttft, firstAnswer arms.Maybe[float64]) {
 	rc.recorder.mu.Lock()
 	defer rc.recorder.mu.Unlock()
-	if c := &rc.start.call; c.TTFT != ttft || c.FirstAnswer != firstAnswer {
+	if c := &rc.record.call; c.TTFT != ttft || c.FirstAnswer != firstAnswer {
 		c.TTFT, c.FirstAnswer, rc.changed = ttft, firstAnswer, true
 	}
 }
@@ -45,39 +50,46 @@ func (rc *RunningCall) Token(ttft, firstAnswer arms.Maybe[float64]) {
 // out from the clock, which would go on after this server had died.
 func (rc *RunningCall) refresh(now time.Time) bool {
 	ran := arms.Milliseconds(now.Sub(rc.began))
-	if !rc.changed && ran.Value <= 1.1*rc.start.call.Total.Value {
+	if !rc.changed && ran.Value <= 1.1*rc.record.call.Total.Value {
 		return false
 	}
-	rc.start.call.Total, rc.changed = ran, false
+	rc.record.call.Total, rc.changed = ran, false
 	return true
 }
 
 // End records the call as it ended, and marks it Noted. It keeps no reference to c.
 func (rc *RunningCall) End(c *arms.Call) {
 	c.Noted = true
-	r := rc.recorder
+	r, end := rc.recorder, &rc.record
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	end := record{kind: proxiedEnd, experiment: rc.start.experiment, call: *c}
 	delete(r.running, rc)
-	err := r.appendRecord(&end, r.journalBytes, 1)
-	if r.full = err != nil; r.full && !rc.unkept {
-		r.unkept.add(end.experiment, 1)
-	} else if !r.full && rc.unkept {
-		r.unkept.add(end.experiment, -1)
-	}
-	if err == nil {
-		return
-	}
-	r.refusal = err
+	end.kind, end.call = proxiedEnd, *c
+	err := r.appendRecord(end, r.journalBytes)
 	// A full journal means that Postgres is down. With only the disk at fault, it may take the call.
-	if !errors.Is(err, ErrFull) && len(r.unwritten) < r.maxUnwritten {
-		end.call = c.Clone()
-		r.unwritten = append(r.unwritten, end)
-		r.expect(end.experiment, 1)
-		r.backlogOf(end.experiment).inMemory++
-		return
+	inMemory := err != nil && !errors.Is(err, ErrFull) && len(r.unwritten) < r.maxUnwritten
+	if r.full = err != nil; r.full {
+		r.refusal = err
 	}
-	r.drops[end.experiment]++
-	r.dropped.Add(1)
+	if inMemory {
+		end.call = c.Clone()
+		r.unwritten = append(r.unwritten, *end)
+	}
+	for part := range end.neededParts {
+		switch id := part.Experiment; {
+		case err == nil:
+			r.expect(id, 1)
+			continue
+		case inMemory:
+			r.expect(id, 1)
+			r.backlogOf(id).inMemory++
+		default:
+			r.drops[id]++
+			r.dropped.Add(1)
+		}
+		r.unkept.add(part.Experiment, 1)
+	}
+	for i := 0; rc.unkept && i < len(end.parts); i++ { // those that Start counted
+		r.unkept.add(end.parts[i].Experiment, -1)
+	}
 }

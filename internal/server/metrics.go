@@ -73,17 +73,17 @@ func (m *metrics) observeDelay(delay time.Duration) { m.delay.Observe(delay.Seco
 
 // observeCall keeps the calls that were given up on, or an arm would look faster
 // for losing its slowest. It leaves out errors, which are quick.
-func (m *metrics) observeCall(experiment *arms.Experiment, call *arms.Call) {
-	m.calls.WithLabelValues(experiment.Name, call.Arm, string(call.Ending)).Inc()
-	if call.Preview || call.Ending == arms.Error || call.Ending == arms.Lost {
+func (m *metrics) observeCall(experiment *arms.Experiment, part arms.Part, call *arms.Call) {
+	m.calls.WithLabelValues(experiment.Name, part.Arm, string(call.Ending)).Inc()
+	if part.Preview || call.Ending == arms.Error || call.Ending == arms.Lost {
 		return
 	}
 	total := call.Total
 	if call.Ending == arms.Timeout {
 		total.Value = max(total.Value, call.Timeout.Value)
 	}
-	m.total.WithLabelValues(experiment.Name, call.Arm).Observe(total.Value / 1000)
+	m.total.WithLabelValues(experiment.Name, part.Arm).Observe(total.Value / 1000)
 	if call.TTFT.Known || call.Streamed && call.Ending != arms.OK {
-		m.ttft.WithLabelValues(experiment.Name, call.Arm).Observe(call.TTFT.Or(total).Value / 1000)
+		m.ttft.WithLabelValues(experiment.Name, part.Arm).Observe(call.TTFT.Or(total).Value / 1000)
 	}
 }

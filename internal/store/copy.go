@@ -10,13 +10,16 @@ import (
 	"github.com/jackc/pgx/v5/pgtype"
 )
 
-// copyRows inserts rows with a binary COPY. It uses pgx's encoders, but not its
-// CopyFrom, which looks one up for every value and so takes a quarter more CPU.
 func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
-	source := &copySource{rows: rows, current: *rows[0]}
-	var names []string
-	names, source.fields = source.current.bind()
-	columns := strings.Join(names, ", ")
+	current := *rows[0]
+	return copyInto(ctx, tx, table, current.ownColumns(), len(rows), func(i int) { current = *rows[i] })
+}
+
+// copyInto inserts rows with a binary COPY; load puts one of them in the columns' fields. It uses pgx's
+// encoders, but not its CopyFrom, which looks one up for every value and so takes a quarter more CPU.
+func copyInto(ctx context.Context, tx pgx.Tx, table string, from []column, rows int, load func(int)) error {
+	names, fields := unzip(from)
+	source, columns := &copySource{rows: rows, load: load, fields: fields}, strings.Join(names, ", ")
 	described, err := tx.Prepare(ctx, "", `SELECT `+columns+` FROM `+table)
 	if err != nil {
 		return err
@@ -38,16 +41,16 @@ func encoderOf(types *pgtype.Map, oid uint32, field any) pgtype.EncodePlan {
 
 // copySource encodes rows as they are read, so that Postgres can work on the first ones meanwhile.
 type copySource struct {
-	rows     []*row
-	current  row
-	fields   []any // of current
-	encoders []pgtype.EncodePlan
-	buffer   bytes.Buffer
+	rows, next int
+	load       func(int)
+	fields     []any
+	encoders   []pgtype.EncodePlan
+	buffer     bytes.Buffer
 }
 
 func (s *copySource) Read(p []byte) (int, error) {
-	for len(s.rows) > 0 && s.buffer.Len() < len(p) {
-		s.current, s.rows = *s.rows[0], s.rows[1:]
+	for ; s.next < s.rows && s.buffer.Len() < len(p); s.next++ {
+		s.load(s.next)
 		line := binary.BigEndian.AppendUint16(s.buffer.AvailableBuffer(), uint16(len(s.fields)))
 		for i, field := range s.fields {
 			line = append(line, 0xff, 0xff, 0xff, 0xff) // the length of a null

@@ -18,6 +18,8 @@ const (
 	// phase is folded: every 3 seconds at 10,000 calls a second, every 100 at 10.
 	// Reads then fold few rows, and a quiet phase's tallies are seldom rewritten.
 	foldThreshold = 100_000
+	// maxTaskParts bounds the pages of rows that a task takes in one round.
+	maxTaskParts = 10
 )
 
 // task is upkeep that is due for some experiments.
@@ -29,9 +31,9 @@ type task struct {
 	do func(w *writer, ctx context.Context, t time.Time) (more bool, err error)
 }
 
-// Maintain marks overdue calls as lost, closes turns, drops outcomes whose call never came,
-// folds new calls into the stored tallies and, if retention is above 0, removes
-// calls older than that. Every server should call it every few seconds.
+// Maintain marks overdue calls as lost, closes turns, drops the outcomes and unmatched calls
+// that have waited in vain, folds new calls into the stored tallies and, if retention is
+// above 0, removes calls older than that. Every server should call it every few seconds.
 func (s *Store) Maintain(ctx context.Context, retention time.Duration) error {
 	return s.maintain(ctx, time.Now(), retention)
 }
@@ -43,8 +45,9 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 		{"drop old outcomes", `SELECT DISTINCT experiment_id FROM waiting_outcomes WHERE received_at < $1`, now.Add(-outcomeWait), (*writer).dropOutcomes},
 		{"fold calls", `SELECT DISTINCT experiment_id FROM ledgers WHERE ` + dueForFolding, now, (*writer).foldDue},
 	}
+	wait := unmatchedWait
 	if retention > 0 {
-		tasks = append(tasks, retentionTask(now, retention))
+		tasks, wait = append(tasks, retentionTask(now, retention)), min(wait, retention)
 	}
 	var errs []error
 	for _, job := range tasks {
@@ -56,14 +59,13 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 			errs = append(errs, failed(job.name, s.runTask(ctx, &job, id)))
 		}
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, failed("drop unmatched calls", s.dropUnmatched(ctx, now.Add(-wait))))...)
 }
 
 // runTask does a task in short transactions, so that writes get their turn. It
 // leaves the rest of a long one, or a busy experiment's, for the next round.
 func (s *Store) runTask(ctx context.Context, job *task, id int64) error {
-	const maxParts = 10
-	for range maxParts {
+	for range maxTaskParts {
 		more := false
 		err := change(ctx, s.live, id, waitBriefly, func(w *writer) (err error) {
 			more, err = job.do(w, ctx, job.time)

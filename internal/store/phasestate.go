@@ -61,6 +61,7 @@ type phaseState struct {
 	Calls         int64     `json:"calls"`                 // stored since JoinedSince
 	JoinedSince   time.Time `json:"joined_since,omitzero"` // 1970, unless an earlier release began the phase
 	LongestToolMs float64   `json:"longest_tool_ms"`       // the longest that a turn has gone unheard of
+	PassedOver    bool      `json:"passed_over,omitempty"` // it has left a call in unmatched_calls
 
 	gap      time.Duration // once readGap has been called
 	phase    int

@@ -110,7 +110,7 @@ func (j *rejoin) gather(s *callState) {
 		return
 	}
 	if j.calls[r.ID] = s; r.joined != "" {
-		j.probe(&r.Call, j.key(r.TurnKey(r.joined)), r.ID)
+		j.probe(&r.Call, j.key(arms.TurnKey(r.joined, r.Unit, r.Phase)), r.ID)
 	}
 	if s.restated() {
 		for _, key := range j.appendKeys(nil, &r.Call) {
@@ -194,6 +194,9 @@ func (j *rejoin) replace(calls []*arms.Call) string {
 	for _, c := range calls {
 		s := j.calls[c.ID]
 		changed, restated = changed || s.latest != s.stored, restated || s.restated()
+		if s.restated() {
+			j.noteNewLinks(j.state, c, old)
+		}
 		if c.Turn != "" && s.restated() && j.known.anyWaiting && !j.importing {
 			j.turnIDs = append(j.turnIDs, c.Turn)
 		}

@@ -43,7 +43,7 @@ type column struct {
 }
 
 // columns is the only list of a call's fields in the store. A new field needs a line
-// here, and a column in calls, open_calls and turns.
+// here, and a column in calls, open_calls, turns and unmatched_calls.
 func (r *row) columns() []column {
 	return []column{
 		{"experiment_id", integer[int64]{&r.experiment}},
@@ -93,12 +93,18 @@ func (r *row) columns() []column {
 	}
 }
 
-// bind returns the names of the columns, and the row's fields in the same order.
-func (r *row) bind() (names []string, fields []any) {
-	columns := r.columns()
+// ownColumns returns the columns of the row's table.
+func (r *row) ownColumns() []column {
 	if r.isTurn {
-		columns = append(columns, r.turnFields.columns()...)
+		return append(r.columns(), r.turnFields.columns()...)
 	}
+	return r.columns()
+}
+
+// bind returns the names of the columns, and the row's fields in the same order.
+func (r *row) bind() (names []string, fields []any) { return unzip(r.ownColumns()) }
+
+func unzip(columns []column) (names []string, fields []any) {
 	names, fields = make([]string, len(columns)), make([]any, len(columns))
 	for i, c := range columns {
 		names[i], fields[i] = c.name, c.field

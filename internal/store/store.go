@@ -66,8 +66,8 @@ type Store struct {
 	reports *pgxpool.Pool
 	bulk    *pgxpool.Pool // imports, exports and other work that may take minutes
 
-	scans *semaphore.Weighted
-	cache *tallyCache
+	scans, savingUnmatched *semaphore.Weighted
+	cache                  *tallyCache
 
 	config    *pgx.ConnConfig
 	migrated  atomic.Bool
@@ -82,7 +82,7 @@ func New(ctx context.Context, url string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{config: config.ConnConfig, scans: semaphore.NewWeighted(maxScans), cache: newTallyCache(defaultLimits)}
+	s := &Store{config: config.ConnConfig, scans: semaphore.NewWeighted(maxScans), savingUnmatched: semaphore.NewWeighted(1), cache: newTallyCache(defaultLimits)}
 	s.untried, s.markTried = context.WithTimeout(context.WithoutCancel(ctx), connectTimeout)
 	config.BeforeConnect, config.AfterRelease = s.awaitSchema, takesWrites
 	for _, pool := range s.pools() {

@@ -98,7 +98,7 @@ func (w *writer) newTurn(calls []*arms.Call, state *phaseState) *row {
 		if i > 0 && !c.Noted { // nothing was heard of the turn until this call ended
 			state.LongestToolMs = max(state.LongestToolMs, turn.LongestToolMs+c.Total.Value)
 		}
-		r.callIDs, r.keys = append(r.callIDs, c.ID), append(w.appendKeys(r.keys, c), w.key(c.TurnKey(r.Turn)))
+		r.callIDs, r.keys = append(r.callIDs, c.ID), append(w.appendKeys(r.keys, c), w.key(arms.TurnKey(r.Turn, c.Unit, c.Phase)))
 		if c.Turn != "" {
 			r.keys = append(r.keys, w.outcomeKey(c.Turn))
 		}
@@ -125,14 +125,13 @@ func (w *writer) outcomeKey(turn string) int64 { return hash(turn) ^ w.id }
 
 // appendKeys adds what the call may have in common with another of its turn.
 func (w *writer) appendKeys(keys []int64, c *arms.Call) []int64 {
-	links := [...]uint64{c.TurnKey(c.Turn), c.Links.Follows, c.Links.Asks[0], c.Links.Asks[1], c.Links.Repeats}
-	if !c.Failed() && c.Attempt == 0 { // a failure finds such a retry among the calls
-		links[len(links)-1] = 0
-	}
-	for _, link := range links {
+	for _, link := range linksOf(c, c.Phase) {
 		if link != 0 {
 			keys = append(keys, w.key(link))
 		}
+	}
+	if c.Links.Repeats != 0 && (c.Failed() || c.Attempt > 0) { // a failure finds any other retry among the calls
+		keys = append(keys, w.key(c.Links.Repeats))
 	}
 	return keys
 }
@@ -208,8 +207,5 @@ func (w *writer) passOnOutcomes(ctx context.Context) error {
 	if _, err := w.tx.Exec(ctx, `DELETE FROM waiting_outcomes`+byID, w.id, passed); err != nil {
 		return err
 	}
-	if _, err := w.stageBatch(ctx, &batch); err != nil {
-		return err
-	}
-	return w.flush(ctx)
+	return w.storeBatch(ctx, &batch)
 }

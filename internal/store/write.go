@@ -17,6 +17,9 @@ type Batch struct {
 	Open     []arms.Call
 	Calls    []arms.Call
 	Outcomes []arms.Outcome
+	// Offers holds running and finished calls that the experiment did not match.
+	// It stores one only once that is known to share a turn with a call that it has.
+	Offers []Offer
 	// Dropped counts records that a server could not keep. Of batches with the
 	// same Key, only the first one's are counted.
 	Dropped int64
@@ -26,6 +29,16 @@ type Batch struct {
 	Recovered []string
 }
 
+// Add adds a call, running or ended, and returns it in its place.
+func (b *Batch) Add(c arms.Call) *arms.Call {
+	calls := &b.Calls
+	if c.Ending == arms.Running {
+		calls = &b.Open
+	}
+	*calls = append(*calls, c)
+	return &(*calls)[len(*calls)-1]
+}
+
 // Write stores all of a batch or none of it, and each call only once however
 // often it is sent. A call that ends keeps the phase of its stored start, and
 // what else the start knew and it does not. A late record replaces a lost one.
@@ -33,6 +46,9 @@ type Batch struct {
 func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
 	if err := b.check(); err != nil {
 		return err
+	}
+	if err := s.saveUnmatched(ctx, b.Offers); err != nil {
+		return failed("store unmatched calls", err)
 	}
 	return failed("store calls", change(ctx, s.live, id, waitForLock, func(w *writer) error {
 		if err := w.countDrops(ctx, b); err != nil {
@@ -117,13 +133,20 @@ func (w *writer) takeBackDrops(ctx context.Context, keys []string) error {
 }
 
 func (w *writer) write(ctx context.Context, b *Batch) error {
-	if _, err := w.stageBatch(ctx, b); err != nil {
+	if err := w.storeBatch(ctx, b); err != nil {
 		return err
 	}
-	if err := w.flush(ctx); err != nil {
+	if err := w.takeUnmatched(ctx, b.Offers); err != nil {
 		return err
 	}
 	return w.passOnOutcomes(ctx)
+}
+
+func (w *writer) storeBatch(ctx context.Context, b *Batch) error {
+	if _, err := w.stageBatch(ctx, b); err != nil {
+		return err
+	}
+	return w.flush(ctx)
 }
 
 // stageBatch stages the rows that a batch adds or changes, and counts the ended ones.

@@ -26,9 +26,10 @@ type writer struct {
 	seen      seenIDs // nil unless this batch stores all that the experiment has
 	phase     int     // the current one, once it has been asked for
 
-	states  map[int]*phaseState // those read so far, by phase; all are saved at the end
-	units   unitChanges
-	turnIDs []string // those that a waiting outcome may now be meant for
+	states   map[int]*phaseState // those read so far, by phase; all are saved at the end
+	units    unitChanges
+	turnIDs  []string // those that a waiting outcome may now be meant for
+	newLinks []uint64 // those that turns have gained, by which unmatched calls may be waiting
 
 	// Staged for flush, by table.
 	deletes map[string][]string

@@ -21,7 +21,7 @@ type openCalls struct {
 }
 
 func (o *openCalls) add(c *arms.Call, gap time.Duration, fold func([]*arms.Call)) {
-	if s, ok := o.released[c.TurnKey(c.Turn)]; ok {
+	if s, ok := o.released[arms.TurnKey(c.Turn, c.Unit, c.Phase)]; ok {
 		_, end := c.Ends()
 		o.scattered = o.scattered || end.UnixMicro() >= s.first && c.StartedAt.UnixMicro() <= s.last
 	}
@@ -62,5 +62,5 @@ func (o *openCalls) remember(turn []*arms.Call, gap time.Duration) {
 		o.released = map[uint64]span{}
 	}
 	_, end := last.Ends()
-	o.released[first.TurnKey(first.Turn)] = span{first.StartedAt.Add(-gap).UnixMicro(), end.Add(gap).UnixMicro()}
+	o.released[arms.TurnKey(first.Turn, first.Unit, first.Phase)] = span{first.StartedAt.Add(-gap).UnixMicro(), end.Add(gap).UnixMicro()}
 }

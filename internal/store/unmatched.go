@@ -1,0 +1,215 @@
+package store
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/jackc/pgx/v5"
+
+	"github.com/tailgate-ab/tailgate/arms"
+)
+
+// An experiment needs a call that it did not match only if the call's turn has one that
+// it did, which may come earlier or later, and through another server. So the call is
+// stored once, in unmatched_calls, and only then offered to each experiment. That takes it
+// if one of its turns has a link of the call's, and looks in the table whenever a turn
+// gains a link. Both happen under the experiment's lock, so whichever comes second finds the other.
+
+// unmatchedWait is how long the table keeps a call, for the rest of its turn to arrive.
+const unmatchedWait = 24 * time.Hour
+
+// UnmatchedCall is shared by the batches of the experiments that did not match it.
+// It has not failed: a retry finds a failure by other means, so that is stored in each.
+type UnmatchedCall struct {
+	Call  arms.Call
+	Parts []arms.Part
+	saved bool // guarded by Store.savingUnmatched
+}
+
+// Offer is an unmatched call in one of its experiments.
+type Offer struct {
+	*UnmatchedCall
+	Part *arms.Part
+}
+
+// Record returns the call as that experiment would store it.
+func (o Offer) Record() arms.Call {
+	c := o.Call
+	o.Part.Label(&c)
+	return c
+}
+
+// linksOf returns what a call that went well may have in common with another of its turn. Some are 0.
+func linksOf(c *arms.Call, phase int) [4]uint64 {
+	return [...]uint64{arms.TurnKey(c.Turn, c.Unit, phase), c.Links.Follows, c.Links.Asks[0], c.Links.Asks[1]}
+}
+
+// saveUnmatched commits the calls that no other batch has saved. A running call
+// needs no saving, since it is offered again as it goes on. A second copy does no harm.
+func (s *Store) saveUnmatched(ctx context.Context, offers []Offer) error {
+	if len(offers) == 0 {
+		return nil
+	}
+	if err := s.savingUnmatched.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer s.savingUnmatched.Release(1)
+	var calls []*UnmatchedCall
+	for _, o := range offers {
+		if o.saved || o.Call.Ending == arms.Running || linksOf(&o.Call, o.Part.Phase) == [4]uint64{} {
+			continue
+		}
+		if err := checkCall(new(o.Record())); err != nil {
+			return err
+		}
+		calls = append(calls, o.UnmatchedCall)
+	}
+	if len(calls) == 0 {
+		return nil
+	}
+	var r unmatchedRow
+	err := pgx.BeginTxFunc(ctx, s.live, writing, func(tx pgx.Tx) error {
+		return copyInto(ctx, tx, "unmatched_calls", r.columns(), len(calls), func(i int) { r.load(calls[i]) })
+	})
+	for _, c := range calls {
+		c.saved = err == nil
+	}
+	return err
+}
+
+// unmatchedRow is a row of unmatched_calls.
+type unmatchedRow struct {
+	row
+	experiments, phases []int64
+	arms                []string
+}
+
+func (r *unmatchedRow) columns() []column {
+	shared := slices.DeleteFunc(r.row.columns(), func(c column) bool { return c.name == "experiment_id" || c.name == "phase" || c.name == "arm" })
+	return append(shared, column{"keys", &r.keys}, column{"experiments", &r.experiments}, column{"phases", &r.phases}, column{"arms", &r.arms})
+}
+
+func (r *unmatchedRow) load(u *UnmatchedCall) {
+	r.Call, r.keys, r.experiments, r.phases, r.arms = u.Call, r.keys[:0], r.experiments[:0], r.phases[:0], r.arms[:0]
+	r.Flags |= arms.Unmatched
+	for i := range u.Parts {
+		p := &u.Parts[i]
+		r.experiments, r.phases, r.arms = append(r.experiments, p.Experiment), append(r.phases, int64(p.Phase)), append(r.arms, p.Arm)
+		for _, link := range linksOf(&u.Call, p.Phase) {
+			if link != 0 && !slices.Contains(r.keys, int64(link)) {
+				r.keys = append(r.keys, int64(link))
+			}
+		}
+	}
+}
+
+// noteNewLinks has the table searched for the links that a call brings to a turn, which may be nil.
+func (w *writer) noteNewLinks(state *phaseState, c *arms.Call, turn *row) {
+	if !state.PassedOver || w.importing {
+		return // no call is waiting there
+	}
+	for _, link := range linksOf(c, c.Phase) {
+		if link != 0 && (turn == nil || !slices.Contains(turn.keys, w.key(link))) {
+			w.newLinks = append(w.newLinks, link)
+		}
+	}
+}
+
+// takeUnmatched stores the offered and the waiting calls that the experiment's turns lead to.
+func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
+	held, err := w.heldLinks(ctx, offers)
+	if err != nil {
+		return err
+	}
+	search := linkSearch{seen: held}
+	search.add(w.newLinks...)
+	var taken Batch
+	for _, o := range offers {
+		links := linksOf(&o.Call, o.Part.Phase)
+		if slices.ContainsFunc(links[:], func(link uint64) bool { return held[link] }) {
+			taken.Add(o.Record())
+			search.add(links[:]...)
+			continue
+		}
+		state, err := w.phaseState(ctx, o.Part.Phase)
+		if err != nil {
+			return err
+		}
+		state.PassedOver = true
+	}
+	if err := w.followLinks(ctx, &search, &taken); err != nil || len(taken.Open)+len(taken.Calls) == 0 {
+		return err
+	}
+	if err := taken.check(); err != nil {
+		return err
+	}
+	return w.storeBatch(ctx, &taken)
+}
+
+// heldLinks returns those of the offered calls' links that one of the experiment's turns has.
+func (w *writer) heldLinks(ctx context.Context, offers []Offer) (map[uint64]bool, error) {
+	held, keys := map[uint64]bool{}, make([]int64, 0, 2*len(offers))
+	if len(offers) == 0 {
+		return held, nil
+	}
+	for _, o := range offers {
+		for _, link := range linksOf(&o.Call, o.Part.Phase) {
+			if link != 0 {
+				keys = append(keys, w.key(link))
+			}
+		}
+	}
+	const query = `
+		SELECT key FROM unnest($2::bigint[]) probe(key),
+		LATERAL (SELECT FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1 LIMIT 1) turn`
+	keys, err := collect[int64](ctx, w.tx, query, w.id, keys)
+	for _, key := range keys {
+		held[uint64(w.key(uint64(key)))] = true // making a key is its own reverse
+	}
+	return held, err
+}
+
+// linkSearch holds the links that are yet to be looked for.
+type linkSearch struct {
+	seen map[uint64]bool
+	next []int64
+}
+
+func (s *linkSearch) add(links ...uint64) {
+	for _, link := range links {
+		if link != 0 && !s.seen[link] {
+			s.seen[link], s.next = true, append(s.next, int64(link))
+		}
+	}
+}
+
+// followLinks adds the waiting calls that have one of the links, then those that have one of theirs, and so on.
+func (w *writer) followLinks(ctx context.Context, search *linkSearch, taken *Batch) error {
+	const waiting = `unnest($2::bigint[]) wanted(key), LATERAL (
+		SELECT * FROM unmatched_calls, unnest(experiments, phases, arms) part(experiment_id, phase, arm)
+		WHERE keys @> ARRAY[key] AND experiment_id = $1 ORDER BY started_at DESC LIMIT $3) found`
+	for len(search.next) > 0 {
+		keys := search.next
+		search.next = nil
+		err := scanRows(ctx, w.tx, func(r *row) error {
+			links := linksOf(&r.Call, r.Phase)
+			search.add(links[:]...)
+			taken.Add(r.Clone())
+			return nil
+		}, waiting, w.id, keys, arms.MaxTurnCalls)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// dropUnmatched removes some of the calls that were received before a time.
+func (s *Store) dropUnmatched(ctx context.Context, before time.Time) error {
+	const query = `
+		DELETE FROM unmatched_calls WHERE ctid = ANY(ARRAY(
+			SELECT ctid FROM unmatched_calls WHERE received_at < $1 ORDER BY received_at LIMIT $2 FOR UPDATE SKIP LOCKED))`
+	_, err := s.live.Exec(ctx, query, before, maxTaskParts*pageRows)
+	return err
+}
