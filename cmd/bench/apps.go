@@ -30,35 +30,51 @@ func flood(w http.ResponseWriter, _ *http.Request) {
 
 func (b *bench) apps(ctx context.Context) error {
 	return b.eachRound(func() error {
-		return b.withServer(ctx, []string{proxied}, func(s *server) (err error) {
-			p := &pair{bench: b, server: s}
-			if p.postmaster, err = s.postgresFile("data/postmaster.pid"); err != nil {
-				return err
-			}
-			return errors.Join(p.tenExperiments(ctx), p.faultyCopies(ctx))
+		// Each has a server of its own, whose work in the background is then all on its behalf.
+		return b.withServer(ctx, nil, func(one *server) error {
+			return b.withServer(ctx, []string{proxied}, func(ten *server) error {
+				return errors.Join(b.tenExperiments(ctx, one, ten), b.faultyCopies(ctx, ten))
+			})
 		})
 	})
 }
 
-func (p *pair) tenExperiments(ctx context.Context) error {
+// createApp makes an app of so many experiments, of which the first three match every call. Their
+// turns close after a second, so that folding them falls within the time that is measured.
+func (s *server) createApp(ctx context.Context, experiments int) (*target, error) {
+	const app = "app"
 	variants := []arms.Arm{
 		{SystemReplace: &arms.Replacement{Find: passage, With: replacement}},
 		{SystemAppend: "Be kind."},
 		{Params: map[string]json.RawMessage{"temperature": []byte("0")}},
 	}
 	others := []arms.Match{{Model: "other"}, {Prompt: "You are the planner"}, {Tags: map[string]string{"plan": "free"}}}
-	for i := range 10 {
+	for i := range experiments {
 		variant, match := arms.Arm{SystemAppend: "Be brief."}, others[i%3]
 		if i < len(variants) {
 			variant, match = variants[i], arms.Match{Prompt: "You answer questions"}
 		}
 		variant.Name = "variant"
-		e := &arms.Experiment{Name: fmt.Sprint("ten-", i), App: "ten", Provider: "scripted", Match: match, Arms: []arms.Arm{{Name: "control"}, variant}}
-		if _, err := p.server.Put(ctx, e, false); err != nil {
-			return err
+		e := &arms.Experiment{
+			Name: fmt.Sprint(app, "-", i), App: app, Provider: "scripted", Match: match, TurnGap: arms.Duration(time.Second),
+			Arms: []arms.Arm{{Name: "control"}, variant},
+		}
+		if _, err := s.Put(ctx, e, false); err != nil {
+			return nil, err
 		}
 	}
-	// A call that brings a tool's result is part of a turn, so all ten keep a record of it.
+	return s.target(app)
+}
+
+func (b *bench) tenExperiments(ctx context.Context, one, ten *server) (err error) {
+	p := &pair{bench: b, against: "one experiment"}
+	if p.baseline, err = one.createApp(ctx, 1); err != nil {
+		return err
+	}
+	if p.ours, err = ten.createApp(ctx, 10); err != nil {
+		return err
+	}
+	// A call that brings a tool's result is part of a turn, so those that do not match it must keep it within reach.
 	withTools := blockingChat
 	withTools.body = strings.Replace(withTools.body, "{", `{"tools":[{"type":"function","function":{"name":"search"}}],`, 1)
 	inTurn := withTools
@@ -70,45 +86,35 @@ func (p *pair) tenExperiments(ctx context.Context) error {
 	}{
 		{"saturated", blockingChat, 1024}, {"200 KB prompts", blockingChat, 200 << 10}, {"with tools", withTools, 1024}, {"inside a turn", inTurn, 1024},
 	} {
-		w := workload{dialect: c.dialect, answer: answer{tokens: 20}, promptBytes: c.promptBytes, connections: 16, duration: p.seconds(3)}
-		one, err := p.through(ctx, w)
-		if err != nil {
+		w := workload{dialect: c.dialect, answer: answer{tokens: 20}, promptBytes: c.promptBytes, connections: 16, duration: p.seconds(1)}
+		if _, _, err := p.cpuPerCall(ctx, "Ten experiments, three matching, "+c.name, w, slicesOfLoad); err != nil {
 			return err
 		}
-		ten, err := p.measure(p.server.process, func() (firstTokens, error) {
-			times, err := w.run(ctx, p.server.url+"/x/ten")
-			return times, errors.Join(err, p.server.drain(ctx))
-		})
-		if err != nil {
-			return err
-		}
-		r := p.figures.add(measure{work: "Ten experiments, three matching, " + c.name + ": CPU per call", unit: "µs", against: "one experiment"}, ten.cpu, one.cpu)
-		r.postgres = append(r.postgres, ten.postgres)
 	}
 	return nil
 }
 
 // faultyCopies gives copies a short deadline, so that they never fill their bound and every call is copied.
-func (p *pair) faultyCopies(ctx context.Context) error {
-	w := workload{dialect: streamedChat, answer: answer{20, 0, 5}, promptBytes: 1024, connections: 1, duration: p.seconds(5)}
+func (b *bench) faultyCopies(ctx context.Context, s *server) error {
+	w := workload{dialect: streamedChat, answer: answer{20, 0, 5}, promptBytes: 1024, connections: 1, duration: b.seconds(5)}
 	for _, fault := range []string{"hangs", "fails", "floods"} {
 		shadow := &arms.Experiment{Name: fault, Provider: "scripted", Shadow: true, Timeout: arms.Duration(2 * time.Second), Arms: []arms.Arm{{Name: "control"}, {Name: "copy", Model: fault}}}
 		if fault == "floods" {
 			shadow.Arms[1].Provider = "flood"
 		}
-		if _, err := p.server.Put(ctx, shadow, false); err != nil {
+		if _, err := s.Put(ctx, shadow, false); err != nil {
 			return err
 		}
-		plain, plainErr := w.run(ctx, p.server.url+"/x/"+proxied)
-		copied, copiedErr := w.run(ctx, p.server.url+"/x/"+fault)
-		r, err := p.server.Report(ctx, fault, nil)
+		plain, plainErr := w.run(ctx, s.url+"/x/"+proxied)
+		copied, copiedErr := w.run(ctx, s.url+"/x/"+fault)
+		r, err := s.Report(ctx, fault, nil)
 		if err = errors.Join(err, plainErr, copiedErr); err != nil {
 			return err
 		}
 		if r.Copies.Sent != int64(len(copied)) {
 			return fmt.Errorf("%d of %d calls were copied", r.Copies.Sent, len(copied))
 		}
-		p.figures.add(measure{work: "A copy that " + fault + ": added TTFT, p50", unit: "ms"}, copied.percentile(0.5)-plain.percentile(0.5))
+		b.figures.add(measure{work: "A copy that " + fault + ": added TTFT, p50", unit: "ms"}, copied.percentile(0.5)-plain.percentile(0.5))
 	}
 	return nil
 }

@@ -32,6 +32,7 @@ type bench struct {
 	scale          float64
 
 	dir      string
+	servers  int // started so far
 	provider *httptest.Server
 	env      []string // with which a proxy trusts the provider
 	figures  figures

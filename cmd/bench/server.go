@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/jackc/pgx/v5"
 
@@ -34,7 +35,8 @@ type server struct {
 
 // withServer passes use a new server that has the named experiments, and then deletes it.
 func (b *bench) withServer(ctx context.Context, experiments []string, use func(*server) error) error {
-	s := &server{binary: b.binary, dir: filepath.Join(b.dir, "server"), env: b.env}
+	s := &server{binary: b.binary, dir: filepath.Join(b.dir, fmt.Sprint("server-", b.servers)), env: b.env}
+	b.servers++
 	defer os.RemoveAll(s.dir)
 	config := fmt.Sprintf("providers:\n  scripted: {url: %q}\n  flood: {url: %q, auth: none}\n", b.provider.URL, b.provider.URL+floodPath)
 	if err := errors.Join(os.Mkdir(s.dir, 0o700), os.WriteFile(filepath.Join(s.dir, "tailgate.yaml"), []byte(config), 0o600)); err != nil {
@@ -148,8 +150,9 @@ func (s *server) calls(ctx context.Context, app string, w workload) func() error
 }
 
 // drain returns once the journal is in Postgres. Asking for calls hurries that.
+// The pauses grow with the wait, since answering takes some of the CPU time that is being measured.
 func (s *server) drain(ctx context.Context) error {
-	for {
+	for began := time.Now(); ; time.Sleep(time.Since(began) / 4) {
 		if err := s.get(ctx, apiPath(idle, "calls"))(); err != nil {
 			return err
 		}
