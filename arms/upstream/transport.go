@@ -48,10 +48,17 @@ func newTransport(target *url.URL, getenv func(string) string) (*transport, erro
 	if err != nil {
 		return nil, errors.New("HTTP_PROXY or HTTPS_PROXY is not an address") // err would show its password
 	}
+	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
+		if err == nil && target.Scheme == "https" { // plain HTTP sends a request in one write already
+			conn = &gatheringConn{Conn: conn}
+		}
+		return conn, err
+	}
 	build := func(singleUse bool) *http.Transport {
 		return &http.Transport{
 			Proxy:                  http.ProxyURL(proxy),
-			DialContext:            (&net.Dialer{Timeout: connectTimeout}).DialContext,
+			DialContext:            dial,
 			TLSHandshakeTimeout:    connectTimeout,
 			IdleConnTimeout:        90 * time.Second,
 			MaxIdleConnsPerHost:    4096,
