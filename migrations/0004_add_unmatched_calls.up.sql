@@ -6,7 +6,7 @@ CREATE TABLE unmatched_calls (
     keys        bigint[]    NOT NULL, -- hashes by which a turn finds it
     -- Each of these has an element for each of those experiments.
     experiments bigint[]    NOT NULL,
-    phases      smallint[]  NOT NULL,
+    phases      bigint[]    NOT NULL,
     arms        text[]      NOT NULL
 );
 ALTER TABLE unmatched_calls DROP experiment_id, DROP phase, DROP arm;

@@ -19,6 +19,7 @@ func (r *proxyRequest) choose(request *dialect.Request) {
 	if r.labels.preview != "" && !previews {
 		r.labels.unread |= arms.UnreadArm
 	}
+	r.entries = make([]entry, 0, len(r.app.Experiments))
 	for _, e := range r.app.Experiments {
 		matches := matcher(e.Match)
 		if !matches && (!mayShareTurn || e.Shadow) {

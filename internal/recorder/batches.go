@@ -19,30 +19,35 @@ func (bs batches) of(experiment int64) *store.Batch {
 	return b
 }
 
-func (bs batches) add(r *record) {
+// add returns how many copies of the record the batches now hold.
+func (bs batches) add(r *record) (copies int) {
 	if len(r.parts) == 0 {
 		r.addTo(bs.of(r.experiment))
+		return 1
 	}
 	var shared *store.UnmatchedCall
 	for part := range r.neededParts {
 		b := bs.of(part.Experiment)
 		if part.Flags&arms.Unmatched == 0 || r.call.Failed() {
 			part.Label(b.Add(r.call))
+			copies++
 			continue
 		}
 		if shared == nil { // with room for all, so that no part moves
 			shared = &store.UnmatchedCall{Call: r.call, Parts: make([]arms.Part, 0, len(r.parts))}
+			copies++
 		}
 		shared.Parts = append(shared.Parts, *part)
 		b.Offers = append(b.Offers, store.Offer{UnmatchedCall: shared, Part: &shared.Parts[len(shared.Parts)-1]})
 	}
+	return copies
 }
 
 // decoder adds encoded records to batches.
 type decoder struct {
-	into    batches
-	last    record
-	records int // so far, counting a call once for each of its parts
+	into            batches
+	last            record
+	records, copies int
 }
 
 // add reports whether data was a record. A start is of no use here, so it is not decoded.
@@ -52,8 +57,7 @@ func (d *decoder) add(data []byte) bool {
 	}
 	ok := d.last.decode(data)
 	if ok {
-		d.into.add(&d.last)
-		d.records += max(1, len(d.last.parts))
+		d.records, d.copies = d.records+1, d.copies+d.into.add(&d.last)
 	}
 	return ok
 }

@@ -11,8 +11,12 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-// recordsAtOnce is how many of a segment's records are handed over at a time.
-const recordsAtOnce = 10_000
+// A segment is handed over in pieces of at most so many records, and of so many copies of
+// them in all the experiments' batches. Larger pieces cost more in memory than they save in transactions.
+const (
+	recordsAtOnce = 2500
+	copiesAtOnce  = 10_000
+)
 
 // flusher reads the journal a segment at a time, and hands its records to the queue.
 type flusher struct {
@@ -166,12 +170,11 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, backlogs map
 }
 
 func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
-	d, sent := decoder{into: f.batches}, 0
+	d, pieces := decoder{into: f.batches}, 0
 	damaged, err := f.read(ctx, s, func(data []byte) bool {
-		// A segment may hold one very large request, which would take far more memory decoded.
-		if d.records >= sent+recordsAtOnce {
-			sent = d.records
-			_ = f.send(ctx, fmt.Sprint(s.name, sent)) // read sees that ctx has ended
+		if d.records == recordsAtOnce || d.copies >= copiesAtOnce {
+			d.records, d.copies, pieces = 0, 0, pieces+1
+			_ = f.send(ctx, fmt.Sprint(s.name, pieces)) // read sees that ctx has ended
 		}
 		return d.add(data)
 	})
@@ -200,8 +203,9 @@ func (f *flusher) send(ctx context.Context, key string) error {
 			delete(f.batches, experiment)
 			continue
 		}
-		const mostRoom = 1 << 15 // the next batch is likely to be of the same size
-		f.batches[experiment] = &store.Batch{Calls: make([]arms.Call, 0, min(len(b.Calls)*9/8, mostRoom))}
+		// Growing a batch takes five times its memory, so the next has room for the largest of late.
+		room := min(max(len(b.Calls)*9/8, cap(b.Calls)*7/8), recordsAtOnce)
+		f.batches[experiment] = &store.Batch{Calls: make([]arms.Call, 0, room)}
 		b.Key = key
 		f.owed -= int64(size(b))
 		if err := f.queue.add(ctx, experiment, b); err != nil {

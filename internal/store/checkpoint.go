@@ -84,9 +84,9 @@ func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowC
 	state := sums.state
 	after := state.Folded[class]
 	unfolded := `experiment_id = $1 AND phase = $2 AND batch > $3 AND ` + class.condition()
-	err := w.foldRows(ctx, sums, after, new(row), `calls WHERE batch <= $4 AND `+unfolded, w.id, state.phase, after, upTo)
+	err := w.foldRows(ctx, sums, after, false, `calls WHERE batch <= $4 AND `+unfolded, w.id, state.phase, after, upTo)
 	if err == nil {
-		err = w.foldRows(ctx, sums, after, &row{turnFields: turnFields{isTurn: true}}, `turns WHERE open_until IS NULL AND `+unfolded, w.id, state.phase, after)
+		err = w.foldRows(ctx, sums, after, true, `turns WHERE open_until IS NULL AND `+unfolded, w.id, state.phase, after)
 	}
 	if err != nil {
 		return err
@@ -94,13 +94,14 @@ func (w *writer) foldClass(ctx context.Context, sums *segmentTallies, class rowC
 	return w.saveTallies(ctx, sums, class)
 }
 
-// foldRows adds the rows that a query finds, scanning them into r. Many rows are read
+// foldRows adds the calls or turns that a query finds. Many rows are read
 // through a cursor, so that their packs can be written between its pages.
-func (w *writer) foldRows(ctx context.Context, sums *segmentTallies, after int64, r *row, from string, args ...any) error {
+func (w *writer) foldRows(ctx context.Context, sums *segmentTallies, after int64, isTurn bool, from string, args ...any) error {
 	if sums.packer == nil || sums.state.unfolded < pageRows {
-		return r.scan(ctx, w.tx, func(r *row) error { sums.add(r, after); return nil }, from, args...)
+		return scanTallied(ctx, w.tx, isTurn, func(r *row) error { sums.add(r, after); return nil }, from, args...)
 	}
-	names, fields := r.bind()
+	r := newRow(isTurn)
+	names, fields := unzip(r.talliedColumns())
 	cursor := fmt.Sprint("unfolded_", len(names)) // pgx remembers the columns of each statement
 	_, err := w.tx.Exec(ctx, `DECLARE `+cursor+` NO SCROLL CURSOR FOR SELECT `+strings.Join(names, ", ")+` FROM `+from, args...)
 	for more := true; more && err == nil; {

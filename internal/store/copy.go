@@ -18,6 +18,9 @@ func copyRows(ctx context.Context, tx pgx.Tx, table string, rows []*row) error {
 // copyInto inserts rows with a binary COPY; load puts one of them in the columns' fields. It uses pgx's
 // encoders, but not its CopyFrom, which looks one up for every value and so takes a quarter more CPU.
 func copyInto(ctx context.Context, tx pgx.Tx, table string, from []column, rows int, load func(int)) error {
+	if rows == 0 {
+		return nil
+	}
 	names, fields := unzip(from)
 	source, columns := &copySource{rows: rows, load: load, fields: fields}, strings.Join(names, ", ")
 	described, err := tx.Prepare(ctx, "", `SELECT `+columns+` FROM `+table)

@@ -14,7 +14,7 @@ import (
 
 // packLayout changes with the columns. A phase whose packs have another is read row by row.
 var packLayout = func() int64 {
-	names, _ := (&row{turnFields: turnFields{isTurn: true}}).bind()
+	names, _ := unzip(newRow(true).talliedColumns())
 	return hash(strings.Join(names, ","))
 }()
 
@@ -46,7 +46,7 @@ func (codecs packCodecs) of(isTurn bool) *packCodec {
 func newPackCodec(isTurn bool) *packCodec {
 	c, types := &packCodec{value: make([]byte, 0, 64)}, pgtype.NewMap()
 	c.row.isTurn = isTurn
-	_, c.fields = c.row.bind()
+	_, c.fields = unzip(c.row.talliedColumns())
 	for _, field := range c.fields {
 		oid := typeOf(types, field)
 		c.encoders = append(c.encoders, encoderOf(types, oid, field))
@@ -78,7 +78,7 @@ func typeOf(types *pgtype.Map, field any) (oid uint32) {
 func (c *packCodec) appendRow(p *pack) error {
 	first := p.data == nil
 	if first {
-		p.previous = make([][]byte, len(c.fields))
+		p.data, p.previous = make([]byte, 0, packBytes+packBytes/16), make([][]byte, len(c.fields))
 	}
 	for i, field := range c.fields {
 		value, err := c.encoders[i].Encode(field, c.value)

@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 
-	"github.com/jackc/pgx/v5"
-
 	"github.com/tailgate-ab/tailgate/arms"
 )
 
@@ -58,7 +56,7 @@ func (pk *packer) add(r *row, after int64, segments bitSet) error {
 	codec := pk.codecs.of(r.isTurn)
 	packed := &codec.row
 	*packed = *r
-	packed.Links, packed.callIDs, packed.keys, packed.batch, packed.history = arms.Links{}, nil, nil, 0, outcomeHistory{}
+	packed.batch, packed.history = 0, outcomeHistory{}
 	if r.Unit != "" && r.Turn != r.ID {
 		packed.ID = "" // it is the largest column, and a tally then has no use for it
 	}
@@ -87,13 +85,13 @@ func (w *writer) savePacks(ctx context.Context, phase int, pk *packer, all bool)
 			pk.close(p)
 		}
 	}
-	var writes pgx.Batch
-	for _, p := range pk.full {
-		writes.Queue(`INSERT INTO packs (experiment_id, phase, batch, of_turns, segments, first_start, last_start, data) VALUES ($1, $2, $3, $4, $5, $6, $7, $8)`,
-			w.id, phase, w.batch, p.isTurn, int64(p.segments), (*timestamp)(&p.started.from), (*timestamp)(&p.started.to), p.data)
-	}
+	full, segments, p := pk.full, int64(0), pack{}
 	pk.full = nil
-	return w.send(ctx, &writes)
+	columns := []column{
+		{"experiment_id", &w.id}, {"phase", &phase}, {"batch", &w.batch}, {"of_turns", &p.isTurn}, {"segments", &segments},
+		{"first_start", (*timestamp)(&p.started.from)}, {"last_start", (*timestamp)(&p.started.to)}, {"data", &p.data},
+	}
+	return copyInto(ctx, w.tx, "packs", columns, len(full), func(i int) { p, segments = *full[i], int64(full[i].segments) })
 }
 
 // completePacks makes the phase's packs hold what its final tallies are about to, or else marks them as unfit.

@@ -48,7 +48,7 @@ func (w *writer) joinTurns(ctx context.Context, known *callStates) error {
 		}
 	}
 	for state, changed := range byPhase {
-		j := rejoin{writer: w, state: state, known: known, calls: map[string]*callState{}, turns: map[string]*row{}, probes: map[probe]period{}}
+		j := rejoin{writer: w, state: state, known: known, turns: map[string]*row{}}
 		if err := j.run(ctx, changed); err != nil {
 			return err
 		}
@@ -60,10 +60,12 @@ func (j *rejoin) run(ctx context.Context, changed []*callState) error {
 	if err := j.state.readGap(ctx, j.tx, j.id); err != nil {
 		return err
 	}
-	for _, s := range changed {
-		if s.latest.joined != "" || s.restated() && s.latest.Joinable() {
-			j.gather(s)
-		}
+	joined := slices.DeleteFunc(slices.Clone(changed), func(s *callState) bool {
+		return s.latest.joined == "" && (!s.restated() || !s.latest.Joinable())
+	})
+	j.calls, j.probes = make(map[string]*callState, len(joined)), make(map[probe]period, len(joined))
+	for _, s := range joined {
+		j.gather(s)
 	}
 	if err := j.gatherEarlierRetries(ctx, changed); err != nil {
 		return err
@@ -113,7 +115,7 @@ func (j *rejoin) gather(s *callState) {
 		j.probe(&r.Call, j.key(arms.TurnKey(r.joined, r.Unit, r.Phase)), r.ID)
 	}
 	if s.restated() {
-		for _, key := range j.appendKeys(nil, &r.Call) {
+		for _, key := range j.appendKeys(make([]int64, 0, 5), &r.Call) {
 			j.probe(&r.Call, key, "")
 		}
 	}
@@ -141,9 +143,9 @@ func (j *rejoin) regroup(ctx context.Context) (groups [][]*arms.Call, err error)
 		LATERAL (SELECT * FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1 OFFSET 0) turn
 		WHERE phase = $6 AND (ended_at >= since AND started_at <= until) IS NOT FALSE
 			AND (member = ANY(call_ids) OR member = '' AND extra_calls + 1 < $7)))`
-	var keys []int64
-	var since, until []time.Time
-	var members, unread []string
+	n := len(j.probes)
+	keys, members, since, until := make([]int64, 0, n), make([]string, 0, n), make([]time.Time, 0, n), make([]time.Time, 0, n)
+	var unread []string
 	for p, during := range j.probes {
 		keys, members = append(keys, p.key), append(members, p.member)
 		since, until = append(since, during.from.Add(-j.state.gap)), append(until, during.to.Add(j.state.gap))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"slices"
 	"strings"
 
 	"github.com/jackc/pgx/v5"
@@ -93,6 +94,9 @@ func (r *row) columns() []column {
 	}
 }
 
+// newRow returns an empty row of turns, or of calls.
+func newRow(isTurn bool) *row { return &row{turnFields: turnFields{isTurn: isTurn}} }
+
 // ownColumns returns the columns of the row's table.
 func (r *row) ownColumns() []column {
 	if r.isTurn {
@@ -101,8 +105,14 @@ func (r *row) ownColumns() []column {
 	return r.columns()
 }
 
-// bind returns the names of the columns, and the row's fields in the same order.
-func (r *row) bind() (names []string, fields []any) { return unzip(r.ownColumns()) }
+// talliedColumns leaves out those that only serve to find a row or its turn.
+func (r *row) talliedColumns() []column {
+	return without(r.ownColumns(), "experiment_id", "crowded", "repeats", "follows", "asks_tool", "asks_response", "ended_at", "failed", "call_ids", "keys")
+}
+
+func without(columns []column, names ...string) []column {
+	return slices.DeleteFunc(columns, func(c column) bool { return slices.Contains(names, c.name) })
+}
 
 func unzip(columns []column) (names []string, fields []any) {
 	names, fields = make([]string, len(columns)), make([]any, len(columns))
@@ -115,16 +125,24 @@ func unzip(columns []column) (names []string, fields []any) {
 // scanRows visits the rows that a query finds; from is its text after FROM. The
 // row is reused, with its maps.
 func scanRows(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
-	return new(row).scan(ctx, db, visit, from, args...)
+	r := newRow(false)
+	return r.scan(ctx, db, r.ownColumns(), visit, from, args...)
 }
 
 // scanTurns is scanRows for the rows of turns.
 func scanTurns(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
-	return (&row{turnFields: turnFields{isTurn: true}}).scan(ctx, db, visit, from, args...)
+	r := newRow(true)
+	return r.scan(ctx, db, r.ownColumns(), visit, from, args...)
 }
 
-func (r *row) scan(ctx context.Context, db querier, visit func(*row) error, from string, args ...any) error {
-	names, fields := r.bind()
+// scanTallied is like those, but reads only what a tally needs.
+func scanTallied(ctx context.Context, db querier, isTurn bool, visit func(*row) error, from string, args ...any) error {
+	r := newRow(isTurn)
+	return r.scan(ctx, db, r.talliedColumns(), visit, from, args...)
+}
+
+func (r *row) scan(ctx context.Context, db querier, columns []column, visit func(*row) error, from string, args ...any) error {
+	names, fields := unzip(columns)
 	rows, _ := db.Query(ctx, `SELECT `+strings.Join(names, ", ")+` FROM `+from, args...)
 	_, err := pgx.ForEachRow(rows, fields, func() error { return visit(r) })
 	return err

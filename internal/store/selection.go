@@ -81,10 +81,10 @@ func scanChanged(ctx context.Context, db querier, calls selection, class rowClas
 		newer += ` OFFSET 0`
 	}
 	args := append(slices.Clip(calls.args), after)
-	if err := scanRows(ctx, db, visit, `(SELECT * FROM calls WHERE `+newer+`) calls`+calls.where, args...); err != nil {
+	if err := scanTallied(ctx, db, false, visit, `(SELECT * FROM calls WHERE `+newer+`) calls`+calls.where, args...); err != nil {
 		return err
 	}
-	return scanTurns(ctx, db, visit, `(SELECT * FROM turns WHERE open_until IS NULL AND `+newer+`) turns`+calls.where, args...)
+	return scanTallied(ctx, db, true, visit, `(SELECT * FROM turns WHERE open_until IS NULL AND `+newer+`) turns`+calls.where, args...)
 }
 
 // scanOpen visits the selected running calls and open turns. A server says how long its

@@ -24,8 +24,8 @@ type turnFields struct {
 	isTurn bool
 	sums   arms.TurnSums
 
-	callIDs []string // in order; the first is the row's own id
-	keys    []int64  // by which a call finds the turn
+	callIDs texts   // in order; the first is the row's own id
+	keys    bigints // by which a call finds the turn
 	endedAt time.Time
 	failed  bool // one of its calls did, so a retry may join it
 	// Until openUntil, reports read the row afresh. It is zero once the turn has closed, and may be folded.
@@ -94,6 +94,7 @@ func (w *writer) newTurn(calls []*arms.Call, state *phaseState) *row {
 	turn := arms.TurnOf(calls, state.gap)
 	r := &row{Call: turn.Call, turnFields: turnFields{isTurn: true, sums: turn.TurnSums}}
 	r.Links, state.LongestToolMs = arms.Links{}, max(state.LongestToolMs, turn.LongestToolMs)
+	r.keys = make(bigints, 0, 3*len(calls))
 	for i, c := range calls {
 		if i > 0 && !c.Noted { // nothing was heard of the turn until this call ended
 			state.LongestToolMs = max(state.LongestToolMs, turn.LongestToolMs+c.Total.Value)

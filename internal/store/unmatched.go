@@ -81,12 +81,12 @@ func (s *Store) saveUnmatched(ctx context.Context, offers []Offer) error {
 // unmatchedRow is a row of unmatched_calls.
 type unmatchedRow struct {
 	row
-	experiments, phases []int64
-	arms                []string
+	experiments, phases bigints
+	arms                texts
 }
 
 func (r *unmatchedRow) columns() []column {
-	shared := slices.DeleteFunc(r.row.columns(), func(c column) bool { return c.name == "experiment_id" || c.name == "phase" || c.name == "arm" })
+	shared := without(r.row.columns(), "experiment_id", "phase", "arm")
 	return append(shared, column{"keys", &r.keys}, column{"experiments", &r.experiments}, column{"phases", &r.phases}, column{"arms", &r.arms})
 }
 

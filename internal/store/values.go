@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/binary"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -88,6 +89,36 @@ func (t *timestamp) TimestamptzValue() (pgtype.Timestamptz, error) {
 func (t *timestamp) ScanTimestamptz(v pgtype.Timestamptz) error {
 	*t = timestamp(v.Time.UTC())
 	return nil
+}
+
+// bigints and texts are arrays. pgx reads them, but would look up an encoder for each that it wrote.
+type (
+	bigints []int64
+	texts   []string
+)
+
+func (a *bigints) Encode(_ any, b []byte) ([]byte, error) {
+	b = appendArrayHead(b, pgtype.Int8OID, len(*a))
+	for _, n := range *a {
+		b = binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint32(b, 8), uint64(n))
+	}
+	return b, nil
+}
+
+func (a *texts) Encode(_ any, b []byte) ([]byte, error) {
+	b = appendArrayHead(b, pgtype.TextOID, len(*a))
+	for _, s := range *a {
+		b = append(binary.BigEndian.AppendUint32(b, uint32(len(s))), s...)
+	}
+	return b, nil
+}
+
+func appendArrayHead(b []byte, elementType uint32, length int) []byte {
+	const dimensions, hasNulls, firstIndex = 1, 0, 1
+	for _, n := range [...]uint32{dimensions, hasNulls, elementType, uint32(length), firstIndex} {
+		b = binary.BigEndian.AppendUint32(b, n)
+	}
+	return b
 }
 
 // jsonbVersion is the byte that comes before the text of a jsonb value.
