@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/net/http/httpproxy"
+
+	"github.com/tailgate-ab/tailgate/internal/socket"
 )
 
 const (
@@ -50,7 +52,7 @@ func newTransport(target *url.URL, getenv func(string) string) (*transport, erro
 	}
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
-		if err == nil && target.Scheme == "https" { // plain HTTP sends a request in one write already
+		if conn = socket.Quiet(conn); err == nil && target.Scheme == "https" { // plain HTTP sends a request in one write already
 			conn = &gatheringConn{Conn: conn}
 		}
 		return conn, err

@@ -78,7 +78,7 @@ func (p *pair) streams(ctx context.Context) error {
 		return err
 	}
 	name := count(w.connections) + " streams"
-	ours, floor, err := p.cpuPerCall(ctx, name, w, 1)
+	ours, floor, err := p.cpuPerCall(ctx, name, w, 3)
 	if err != nil {
 		return err
 	}

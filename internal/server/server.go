@@ -27,6 +27,7 @@ import (
 	"github.com/tailgate-ab/tailgate/internal/live"
 	"github.com/tailgate-ab/tailgate/internal/localdb"
 	"github.com/tailgate-ab/tailgate/internal/recorder"
+	"github.com/tailgate-ab/tailgate/internal/socket"
 	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
@@ -166,7 +167,7 @@ func (s *Server) serve(listener net.Listener) {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.options.Log.Handler(), slog.LevelWarn),
 	}
-	go func() { s.failed <- server.Serve(listener) }()
+	go func() { s.failed <- server.Serve(socket.QuietListener{Listener: listener}) }()
 	s.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), s.options.Grace)
 		defer cancel()
