@@ -116,5 +116,5 @@ func (h *history) save(path string, n int) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(h.write(file, "csv", n), file.Close())
+	return errors.Join(h.write(file, "csv", n), file.Sync(), file.Close()) // or the kernel would write it out during a measurement
 }

@@ -33,6 +33,7 @@ type step struct {
 	field  callfile.Field
 	terms  []term
 	isTime bool
+	asItIs bool // it is one column's number, with no sum or change of unit
 }
 
 func (d *decoder) fields() []callfile.Field {
@@ -44,7 +45,8 @@ func newDecoder(m *mapping) *decoder {
 	for _, f := range d.fields() {
 		name, isTime := strings.CutSuffix(f.Name, "_ms")
 		if terms := m.terms[name]; terms != nil && name != "tags" {
-			d.steps = append(d.steps, step{terms[0].index, when(f.Empty == "0" || f.Empty == "false", f.Empty), f, terms, isTime})
+			asItIs := (f.Amount != nil || f.Count != nil) && name != "status" && len(terms) == 1 && (!isTime || terms[0].scale == 1)
+			d.steps = append(d.steps, step{terms[0].index, when(f.Empty == "0" || f.Empty == "false", f.Empty), f, terms, isTime, asItIs})
 		}
 	}
 	return d
@@ -53,6 +55,11 @@ func newDecoder(m *mapping) *decoder {
 // set reads one field from its first cell, which is not empty.
 func (d *decoder) set(s *step, cell string, cells []string) (err error) {
 	f, source, style := &s.field, d.mapping.source, d.mapping.style
+	if s.asItIs {
+		if number, ok := style.numbers.parsePlain(cell); ok {
+			return f.SetNumber(number)
+		}
+	}
 	switch {
 	case f.Text != nil && source.export:
 		*f.Text = source.clean(cell)

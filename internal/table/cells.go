@@ -2,8 +2,10 @@ package table
 
 import (
 	"bufio"
+	"encoding/binary"
 	"errors"
 	"io"
+	"math/bits"
 	"strings"
 )
 
@@ -36,12 +38,12 @@ func (s *Splitter) Read(r *Row) error {
 	for {
 		*r = Row{Line: s.line + 1, Cells: r.Cells[:0]}
 		switch err := s.split(r); {
+		case err == nil && len(Filled(r.Cells)) > 0:
+			return nil
 		case errors.Is(err, io.EOF):
 			return err
 		case err != nil:
 			return AtLine(r.Line, err)
-		case len(Filled(r.Cells)) > 0:
-			return nil
 		}
 	}
 }
@@ -60,9 +62,7 @@ func (s *Splitter) split(r *Row) error {
 	cells, separator := r.Cells, s.Separator
 	for end := -1; end < len(text) && err == nil; {
 		start := end + 1
-		for end = start; end < len(text) && text[end] != separator; {
-			end++
-		}
+		end = indexOrEnd(text, start, separator)
 		cell := text[start:end]
 		if cell != "" && (cell[0] <= '"' || cell[0] > '~' || cell[len(cell)-1] <= ' ' || cell[len(cell)-1] > '~') { // most need no closer look
 			if cell = strings.TrimSpace(cell); strings.HasPrefix(cell, `"`) {
@@ -80,11 +80,27 @@ func (s *Splitter) split(r *Row) error {
 	return err
 }
 
+// indexOrEnd returns where a byte next is, or the text's length. It looks at eight bytes at
+// once, since most cells are shorter than that, and too short to repay a call of strings.IndexByte.
+func indexOrEnd(text string, at int, wanted byte) int {
+	const ones = 0x0101010101010101
+	for ; at+8 <= len(text); at += 8 {
+		differences := binary.LittleEndian.Uint64([]byte(text[at:at+8])) ^ ones*uint64(wanted)
+		if zeros := (differences - ones) &^ differences & (ones << 7); zeros != 0 {
+			return at + bits.TrailingZeros64(zeros)/8
+		}
+	}
+	for at < len(text) && text[at] != wanted {
+		at++
+	}
+	return at
+}
+
 // cutQuoted returns the cell that starts after an opening quote, and its last line from the separator on.
 func (s *Splitter) cutQuoted(r *Row, text string) (cell, rest string, err error) {
 	for s.cell = s.cell[:0]; err == nil; {
-		switch quote := strings.IndexByte(text, '"'); {
-		case quote < 0:
+		switch quote := indexOrEnd(text, 0, '"'); {
+		case quote == len(text):
 			s.cell = append(s.cell, text...)
 			if text, err = s.nextLine(r); errors.Is(err, io.EOF) {
 				err = errQuote

@@ -14,15 +14,15 @@ const (
 	// pairShards splits an arm's calls by unit, so that no list is long enough
 	// for growing or sorting it to leave the processor's cache.
 	pairShards = 256
-	// Logarithms are kept in steps of 0.05%, from below a microsecond to beyond any limit.
-	logSteps  = 2048
-	logOffset = 8
+	// A value is kept as 16 of a float32's bits: to within 0.05%, from 2^-20 to beyond any limit.
+	droppedBits = 13
+	lowestCode  = (127 - 20) << (23 - droppedBits)
 )
 
 // pairedCall is what pairing needs of a call.
 type pairedCall struct {
 	unit     uint32                       // with the shard, 40 bits of the unit's hash
-	logs     [metricCount]uint16          // 0 when the call has no such value
+	values   [metricCount]uint16          // 0 when the call has no such value
 	censored [(metricCount + 7) / 8]uint8 // a bit for each metric
 	finished bool
 }
@@ -32,7 +32,8 @@ func pairedCallOf(c *arms.Call, unit uint32) pairedCall {
 	for m := range arms.MetricTable {
 		r := read(c, &arms.MetricTable[m])
 		if r.Known && r.Value > 0 {
-			kept.logs[m] = uint16(min(max((math.Log(r.Value)+logOffset)*logSteps+0.5, 1), math.MaxUint16))
+			rounded := (math.Float32bits(float32(r.Value)) + 1<<(droppedBits-1)) >> droppedBits
+			kept.values[m] = uint16(min(max(int(rounded)-lowestCode, 1), math.MaxUint16))
 		}
 		if r.kind.censored() {
 			kept.censored[m/8] |= 1 << (m % 8)
@@ -42,8 +43,9 @@ func pairedCallOf(c *arms.Call, unit uint32) pairedCall {
 }
 
 func (c *pairedCall) timing(metric int) stats.Timing {
+	value := math.Float32frombits((uint32(c.values[metric]) + lowestCode) << droppedBits)
 	return stats.Timing{
-		Log: float64(c.logs[metric])/logSteps - logOffset, Known: c.logs[metric] != 0,
+		Log: math.Log(float64(value)), Known: c.values[metric] != 0,
 		Censored: c.censored[metric/8]>>(metric%8)&1 == 1, Finished: c.finished,
 	}
 }

@@ -84,7 +84,7 @@ func TestAnUnfinishedCallIsPairedAtTheTimeItIsKnownToExceed(t *testing.T) {
 func TestPairedValuesKeepTheirSizeFromAMicrosecondToAMonth(t *testing.T) {
 	for value := 0.001; value < arms.MaxCallMs; value *= 1.7 {
 		kept := pairedCallOf(callOfUnit("a", "x", value), 0)
-		if got := math.Exp(kept.timing(arms.Total.Index()).Log); math.Abs(got/value-1) > 0.00025 {
+		if got := math.Exp(kept.timing(arms.Total.Index()).Log); math.Abs(got/value-1) > 0.0005 {
 			t.Fatalf("%v came back as %v", value, got)
 		}
 	}
