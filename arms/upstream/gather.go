@@ -12,7 +12,8 @@ var gatherBuffers = sync.Pool{New: func() any { return new([gatherBytes]byte) }}
 
 // gatheringConn sends writes that come close together in one system call, and waits for none.
 // HTTP/2 writes a request's head and its body apart, and TLS writes each record by itself.
-// As with the kernel's own buffer, a failure shows in a later write, or in a read.
+// As with the kernel's own buffer, a failure shows in a later write, or in a read. Closing drops what
+// has not left, which is at most a farewell: no call is then waiting for a reply.
 type gatheringConn struct {
 	net.Conn
 	sending sync.Mutex // keeps the bytes in order

@@ -52,7 +52,7 @@ func newTransport(target *url.URL, getenv func(string) string) (*transport, erro
 	}
 	dial := func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := (&net.Dialer{Timeout: connectTimeout}).DialContext(ctx, network, address)
-		if conn = socket.Quiet(conn); err == nil && target.Scheme == "https" { // plain HTTP sends a request in one write already
+		if conn = socket.Direct(conn); err == nil && target.Scheme == "https" { // plain HTTP sends a request in one write already
 			conn = &gatheringConn{Conn: conn}
 		}
 		return conn, err
@@ -108,7 +108,7 @@ func (r *request) build(ctx context.Context) *http.Request {
 // attempt is what net/http's goroutines report of one request.
 type attempt struct {
 	reused, answered atomic.Bool
-	sent             atomic.Pointer[time.Time] // nil until all of it has left
+	sent             atomic.Pointer[time.Time] // nil until the connection has taken all of it
 }
 
 func (a *attempt) trace() *httptrace.ClientTrace {

@@ -28,7 +28,7 @@ func (bs batches) add(r *record) (copies int) {
 	var shared *store.UnmatchedCall
 	for part := range r.neededParts {
 		b := bs.of(part.Experiment)
-		if part.Flags&arms.Unmatched == 0 || r.call.Failed() {
+		if part.Flags&arms.Unmatched == 0 || !store.CanWait(&r.call) {
 			part.Label(b.Add(r.call))
 			copies++
 			continue
@@ -124,7 +124,7 @@ func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Offers
 
 func isEmpty(b *store.Batch) bool { return size(b) == 0 && b.Dropped == 0 }
 
-// halve splits a batch of two or more parts, keeping their order.
+// halve splits a batch of two or more records or drops, keeping their order.
 func halve(b *store.Batch) (first, second *store.Batch) {
 	first, second = &store.Batch{}, &store.Batch{Dropped: b.Dropped, Key: b.Key}
 	for r := range recordsOf(0, b) {

@@ -63,16 +63,18 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 			if !r.decode(data) {
 				return false
 			}
-			for own := range r.apart {
-				switch k := (key{own.experiment, own.call.ID}); own.kind {
-				case proxiedStart:
-					started[k] = own
-				case proxiedEnd:
-					delete(started, k)
-					f.owed++
-				case reportedStart, reportedCall, reportedOutcome:
-					f.owed++
-				}
+			call := key{r.experiment, r.call.ID}
+			if len(r.parts) > 0 { // an arm that cannot be called has a record of its own, with the same id
+				call.experiment = r.parts[0].Experiment
+			}
+			switch r.kind {
+			case proxiedStart:
+				started[call] = r
+			case proxiedEnd:
+				delete(started, call)
+				f.owed += r.toStore()
+			case reportedStart, reportedCall, reportedOutcome:
+				f.owed++
 			}
 			return true
 		})
@@ -83,8 +85,8 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 	for _, r := range started {
 		r.kind, r.call.Ending = proxiedEnd, arms.Lost
 		f.batches.add(&r)
+		f.owed += r.toStore()
 	}
-	f.owed += int64(len(started))
 	f.pending.Add(f.owed)
 	if f.owed > 0 {
 		f.log.Info("storing what the last run left in the journal", "records", f.owed, "lost", len(started))

@@ -36,14 +36,15 @@ func (r *record) neededParts(yield func(*arms.Part) bool) {
 	}
 }
 
-// apart ranges over the record as each of its experiments has it.
-func (r *record) apart(yield func(record) bool) {
-	more := len(r.parts) > 0 || yield(*r)
-	for i := 0; more && i < len(r.parts); i++ {
-		own := record{kind: r.kind, experiment: r.parts[i].Experiment, call: r.call}
-		r.parts[i].Label(&own.call)
-		more = yield(own)
+// toStore returns how many of the experiments' batches the record goes into.
+func (r *record) toStore() (n int64) {
+	if len(r.parts) == 0 {
+		return 1
 	}
+	for range r.neededParts {
+		n++
+	}
+	return n
 }
 
 // appendTo adds the record to frames. The codec assigns every field as it goes, so no one else may be reading r.

@@ -12,8 +12,8 @@ type RunningCall struct {
 	recorder *Recorder
 	record   record
 	began    time.Time
-	changed  bool // since it was last stored
-	unkept   bool // the journal did not take its start
+	changed  bool    // since it was last stored
+	unkept   []int64 // the experiments that count it as such, if the journal did not take its start
 }
 
 // Start notes a call before it leaves, once for all the experiments that have a part in it.
@@ -28,9 +28,10 @@ func (r *Recorder) Start(c *arms.Call, parts []arms.Part) *RunningCall {
 	defer r.mu.Unlock()
 	r.running[rc] = struct{}{}
 	if err := r.appendRecord(start, r.journalBytes); err != nil {
-		r.refusal, r.full, rc.unkept = err, true, true
-		for i := range parts {
-			r.unkept.add(parts[i].Experiment, 1)
+		r.refusal, r.full = err, true
+		for part := range start.neededParts {
+			rc.unkept = append(rc.unkept, part.Experiment)
+			r.unkept.add(part.Experiment, 1)
 		}
 	}
 	return rc
@@ -89,7 +90,7 @@ func (rc *RunningCall) End(c *arms.Call) {
 		}
 		r.unkept.add(part.Experiment, 1)
 	}
-	for i := 0; rc.unkept && i < len(end.parts); i++ { // those that Start counted
-		r.unkept.add(end.parts[i].Experiment, -1)
+	for _, experiment := range rc.unkept {
+		r.unkept.add(experiment, -1)
 	}
 }

@@ -167,7 +167,7 @@ func (s *Server) serve(listener net.Listener) {
 		ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute, MaxHeaderBytes: 64 << 10,
 		ErrorLog: slog.NewLogLogger(s.options.Log.Handler(), slog.LevelWarn),
 	}
-	go func() { s.failed <- server.Serve(socket.QuietListener{Listener: listener}) }()
+	go func() { s.failed <- server.Serve(socket.DirectListener{Listener: listener}) }()
 	s.onStop(func() error {
 		ctx, cancel := context.WithTimeout(context.Background(), s.options.Grace)
 		defer cancel()

@@ -7,11 +7,11 @@ package socket
 
 import "net"
 
-// QuietListener makes each connection that it accepts Quiet.
-type QuietListener struct{ net.Listener }
+// DirectListener makes each connection that it accepts Direct.
+type DirectListener struct{ net.Listener }
 
 // Accept implements net.Listener.
-func (l QuietListener) Accept() (net.Conn, error) {
+func (l DirectListener) Accept() (net.Conn, error) {
 	conn, err := l.Listener.Accept()
-	return Quiet(conn), err
+	return Direct(conn), err
 }

@@ -12,12 +12,12 @@ import (
 	"unsafe"
 )
 
-// mostQuietBytes leaves a larger transfer to package net. It takes long enough to
+// mostDirectBytes leaves a larger transfer to package net. It takes long enough to
 // delay the scheduler, and the work that follows it may need the monitor to pre-empt it.
-const mostQuietBytes = 64 << 10
+const mostDirectBytes = 64 << 10
 
-// Quiet returns a TCP connection that reads and writes without telling the scheduler, and any other as it is.
-func Quiet(conn net.Conn) net.Conn {
+// Direct returns a TCP connection that reads and writes without telling the scheduler, and any other as it is.
+func Direct(conn net.Conn) net.Conn {
 	tcp, ok := conn.(*net.TCPConn)
 	if !ok {
 		return conn
@@ -26,19 +26,19 @@ func Quiet(conn net.Conn) net.Conn {
 	if err != nil {
 		return conn
 	}
-	c := &quietConn{TCPConn: tcp}
+	c := &directConn{TCPConn: tcp}
 	c.reads = direction{name: "read", call: syscall.SYS_READ, await: raw.Read, try: c.reads.tryOnce}
 	c.writes = direction{name: "write", call: syscall.SYS_WRITE, await: raw.Write, try: c.writes.tryOnce}
 	return c
 }
 
-type quietConn struct {
+type directConn struct {
 	*net.TCPConn
 	reads, writes direction
 }
 
-func (c *quietConn) Read(p []byte) (int, error) {
-	if len(p) == 0 || len(p) > mostQuietBytes {
+func (c *directConn) Read(p []byte) (int, error) {
+	if len(p) == 0 || len(p) > mostDirectBytes {
 		return c.TCPConn.Read(p)
 	}
 	n, err := c.reads.transfer(c, p)
@@ -48,8 +48,8 @@ func (c *quietConn) Read(p []byte) (int, error) {
 	return n, err
 }
 
-func (c *quietConn) Write(p []byte) (int, error) {
-	if len(p) > mostQuietBytes {
+func (c *directConn) Write(p []byte) (int, error) {
+	if len(p) > mostDirectBytes {
 		return c.TCPConn.Write(p)
 	}
 	return c.writes.transfer(c, p)

@@ -4,5 +4,5 @@ package socket
 
 import "net"
 
-// Quiet returns the connection as it is. The race detector follows only the standard calls.
-func Quiet(conn net.Conn) net.Conn { return conn }
+// Direct returns the connection as it is. The race detector follows only the standard calls.
+func Direct(conn net.Conn) net.Conn { return conn }

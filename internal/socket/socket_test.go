@@ -23,34 +23,34 @@ func connect() (accepted, dialled net.Conn, stop func(), err error) {
 	if dialled, err = net.Dial("tcp", listener.Addr().String()); err != nil {
 		return nil, nil, nil, err
 	}
-	accepted, err = QuietListener{listener}.Accept()
+	accepted, err = DirectListener{listener}.Accept()
 	return accepted, dialled, func() { _, _ = accepted.Close(), dialled.Close() }, err
 }
 
-func mustConnect(t *testing.T) (quiet, plain net.Conn) {
-	quiet, plain, stop, err := connect()
+func mustConnect(t *testing.T) (direct, plain net.Conn) {
+	direct, plain, stop, err := connect()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(stop)
-	return quiet, plain
+	return direct, plain
 }
 
-func TestAQuietConnectionKeepsTheContractOfAny(t *testing.T) {
+func TestADirectConnectionKeepsTheContractOfAny(t *testing.T) {
 	nettest.TestConn(t, func() (net.Conn, net.Conn, func(), error) {
-		quiet, plain, stop, err := connect()
-		return quiet, Quiet(plain), stop, err
+		direct, plain, stop, err := connect()
+		return direct, Direct(plain), stop, err
 	})
 }
 
 func TestWritesThatTheSocketTakesInPartsArriveWhole(t *testing.T) {
-	quiet, plain := mustConnect(t)
+	direct, plain := mustConnect(t)
 	want := make([]byte, 16<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(want)
 	go func() {
-		defer quiet.Close()
+		defer direct.Close()
 		for part := range slices.Chunk(want, 60_000) {
-			if n, err := quiet.Write(part); n != len(part) || err != nil {
+			if n, err := direct.Write(part); n != len(part) || err != nil {
 				t.Errorf("wrote %d of %d bytes: %v", n, len(part), err)
 			}
 		}
@@ -82,8 +82,8 @@ func TestFailuresAreThoseOfPackageNet(t *testing.T) {
 			}
 			return [2]string{describe(own.Read(make([]byte, 1))), describe(own.Write([]byte("x")))}
 		}
-		quiet, plain := mustConnect(t)
-		if got, want := outcome(mustConnect(t)), outcome(plain, quiet); got != want {
+		direct, plain := mustConnect(t)
+		if got, want := outcome(mustConnect(t)), outcome(plain, direct); got != want {
 			t.Errorf("%s: got %q, want %q", name, got, want)
 		}
 	}

@@ -23,4 +23,5 @@
 // and removed like one, in its own tally.Layer. It is open, and read afresh by each
 // report, until no further call can be on time. A call that comes later still opens it
 // again, and the tallies that held it are made again, unless the row is fixed.
+// A proxied call that the experiment did not match waits in unmatched_calls until one of its turns needs it (unmatched.go).
 package store

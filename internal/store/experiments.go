@@ -217,6 +217,9 @@ func (s *Store) Delete(ctx context.Context, name string, check func(*arms.Experi
 		if err := w.send(ctx, &deletes); err != nil {
 			return err
 		}
+		if err := w.forgetUnmatched(ctx); err != nil {
+			return err
+		}
 		// Only now, so that no other change waits while the calls go.
 		last, err := lockExperiment(ctx, w.tx, `id = $1`, id)
 		if last == nil {

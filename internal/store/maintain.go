@@ -18,8 +18,8 @@ const (
 	// phase is folded: every 3 seconds at 10,000 calls a second, every 100 at 10.
 	// Reads then fold few rows, and a quiet phase's tallies are seldom rewritten.
 	foldThreshold = 100_000
-	// maxTaskParts bounds the pages of rows that a task takes in one round.
-	maxTaskParts = 10
+	// maxTaskPages bounds the pages of rows that a task takes in one round.
+	maxTaskPages = 10
 )
 
 // task is upkeep that is due for some experiments.
@@ -65,7 +65,7 @@ func (s *Store) maintain(ctx context.Context, now time.Time, retention time.Dura
 // runTask does a task in short transactions, so that writes get their turn. It
 // leaves the rest of a long one, or a busy experiment's, for the next round.
 func (s *Store) runTask(ctx context.Context, job *task, id int64) error {
-	for range maxTaskParts {
+	for range maxTaskPages {
 		more := false
 		err := change(ctx, s.live, id, waitBriefly, func(w *writer) (err error) {
 			more, err = job.do(w, ctx, job.time)

@@ -58,10 +58,10 @@ type phaseState struct {
 	Dropped int64     `json:"dropped"`
 	Cutoff  time.Time `json:"cutoff,omitzero"` // retention has removed calls from before it
 
-	Calls         int64     `json:"calls"`                 // stored since JoinedSince
-	JoinedSince   time.Time `json:"joined_since,omitzero"` // 1970, unless an earlier release began the phase
-	LongestToolMs float64   `json:"longest_tool_ms"`       // the longest that a turn has gone unheard of
-	PassedOver    bool      `json:"passed_over,omitempty"` // it has left a call in unmatched_calls
+	Calls         int64     `json:"calls"`                    // stored since JoinedSince
+	JoinedSince   time.Time `json:"joined_since,omitzero"`    // 1970, unless an earlier release began the phase
+	LongestToolMs float64   `json:"longest_tool_ms"`          // the longest that a turn has gone unheard of
+	LeftUnmatched bool      `json:"left_unmatched,omitempty"` // it has declined an offer, so unmatched_calls may hold some of its calls
 
 	gap      time.Duration // once readGap has been called
 	phase    int

@@ -127,9 +127,7 @@ func (w *writer) outcomeKey(turn string) int64 { return hash(turn) ^ w.id }
 // appendKeys adds what the call may have in common with another of its turn.
 func (w *writer) appendKeys(keys []int64, c *arms.Call) []int64 {
 	for _, link := range linksOf(c, c.Phase) {
-		if link != 0 {
-			keys = append(keys, w.key(link))
-		}
+		keys = append(keys, w.key(link))
 	}
 	if c.Links.Repeats != 0 && (c.Failed() || c.Attempt > 0) { // a failure finds any other retry among the calls
 		keys = append(keys, w.key(c.Links.Repeats))
@@ -174,7 +172,8 @@ func (w *writer) closeTurns(ctx context.Context, now time.Time) (more bool, err 
 }
 
 // passOnOutcomes gives each waiting outcome whose id is that of a turn to the last call
-// of the latest such turn.
+// of the latest such turn. One that came more than a gap before that turn began is dropped: it was
+// meant for an earlier turn with the same id, which the experiment did not count.
 func (w *writer) passOnOutcomes(ctx context.Context) error {
 	ids, keys := w.turnIDs, make([]int64, len(w.turnIDs))
 	if w.turnIDs = nil; len(ids) == 0 {
@@ -183,11 +182,18 @@ func (w *writer) passOnOutcomes(ctx context.Context) error {
 	for i, id := range ids {
 		keys[i] = w.outcomeKey(id)
 	}
+	state, err := w.phaseState(ctx, 0)
+	if err == nil {
+		err = state.readGap(ctx, w.tx, w.id)
+	}
+	if err != nil {
+		return err
+	}
 	const query = `
-		SELECT DISTINCT ON (waiting.id) waiting.id, latest.id, outcome
+		SELECT DISTINCT ON (waiting.id) waiting.id, latest.id, outcome, (started_at > received_at + $4::interval) IS TRUE
 		FROM unnest($2::text[], $3::bigint[]) wanted(id, key)
 		JOIN waiting_outcomes waiting ON waiting.experiment_id = $1 AND waiting.id = wanted.id,
-		LATERAL (SELECT call_ids[cardinality(call_ids)] AS id FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1
+		LATERAL (SELECT call_ids[cardinality(call_ids)] AS id, started_at FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1
 			ORDER BY ended_at DESC NULLS LAST LIMIT 1) latest
 		WHERE waiting.id = ANY($2) AND latest.id <> waiting.id`
 	var (
@@ -195,11 +201,14 @@ func (w *writer) passOnOutcomes(ctx context.Context) error {
 		batch        Batch
 		turnID, call string
 		outcome      *arms.Outcome
+		tooEarly     bool
 	)
-	rows, _ := w.tx.Query(ctx, query, w.id, ids, keys)
-	_, err := pgx.ForEachRow(rows, []any{&turnID, &call, &outcome}, func() error {
-		outcome.ID = call
-		passed, batch.Outcomes, outcome = append(passed, turnID), append(batch.Outcomes, *outcome), nil
+	rows, _ := w.tx.Query(ctx, query, w.id, ids, keys, state.gap)
+	_, err = pgx.ForEachRow(rows, []any{&turnID, &call, &outcome, &tooEarly}, func() error {
+		if outcome.ID = call; !tooEarly {
+			batch.Outcomes = append(batch.Outcomes, *outcome)
+		}
+		passed, outcome = append(passed, turnID), nil
 		return nil
 	})
 	if err != nil || len(passed) == 0 {

@@ -123,6 +123,13 @@ func TestAnOutcomeMayNameTheTurnBeforeOrAfterItsCalls(t *testing.T) {
 	score := func(id string, score float64) Batch {
 		return Batch{Outcomes: []arms.Outcome{{ID: id, Score: arms.Some(score)}}}
 	}
+	round := func(turn string, n int) arms.Call {
+		c := round(turn, n)
+		c.StartedAt = time.Now().Add(c.StartedAt.Sub(noon))
+		return c
+	}
+	f.write(score("used again", 16))
+	f.writeCalls(round("used again", 600))
 	f.write(score("early", 1))
 	f.write(score("imported", 2))
 	f.writeCalls(round("early", 0), round("early", 1), round("late", 0), round("late", 1), round("by call", 0), round("by call", 1))

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"time"
 
@@ -20,12 +21,15 @@ import (
 const unmatchedWait = 24 * time.Hour
 
 // UnmatchedCall is shared by the batches of the experiments that did not match it.
-// It has not failed: a retry finds a failure by other means, so that is stored in each.
 type UnmatchedCall struct {
 	Call  arms.Call
 	Parts []arms.Part
 	saved bool // guarded by Store.savingUnmatched
 }
+
+// CanWait reports whether the links of an unmatched call are enough to find it. A failure and
+// its retry find each other by other means, so each experiment must store those itself.
+func CanWait(c *arms.Call) bool { return !c.Failed() && c.Attempt == 0 }
 
 // Offer is an unmatched call in one of its experiments.
 type Offer struct {
@@ -40,9 +44,18 @@ func (o Offer) Record() arms.Call {
 	return c
 }
 
-// linksOf returns what a call that went well may have in common with another of its turn. Some are 0.
-func linksOf(c *arms.Call, phase int) [4]uint64 {
-	return [...]uint64{arms.TurnKey(c.Turn, c.Unit, phase), c.Links.Follows, c.Links.Asks[0], c.Links.Asks[1]}
+// linksOf returns what a call that went well may have in common with another of its turn.
+func linksOf(c *arms.Call, phase int) []uint64 {
+	return appendLinks(make([]uint64, 0, 4), c, phase) // inlined, so that the caller's stack has the room
+}
+
+func appendLinks(links []uint64, c *arms.Call, phase int) []uint64 {
+	for _, link := range [...]uint64{arms.TurnKey(c.Turn, c.Unit, phase), c.Links.Follows, c.Links.Asks[0], c.Links.Asks[1]} {
+		if link != 0 {
+			links = append(links, link)
+		}
+	}
+	return links
 }
 
 // saveUnmatched commits the calls that no other batch has saved. A running call
@@ -57,7 +70,7 @@ func (s *Store) saveUnmatched(ctx context.Context, offers []Offer) error {
 	defer s.savingUnmatched.Release(1)
 	var calls []*UnmatchedCall
 	for _, o := range offers {
-		if o.saved || o.Call.Ending == arms.Running || linksOf(&o.Call, o.Part.Phase) == [4]uint64{} {
+		if o.saved || o.Call.Ending == arms.Running || len(linksOf(&o.Call, o.Part.Phase)) == 0 {
 			continue
 		}
 		if err := checkCall(new(o.Record())); err != nil {
@@ -97,7 +110,7 @@ func (r *unmatchedRow) load(u *UnmatchedCall) {
 		p := &u.Parts[i]
 		r.experiments, r.phases, r.arms = append(r.experiments, p.Experiment), append(r.phases, int64(p.Phase)), append(r.arms, p.Arm)
 		for _, link := range linksOf(&u.Call, p.Phase) {
-			if link != 0 && !slices.Contains(r.keys, int64(link)) {
+			if !slices.Contains(r.keys, int64(link)) {
 				r.keys = append(r.keys, int64(link))
 			}
 		}
@@ -106,11 +119,11 @@ func (r *unmatchedRow) load(u *UnmatchedCall) {
 
 // noteNewLinks has the table searched for the links that a call brings to a turn, which may be nil.
 func (w *writer) noteNewLinks(state *phaseState, c *arms.Call, turn *row) {
-	if !state.PassedOver || w.importing {
-		return // no call is waiting there
+	if !state.LeftUnmatched || w.importing { // a file's calls are from another time or place than the proxy's
+		return
 	}
 	for _, link := range linksOf(c, c.Phase) {
-		if link != 0 && (turn == nil || !slices.Contains(turn.keys, w.key(link))) {
+		if turn == nil || !slices.Contains(turn.keys, w.key(link)) {
 			w.newLinks = append(w.newLinks, link)
 		}
 	}
@@ -122,21 +135,22 @@ func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
 	if err != nil {
 		return err
 	}
-	search := linkSearch{seen: held}
+	search := linkSearch{seen: map[uint64]bool{}}
 	search.add(w.newLinks...)
+	maps.Copy(search.seen, held) // the others were looked for when a turn gained them
 	var taken Batch
 	for _, o := range offers {
 		links := linksOf(&o.Call, o.Part.Phase)
-		if slices.ContainsFunc(links[:], func(link uint64) bool { return held[link] }) {
+		if slices.ContainsFunc(links, func(link uint64) bool { return search.seen[link] }) {
 			taken.Add(o.Record())
-			search.add(links[:]...)
+			search.add(links...)
 			continue
 		}
 		state, err := w.phaseState(ctx, o.Part.Phase)
 		if err != nil {
 			return err
 		}
-		state.PassedOver = true
+		state.LeftUnmatched = true
 	}
 	if err := w.followLinks(ctx, &search, &taken); err != nil || len(taken.Open)+len(taken.Calls) == 0 {
 		return err
@@ -155,11 +169,11 @@ func (w *writer) heldLinks(ctx context.Context, offers []Offer) (map[uint64]bool
 	}
 	for _, o := range offers {
 		for _, link := range linksOf(&o.Call, o.Part.Phase) {
-			if link != 0 {
-				keys = append(keys, w.key(link))
-			}
+			keys = append(keys, w.key(link))
 		}
 	}
+	slices.Sort(keys)
+	keys = slices.Compact(keys) // many may share a link that many turns have
 	const query = `
 		SELECT key FROM unnest($2::bigint[]) probe(key),
 		LATERAL (SELECT FROM turns WHERE keys @> ARRAY[key] AND experiment_id = $1 LIMIT 1) turn`
@@ -178,7 +192,7 @@ type linkSearch struct {
 
 func (s *linkSearch) add(links ...uint64) {
 	for _, link := range links {
-		if link != 0 && !s.seen[link] {
+		if !s.seen[link] {
 			s.seen[link], s.next = true, append(s.next, int64(link))
 		}
 	}
@@ -193,8 +207,7 @@ func (w *writer) followLinks(ctx context.Context, search *linkSearch, taken *Bat
 		keys := search.next
 		search.next = nil
 		err := scanRows(ctx, w.tx, func(r *row) error {
-			links := linksOf(&r.Call, r.Phase)
-			search.add(links[:]...)
+			search.add(linksOf(&r.Call, r.Phase)...)
 			taken.Add(r.Clone())
 			return nil
 		}, waiting, w.id, keys, arms.MaxTurnCalls)
@@ -210,6 +223,14 @@ func (s *Store) dropUnmatched(ctx context.Context, before time.Time) error {
 	const query = `
 		DELETE FROM unmatched_calls WHERE ctid = ANY(ARRAY(
 			SELECT ctid FROM unmatched_calls WHERE received_at < $1 ORDER BY received_at LIMIT $2 FOR UPDATE SKIP LOCKED))`
-	_, err := s.live.Exec(ctx, query, before, maxTaskParts*pageRows)
+	_, err := s.live.Exec(ctx, query, before, maxTaskPages*pageRows)
+	return err
+}
+
+// forgetUnmatched removes the calls that only the experiment, which is being deleted, could still need.
+func (w *writer) forgetUnmatched(ctx context.Context) error {
+	const query = `
+		DELETE FROM unmatched_calls WHERE $1 = ANY(experiments) AND NOT experiments && ARRAY(SELECT id FROM experiments WHERE id <> $1)`
+	_, err := w.tx.Exec(ctx, query, w.id)
 	return err
 }

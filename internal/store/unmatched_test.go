@@ -54,12 +54,12 @@ func (f *fixture) waitingCalls() (n int) {
 func TestOfferedCallsGiveTheTalliesOfStoringThemAll(t *testing.T) {
 	first := newFixture(t)
 	second := first.anotherServer()
-	for seed := range uint64(4) {
+	for seed := range uint64(12) {
 		t.Logf("seed %d", seed)
 		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
 		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}
 		r, m := traffic{rand.New(rand.NewPCG(seed, 6)), 1}, newModel()
-		calls, batches := r.agentCalls(120), make([][]arms.Call, 24)
+		calls, batches := r.agentCalls(120), make([][]arms.Call, 2+seed*seed/5)
 		for _, c := range calls {
 			if c.Flags &^= arms.Unmatched; c.Links.Repeats%3 > 0 { // a retry is the same request, and matches alike
 				c.Flags |= arms.Unmatched
@@ -69,7 +69,7 @@ func TestOfferedCallsGiveTheTalliesOfStoringThemAll(t *testing.T) {
 				batches[at] = append(batches[at], c)
 			}
 		}
-		isOffered := func(c arms.Call) bool { return c.Flags&arms.Unmatched != 0 && !c.Failed() }
+		isOffered := func(c arms.Call) bool { return c.Flags&arms.Unmatched != 0 && CanWait(&c) }
 		for _, all := range batches {
 			f := pick(r, one, other)
 			b := offer([]*fixture{f}, slices.DeleteFunc(slices.Clone(all), func(c arms.Call) bool { return !isOffered(c) })...)[0]
@@ -80,7 +80,7 @@ func TestOfferedCallsGiveTheTalliesOfStoringThemAll(t *testing.T) {
 			}
 			pick(r, one, other).checkTallies(m, wholePhases...)
 		}
-		if stored := one.count("calls"); stored > len(calls)*9/10 || one.armA().ExtraCalls == 0 {
+		if stored := one.count("calls"); stored == len(calls) || one.armA().ExtraCalls == 0 {
 			t.Errorf("%d of %d calls were stored, and %d joined", stored, len(calls), one.armA().ExtraCalls)
 		}
 	}
@@ -130,5 +130,23 @@ func TestUnmatchedCallsGoAfterADayOrTheRetention(t *testing.T) {
 		f.offer(round("turn", 0))
 		f.maintainAt(time.Now().Add(c.later), c.retention)
 		same(t, fmt.Sprint("rows left of ", c), f.waitingCalls(), c.left)
+	}
+}
+
+func TestALinkThatComesWithAnOfferStillFindsTheCallsBeforeIt(t *testing.T) {
+	f := newFixture(t)
+	f.offer(round("turn", 0))
+	b := offer([]*fixture{f}, round("turn", 2))[0]
+	b.Calls = []arms.Call{round("turn", 1)}
+	f.write(b)
+	same(t, "calls", ids(f.calls(arms.Filter{})), []string{"turn/0", "turn/1", "turn/2"})
+}
+
+func TestUnmatchedCallsGoWithTheLastOfTheirExperiments(t *testing.T) {
+	f := newFixture(t)
+	f.write(offer([]*fixture{f, f.anotherExperiment("second")}, round("turn", 0))[0])
+	for i, name := range []string{"chat", "second"} {
+		must(t, f.Delete(t.Context(), name, func(*arms.Experiment) error { return nil }))
+		same(t, "rows left without "+name, f.waitingCalls(), 1-i)
 	}
 }

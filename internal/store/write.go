@@ -17,7 +17,7 @@ type Batch struct {
 	Open     []arms.Call
 	Calls    []arms.Call
 	Outcomes []arms.Outcome
-	// Offers holds running and finished calls that the experiment did not match.
+	// Offers holds calls that the experiment did not match, and that CanWait.
 	// It stores one only once that is known to share a turn with a call that it has.
 	Offers []Offer
 	// Dropped counts records that a server could not keep. Of batches with the
