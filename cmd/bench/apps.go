@@ -40,7 +40,7 @@ func (b *bench) apps(ctx context.Context) error {
 }
 
 // createApp makes an app of so many experiments, of which the first three match every call. Their
-// turns close after a second, so that folding them falls within the time that is measured.
+// turn_gap is short, so that closing and folding turns falls within the time that is measured.
 func (s *server) createApp(ctx context.Context, experiments int) (*target, error) {
 	const app = "app"
 	variants := []arms.Arm{
@@ -79,14 +79,19 @@ func (b *bench) tenExperiments(ctx context.Context, one, ten *server) (err error
 	withTools.body = strings.Replace(withTools.body, "{", `{"tools":[{"type":"function","function":{"name":"search"}}],`, 1)
 	inTurn := withTools
 	inTurn.body = strings.Replace(inTurn.body, `"PROMPT"}`, `"PROMPT"},{"role":"tool","tool_call_id":"call_abcdef","content":"R"}`, 1)
+	// Where a turn's first call matches none, the three must then fetch it.
+	router := blockingChat
+	router.body = strings.Replace(router.body, "SYSTEM", "You pick a tool.", 1)
 	for _, c := range []struct {
 		name        string
 		dialect     dialect
 		promptBytes int
+		opener      *dialect
 	}{
-		{"saturated", blockingChat, 1024}, {"200 KB prompts", blockingChat, 200 << 10}, {"with tools", withTools, 1024}, {"inside a turn", inTurn, 1024},
+		{"saturated", blockingChat, 1024, nil}, {"200 KB prompts", blockingChat, 200 << 10, nil}, {"with tools", withTools, 1024, nil},
+		{"inside a turn", inTurn, 1024, nil}, {"every other call of a turn", blockingChat, 1024, &router},
 	} {
-		w := workload{dialect: c.dialect, answer: answer{tokens: 20}, promptBytes: c.promptBytes, connections: 16, duration: p.seconds(1)}
+		w := workload{dialect: c.dialect, opener: c.opener, answer: answer{tokens: 20}, promptBytes: c.promptBytes, connections: 16, duration: p.seconds(1)}
 		if _, _, err := p.cpuPerCall(ctx, "Ten experiments, three matching, "+c.name, w, slicesOfLoad); err != nil {
 			return err
 		}

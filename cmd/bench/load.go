@@ -23,6 +23,7 @@ import (
 // workload is a number of connections, each making one call after another.
 type workload struct {
 	dialect     dialect
+	opener      *dialect // if set, each call follows one like this, in a turn with an id
 	answer      answer
 	promptBytes int
 	connections int
@@ -43,6 +44,11 @@ func (f firstTokens) percentile(q float64) float64 {
 // run stops at the first call that fails or is incomplete.
 func (w workload) run(ctx context.Context, baseURL string) (firstTokens, error) {
 	path, body := w.dialect.request(w.answer, w.promptBytes)
+	bodies := [][]byte{body}
+	if w.opener != nil {
+		_, first := w.opener.request(w.answer, w.promptBytes)
+		bodies = [][]byte{first, body}
+	}
 	var (
 		mu    sync.Mutex
 		times firstTokens
@@ -56,13 +62,19 @@ func (w workload) run(ctx context.Context, baseURL string) (firstTokens, error) 
 			defer own.CloseIdleConnections()
 			client := &http.Client{Timeout: time.Minute, Transport: cmp.Or[http.RoundTripper](w.shared, own)}
 			for made := 0; made < max(w.callsEach, 1) || time.Since(start) < w.duration; made++ {
-				ttft, err := w.call(ctx, client, baseURL+path, body)
-				if err != nil {
-					return err
+				header := http.Header{"Content-Type": {"application/json"}, "Tailgate-Unit": {"user-" + strconv.Itoa(rand.IntN(100_000))}}
+				if w.opener != nil {
+					header.Set("Tailgate-Turn", strconv.FormatUint(rand.Uint64(), 36))
 				}
-				mu.Lock()
-				times = append(times, ttft)
-				mu.Unlock()
+				for _, body := range bodies {
+					ttft, err := w.call(ctx, client, baseURL+path, header, body)
+					if err != nil {
+						return err
+					}
+					mu.Lock()
+					times = append(times, ttft)
+					mu.Unlock()
+				}
 			}
 			return nil
 		})
@@ -71,12 +83,12 @@ func (w workload) run(ctx context.Context, baseURL string) (firstTokens, error) 
 	return times, err
 }
 
-func (w workload) call(ctx context.Context, client *http.Client, url string, body []byte) (ttft time.Duration, err error) {
+func (w workload) call(ctx context.Context, client *http.Client, url string, header http.Header, body []byte) (ttft time.Duration, err error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return 0, err
 	}
-	request.Header = http.Header{"Content-Type": {"application/json"}, "Tailgate-Unit": {"user-" + strconv.Itoa(rand.IntN(100_000))}}
+	request.Header = header
 	start := time.Now()
 	response, err := client.Do(request)
 	if err != nil {

@@ -11,6 +11,9 @@ import (
 // in turn, so that a machine whose speed drifts is as slow for one as for the other.
 const slicesOfLoad = 10
 
+// settling lets a server close and fold the last turns of a workload.
+const settling = 6 * time.Second
+
 // target is a proxy to measure: the floor, or an app of a server.
 type target struct {
 	*process
@@ -73,6 +76,9 @@ func costs(ctx context.Context, w workload, times int, targets ...*target) (spen
 			}
 			spent[i].times = append(spent[i].times, tokens...)
 		}
+	}
+	if times > 1 {
+		time.Sleep(settling)
 	}
 	for i, t := range targets {
 		after, err := t.usage("VmHWM")
