@@ -2,6 +2,7 @@ package arms
 
 import (
 	"cmp"
+	"math"
 	"strconv"
 	"unicode/utf16"
 )
@@ -112,16 +113,18 @@ func (a *Arm) weight() float64 {
 func Hash(seed, unit string) float64 {
 	const offsetBasis = 0x811c9dc5
 	inner := fnv1a(fnv1a(offsetBasis, seed), unit)
-	return float64(fnv1a(offsetBasis, strconv.FormatUint(uint64(inner), 10))%buckets) / buckets
+	digits := strconv.AppendUint(make([]byte, 0, 10), uint64(inner), 10)
+	return float64(fnv1a(offsetBasis, string(digits))%buckets) / buckets
 }
 
 func fnv1a(hash uint32, text string) uint32 {
 	const prime = 0x01000193
-	var units [2]uint16
 	for _, r := range text {
-		for _, unit := range utf16.AppendRune(units[:0], r) {
-			hash = (hash ^ uint32(unit)) * prime
+		if r > math.MaxUint16 {
+			high, low := utf16.EncodeRune(r)
+			hash, r = (hash^uint32(high))*prime, low
 		}
+		hash = (hash ^ uint32(r)) * prime
 	}
 	return hash
 }
