@@ -2,8 +2,6 @@ package main
 
 import (
 	"fmt"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -37,15 +35,9 @@ func (f *fileFlags) addTo(cmd *cobra.Command) {
 }
 
 func (f *fileFlags) addWeights(text string) error {
-	for pair := range strings.SplitSeq(text, ",") {
-		at := strings.LastIndex(pair, "=")
-		weight, err := strconv.ParseFloat(strings.Trim(pair[at+1:], " %"), 64)
-		if at < 0 || err != nil {
-			return fmt.Errorf("%q must be ARM=WEIGHT, like control=50", pair)
-		}
-		f.Weights = append(f.Weights, arms.Arm{Name: strings.TrimSpace(pair[:at]), Weight: &weight})
-	}
-	return nil
+	weights, err := parseWeights(text)
+	f.Weights = append(f.Weights, weights...)
+	return err
 }
 
 func (f *fileFlags) options(env *environment, where []string) (o logfile.Options, err error) {

@@ -76,7 +76,29 @@ func (c *change) edit(ctx context.Context, name string, edit func(*arms.Experime
 
 // setWeights wants every arm named, since a relative weight means nothing alone.
 func setWeights(e *arms.Experiment, list string) error {
-	missing, name := e.ArmNames(), ""
+	weights, err := parseWeights(list)
+	if err != nil {
+		return err
+	}
+	missing := e.ArmNames()
+	for _, given := range weights {
+		switch {
+		case e.Arm(given.Name) == nil:
+			return fmt.Errorf("%q is not one of the arms of %s: %s", given.Name, e.Name, phrase.List(e.ArmNames()))
+		case !slices.Contains(missing, given.Name):
+			return fmt.Errorf("%q is given two weights", given.Name)
+		}
+		e.Arm(given.Name).Weight, missing = given.Weight, slices.DeleteFunc(missing, func(name string) bool { return name == given.Name })
+	}
+	if len(missing) > 0 {
+		return fmt.Errorf("there is no weight for %s: give every arm one, like %s=1", phrase.List(missing), strings.Join(e.ArmNames(), "=1,"))
+	}
+	return nil
+}
+
+// parseWeights reads a list like a=50,b=50.
+func parseWeights(list string) (weights []arms.Arm, err error) {
+	name := ""
 	for item := range strings.SplitSeq(list, ",") {
 		at := strings.LastIndex(item, "=")
 		if at < 0 { // an arm's name may hold a comma
@@ -84,23 +106,14 @@ func setWeights(e *arms.Experiment, list string) error {
 			continue
 		}
 		name = strings.TrimSpace(name + item[:at])
-		weight, err := strconv.ParseFloat(strings.TrimSuffix(strings.TrimSpace(item[at+1:]), "%"), 64)
-		switch {
-		case e.Arm(name) == nil:
-			return fmt.Errorf("%q is not one of the arms of %s: %s", name, e.Name, phrase.List(e.ArmNames()))
-		case !slices.Contains(missing, name):
-			return fmt.Errorf("%q is given two weights", name)
-		case err != nil || !(weight >= 0 && weight <= 1e9):
-			return fmt.Errorf("the weight of %q must be a number from 0 to 1e9, not %q", name, item[at+1:])
+		weight, err := strconv.ParseFloat(strings.Trim(item[at+1:], " %"), 64)
+		if err != nil || !(weight >= 0 && weight <= 1e9) {
+			return nil, fmt.Errorf("the weight of %q must be a number from 0 to 1e9, not %q", name, item[at+1:])
 		}
-		e.Arm(name).Weight, missing = &weight, slices.DeleteFunc(missing, func(other string) bool { return other == name })
-		name = ""
+		weights, name = append(weights, arms.Arm{Name: name, Weight: &weight}), ""
 	}
-	if name != "" {
-		missing = []string{strings.TrimSuffix(name, ",")}
+	if name = strings.TrimSuffix(name, ","); name != "" || weights == nil {
+		return nil, fmt.Errorf("there is no weight for %q: write ARM=WEIGHT, like control=50", name)
 	}
-	if len(missing) > 0 {
-		return fmt.Errorf("there is no weight for %s: give every arm one, like %s=1", phrase.List(missing), strings.Join(e.ArmNames(), "=1,"))
-	}
-	return nil
+	return weights, nil
 }
