@@ -132,8 +132,12 @@ func (s *site) Write(_ context.Context, _ int64, b *store.Batch) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	kept := store.Batch{Open: slices.Clone(b.Open), Calls: slices.Clone(b.Calls)}
-	for _, offer := range b.Offers {
-		kept.Add(offer.Record())
+	for _, share := range b.Shares {
+		if c := share.Record(); c.Ending == arms.Running {
+			kept.Open = append(kept.Open, c)
+		} else {
+			kept.Calls = append(kept.Calls, c)
+		}
 	}
 	s.batches = append(s.batches, kept)
 	return nil

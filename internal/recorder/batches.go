@@ -2,6 +2,7 @@ package recorder
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/tailgate-ab/tailgate/arms"
 	"github.com/tailgate-ab/tailgate/internal/store"
@@ -19,35 +20,25 @@ func (bs batches) of(experiment int64) *store.Batch {
 	return b
 }
 
-// add returns how many copies of the record the batches now hold.
-func (bs batches) add(r *record) (copies int) {
+func (bs batches) add(r *record) {
 	if len(r.parts) == 0 {
 		r.addTo(bs.of(r.experiment))
-		return 1
+		return
 	}
-	var shared *store.UnmatchedCall
-	for part := range r.neededParts {
-		b := bs.of(part.Experiment)
-		if part.Flags&arms.Unmatched == 0 || !store.CanWait(&r.call) {
-			part.Label(b.Add(r.call))
-			copies++
-			continue
+	shared := &store.SharedCall{Call: r.call, Parts: slices.Clone(r.parts)}
+	for i := range shared.Parts {
+		if part := &shared.Parts[i]; part.Needs(&r.call) {
+			b := bs.of(part.Experiment)
+			b.Shares = append(b.Shares, store.Share{SharedCall: shared, Part: part})
 		}
-		if shared == nil { // with room for all, so that no part moves
-			shared = &store.UnmatchedCall{Call: r.call, Parts: make([]arms.Part, 0, len(r.parts))}
-			copies++
-		}
-		shared.Parts = append(shared.Parts, *part)
-		b.Offers = append(b.Offers, store.Offer{UnmatchedCall: shared, Part: &shared.Parts[len(shared.Parts)-1]})
 	}
-	return copies
 }
 
 // decoder adds encoded records to batches.
 type decoder struct {
-	into            batches
-	last            record
-	records, copies int
+	into             batches
+	last             record
+	records, entries int // the second counts a record once for each batch that has it
 }
 
 // add reports whether data was a record. A start is of no use here, so it is not decoded.
@@ -57,7 +48,8 @@ func (d *decoder) add(data []byte) bool {
 	}
 	ok := d.last.decode(data)
 	if ok {
-		d.records, d.copies = d.records+1, d.copies+d.into.add(&d.last)
+		d.into.add(&d.last)
+		d.records, d.entries = d.records+1, d.entries+d.last.inBatches()
 	}
 	return ok
 }
@@ -84,7 +76,7 @@ func (r *record) addTo(b *store.Batch) {
 	}
 }
 
-// recordsOf is the reverse of addTo, drops aside. An offer comes out as the experiment's own call.
+// recordsOf is the reverse of addTo, drops aside. A share comes out as the experiment's own call.
 func recordsOf(experiment int64, b *store.Batch) iter.Seq[record] {
 	return func(yield func(record) bool) {
 		more := true
@@ -92,11 +84,11 @@ func recordsOf(experiment int64, b *store.Batch) iter.Seq[record] {
 		for i := range b.Open {
 			each(reportedStart, b.Open[i])
 		}
-		for _, o := range b.Offers {
-			if o.Call.Ending == arms.Running {
-				each(reportedStart, o.Record())
+		for _, s := range b.Shares {
+			if s.Call.Ending == arms.Running {
+				each(reportedStart, s.Record())
 			} else {
-				each(reportedCall, o.Record())
+				each(reportedCall, s.Record())
 			}
 		}
 		for i := range b.Calls {
@@ -120,7 +112,7 @@ func frameBatch(experiment int64, b *store.Batch) []byte {
 	return frames
 }
 
-func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Offers) + len(b.Outcomes) }
+func size(b *store.Batch) int { return len(b.Open) + len(b.Calls) + len(b.Shares) + len(b.Outcomes) }
 
 func isEmpty(b *store.Batch) bool { return size(b) == 0 && b.Dropped == 0 }
 

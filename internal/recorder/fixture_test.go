@@ -60,6 +60,11 @@ func (s *fakeStore) fail(fault func(context.Context, int64, *store.Batch) error)
 }
 
 func (s *fakeStore) Write(ctx context.Context, id int64, b *store.Batch) error {
+	plain := &store.Batch{Dropped: b.Dropped, Key: b.Key, Recovered: b.Recovered}
+	for r := range recordsOf(id, b) {
+		r.addTo(plain)
+	}
+	b = plain
 	s.mu.Lock()
 	fault := s.fault
 	s.mu.Unlock()

@@ -8,14 +8,13 @@ import (
 	"time"
 
 	"github.com/tailgate-ab/tailgate/arms"
-	"github.com/tailgate-ab/tailgate/internal/store"
 )
 
-// A segment is handed over in pieces of at most so many records, and of so many copies of
-// them in all the experiments' batches. Larger pieces cost more in memory than they save in transactions.
+// A segment is handed over in pieces of at most so many records, and of so many entries
+// in all the experiments' batches. Larger pieces cost more in memory than they save in transactions.
 const (
 	recordsAtOnce = 2500
-	copiesAtOnce  = 10_000
+	entriesAtOnce = 25_000
 )
 
 // flusher reads the journal a segment at a time, and hands its records to the queue.
@@ -72,7 +71,7 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 				started[call] = r
 			case proxiedEnd:
 				delete(started, call)
-				f.owed += r.toStore()
+				f.owed += int64(r.inBatches())
 			case reportedStart, reportedCall, reportedOutcome:
 				f.owed++
 			}
@@ -85,7 +84,7 @@ func (f *flusher) recoverLost(ctx context.Context, segments []*segment) error {
 	for _, r := range started {
 		r.kind, r.call.Ending = proxiedEnd, arms.Lost
 		f.batches.add(&r)
-		f.owed += r.toStore()
+		f.owed += int64(r.inBatches())
 	}
 	f.pending.Add(f.owed)
 	if f.owed > 0 {
@@ -174,8 +173,8 @@ func (f *flusher) deliver(ctx context.Context, segments []*segment, backlogs map
 func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
 	d, pieces := decoder{into: f.batches}, 0
 	damaged, err := f.read(ctx, s, func(data []byte) bool {
-		if d.records == recordsAtOnce || d.copies >= copiesAtOnce {
-			d.records, d.copies, pieces = 0, 0, pieces+1
+		if d.records == recordsAtOnce || d.entries >= entriesAtOnce {
+			d.records, d.entries, pieces = 0, 0, pieces+1
 			_ = f.send(ctx, fmt.Sprint(s.name, pieces)) // read sees that ctx has ended
 		}
 		return d.add(data)
@@ -201,13 +200,7 @@ func (f *flusher) deliverSegment(ctx context.Context, s *segment) error {
 // send hands the batches over. The key makes their drops count once, however often they are sent.
 func (f *flusher) send(ctx context.Context, key string) error {
 	for experiment, b := range f.batches {
-		if isEmpty(b) {
-			delete(f.batches, experiment)
-			continue
-		}
-		// Growing a batch takes five times its memory, so the next has room for the largest of late.
-		room := min(max(len(b.Calls)*9/8, cap(b.Calls)*7/8), recordsAtOnce)
-		f.batches[experiment] = &store.Batch{Calls: make([]arms.Call, 0, room)}
+		delete(f.batches, experiment)
 		b.Key = key
 		f.owed -= int64(size(b))
 		if err := f.queue.add(ctx, experiment, b); err != nil {

@@ -36,13 +36,13 @@ func (r *record) neededParts(yield func(*arms.Part) bool) {
 	}
 }
 
-// toStore returns how many of the experiments' batches the record goes into.
-func (r *record) toStore() (n int64) {
-	if len(r.parts) == 0 {
-		return 1
-	}
+// inBatches returns how many of the experiments' batches would take the record.
+func (r *record) inBatches() (n int) {
 	for range r.neededParts {
 		n++
+	}
+	if len(r.parts) == 0 {
+		return 1
 	}
 	return n
 }

@@ -17,7 +17,7 @@ type callStates struct {
 }
 
 func newCallStates(b *Batch) *callStates {
-	size := len(b.Open) + len(b.Calls) + len(b.Outcomes)
+	size := len(b.Open) + len(b.Calls) + len(b.Shares) + len(b.Outcomes)
 	cs := &callStates{ids: make([]string, 0, size), positions: make(map[string]int, size)}
 	add := func(id string) {
 		if _, seen := cs.positions[id]; !seen {
@@ -28,6 +28,9 @@ func newCallStates(b *Batch) *callStates {
 		for i := range calls {
 			add(calls[i].ID)
 		}
+	}
+	for _, s := range b.Shares {
+		add(s.Call.ID)
 	}
 	for i := range b.Outcomes {
 		add(b.Outcomes[i].ID)

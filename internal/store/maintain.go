@@ -93,7 +93,7 @@ func (w *writer) loseOverdue(ctx context.Context, before time.Time) (more bool, 
 	if err != nil {
 		return false, err
 	}
-	return len(lost.Calls) == pageRows, w.write(ctx, &lost)
+	return len(lost.Calls) == pageRows, w.write(ctx, &lost, nil)
 }
 
 func (w *writer) dropOutcomes(ctx context.Context, before time.Time) (more bool, err error) {

@@ -20,28 +20,10 @@ import (
 // unmatchedWait is how long the table keeps a call, for the rest of its turn to arrive.
 const unmatchedWait = 24 * time.Hour
 
-// UnmatchedCall is shared by the batches of the experiments that did not match it.
-type UnmatchedCall struct {
-	Call  arms.Call
-	Parts []arms.Part
-	saved bool // guarded by Store.savingUnmatched
-}
-
-// CanWait reports whether the links of an unmatched call are enough to find it. A failure and
-// its retry find each other by other means, so each experiment must store those itself.
-func CanWait(c *arms.Call) bool { return !c.Failed() && c.Attempt == 0 }
-
-// Offer is an unmatched call in one of its experiments.
-type Offer struct {
-	*UnmatchedCall
-	Part *arms.Part
-}
-
-// Record returns the call as that experiment would store it.
-func (o Offer) Record() arms.Call {
-	c := o.Call
-	o.Part.Label(&c)
-	return c
+// waits reports whether the experiment stores the call only if a turn leads to it. A failure and
+// its retry do not find each other by links, so each experiment stores those at once.
+func (s Share) waits() bool {
+	return s.Part.Flags&arms.Unmatched != 0 && !s.Call.Failed() && s.Call.Attempt == 0
 }
 
 // linksOf returns what a call that went well may have in common with another of its turn.
@@ -60,7 +42,7 @@ func appendLinks(links []uint64, c *arms.Call, phase int) []uint64 {
 
 // saveUnmatched commits the calls that no other batch has saved. A running call
 // needs no saving, since it is offered again as it goes on. A second copy does no harm.
-func (s *Store) saveUnmatched(ctx context.Context, offers []Offer) error {
+func (s *Store) saveUnmatched(ctx context.Context, offers []Share) error {
 	if len(offers) == 0 {
 		return nil
 	}
@@ -68,15 +50,17 @@ func (s *Store) saveUnmatched(ctx context.Context, offers []Offer) error {
 		return err
 	}
 	defer s.savingUnmatched.Release(1)
-	var calls []*UnmatchedCall
+	var calls []*SharedCall
+	var record arms.Call
 	for _, o := range offers {
 		if o.saved || o.Call.Ending == arms.Running || len(linksOf(&o.Call, o.Part.Phase)) == 0 {
 			continue
 		}
-		if err := checkCall(new(o.Record())); err != nil {
+		record = o.Record()
+		if err := checkCall(&record); err != nil {
 			return err
 		}
-		calls = append(calls, o.UnmatchedCall)
+		calls = append(calls, o.SharedCall)
 	}
 	if len(calls) == 0 {
 		return nil
@@ -103,11 +87,14 @@ func (r *unmatchedRow) columns() []column {
 	return append(shared, column{"keys", &r.keys}, column{"experiments", &r.experiments}, column{"phases", &r.phases}, column{"arms", &r.arms})
 }
 
-func (r *unmatchedRow) load(u *UnmatchedCall) {
+func (r *unmatchedRow) load(u *SharedCall) {
 	r.Call, r.keys, r.experiments, r.phases, r.arms = u.Call, r.keys[:0], r.experiments[:0], r.phases[:0], r.arms[:0]
 	r.Flags |= arms.Unmatched
 	for i := range u.Parts {
 		p := &u.Parts[i]
+		if p.Flags&arms.Unmatched == 0 {
+			continue
+		}
 		r.experiments, r.phases, r.arms = append(r.experiments, p.Experiment), append(r.phases, int64(p.Phase)), append(r.arms, p.Arm)
 		for _, link := range linksOf(&u.Call, p.Phase) {
 			if !slices.Contains(r.keys, int64(link)) {
@@ -130,7 +117,7 @@ func (w *writer) noteNewLinks(state *phaseState, c *arms.Call, turn *row) {
 }
 
 // takeUnmatched stores the offered and the waiting calls that the experiment's turns lead to.
-func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
+func (w *writer) takeUnmatched(ctx context.Context, offers []Share) error {
 	held, err := w.heldLinks(ctx, offers)
 	if err != nil {
 		return err
@@ -142,7 +129,7 @@ func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
 	for _, o := range offers {
 		links := linksOf(&o.Call, o.Part.Phase)
 		if slices.ContainsFunc(links, func(link uint64) bool { return search.seen[link] }) {
-			taken.Add(o.Record())
+			taken.Shares = append(taken.Shares, o)
 			search.add(links...)
 			continue
 		}
@@ -152,7 +139,7 @@ func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
 		}
 		state.LeftUnmatched = true
 	}
-	if err := w.followLinks(ctx, &search, &taken); err != nil || len(taken.Open)+len(taken.Calls) == 0 {
+	if err := w.followLinks(ctx, &search, &taken); err != nil || len(taken.Shares)+len(taken.Calls) == 0 {
 		return err
 	}
 	if err := taken.check(); err != nil {
@@ -162,7 +149,7 @@ func (w *writer) takeUnmatched(ctx context.Context, offers []Offer) error {
 }
 
 // heldLinks returns those of the offered calls' links that one of the experiment's turns has.
-func (w *writer) heldLinks(ctx context.Context, offers []Offer) (map[uint64]bool, error) {
+func (w *writer) heldLinks(ctx context.Context, offers []Share) (map[uint64]bool, error) {
 	held, keys := map[uint64]bool{}, make([]int64, 0, 2*len(offers))
 	if len(offers) == 0 {
 		return held, nil
@@ -208,7 +195,7 @@ func (w *writer) followLinks(ctx context.Context, search *linkSearch, taken *Bat
 		search.next = nil
 		err := scanRows(ctx, w.tx, func(r *row) error {
 			search.add(linksOf(&r.Call, r.Phase)...)
-			taken.Add(r.Clone())
+			taken.Calls = append(taken.Calls, r.Clone())
 			return nil
 		}, waiting, w.id, keys, arms.MaxTurnCalls)
 		if err != nil {

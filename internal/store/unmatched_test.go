@@ -17,11 +17,11 @@ import (
 func offer(to []*fixture, calls ...arms.Call) []Batch {
 	batches := make([]Batch, len(to))
 	for _, c := range calls {
-		shared := &UnmatchedCall{Call: c, Parts: make([]arms.Part, len(to))}
+		shared := &SharedCall{Call: c, Parts: make([]arms.Part, len(to))}
 		shared.Call.Phase, shared.Call.Arm, shared.Call.Flags = 0, "", c.Flags&^arms.Unmatched
 		for i, f := range to {
 			shared.Parts[i] = arms.Part{Experiment: f.id, Phase: c.Phase, Arm: c.Arm, Flags: arms.Unmatched}
-			batches[i].Offers = append(batches[i].Offers, Offer{shared, &shared.Parts[i]})
+			batches[i].Shares = append(batches[i].Shares, Share{shared, &shared.Parts[i]})
 		}
 	}
 	return batches
@@ -69,7 +69,7 @@ func TestOfferedCallsGiveTheTalliesOfStoringThemAll(t *testing.T) {
 				batches[at] = append(batches[at], c)
 			}
 		}
-		isOffered := func(c arms.Call) bool { return c.Flags&arms.Unmatched != 0 && CanWait(&c) }
+		isOffered := func(c arms.Call) bool { return c.Flags&arms.Unmatched != 0 }
 		for _, all := range batches {
 			f := pick(r, one, other)
 			b := offer([]*fixture{f}, slices.DeleteFunc(slices.Clone(all), func(c arms.Call) bool { return !isOffered(c) })...)[0]

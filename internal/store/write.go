@@ -17,9 +17,8 @@ type Batch struct {
 	Open     []arms.Call
 	Calls    []arms.Call
 	Outcomes []arms.Outcome
-	// Offers holds calls that the experiment did not match, and that CanWait.
-	// It stores one only once that is known to share a turn with a call that it has.
-	Offers []Offer
+	// Shares holds the proxy's calls, in the order in which they were recorded.
+	Shares []Share
 	// Dropped counts records that a server could not keep. Of batches with the
 	// same Key, only the first one's are counted.
 	Dropped int64
@@ -29,25 +28,16 @@ type Batch struct {
 	Recovered []string
 }
 
-// Add adds a call, running or ended, and returns it in its place.
-func (b *Batch) Add(c arms.Call) *arms.Call {
-	calls := &b.Calls
-	if c.Ending == arms.Running {
-		calls = &b.Open
-	}
-	*calls = append(*calls, c)
-	return &(*calls)[len(*calls)-1]
-}
-
 // Write stores all of a batch or none of it, and each call only once however
 // often it is sent. A call that ends keeps the phase of its stored start, and
 // what else the start knew and it does not. A late record replaces a lost one.
 // Of an outcome's facts, the first value to be stored stands. Its id may be a turn's.
 func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
+	b, offers := splitShares(b)
 	if err := b.check(); err != nil {
 		return err
 	}
-	if err := s.saveUnmatched(ctx, b.Offers); err != nil {
+	if err := s.saveUnmatched(ctx, offers); err != nil {
 		return failed("store unmatched calls", err)
 	}
 	return failed("store calls", change(ctx, s.live, id, waitForLock, func(w *writer) error {
@@ -57,7 +47,7 @@ func (s *Store) Write(ctx context.Context, id int64, b *Batch) error {
 		if err := w.takeBackDrops(ctx, b.Recovered); err != nil {
 			return err
 		}
-		return w.write(ctx, b)
+		return w.write(ctx, b, offers)
 	}))
 }
 
@@ -66,6 +56,15 @@ func (b *Batch) check() error {
 	for _, open := range b.Open {
 		open.Ending = arms.Lost // as it may end
 		if err := checkCall(&open); err != nil {
+			return err
+		}
+	}
+	var c arms.Call
+	for _, s := range b.Shares {
+		if c = s.Record(); c.Ending == arms.Running {
+			c.Ending = arms.Lost
+		}
+		if err := checkCall(&c); err != nil {
 			return err
 		}
 	}
@@ -132,11 +131,11 @@ func (w *writer) takeBackDrops(ctx context.Context, keys []string) error {
 	return err
 }
 
-func (w *writer) write(ctx context.Context, b *Batch) error {
+func (w *writer) write(ctx context.Context, b *Batch, offers []Share) error {
 	if err := w.storeBatch(ctx, b); err != nil {
 		return err
 	}
-	if err := w.takeUnmatched(ctx, b.Offers); err != nil {
+	if err := w.takeUnmatched(ctx, offers); err != nil {
 		return err
 	}
 	return w.passOnOutcomes(ctx)
@@ -157,6 +156,13 @@ func (w *writer) stageBatch(ctx context.Context, b *Batch) (ended int64, err err
 	}
 	for i := range b.Open {
 		known.of(b.Open[i].ID).start(&b.Open[i])
+	}
+	for _, s := range b.Shares {
+		if c := s.Record(); c.Ending == arms.Running {
+			known.of(c.ID).start(&c)
+		} else {
+			known.of(c.ID).end(&c, w.batch)
+		}
 	}
 	for i := range b.Calls {
 		known.of(b.Calls[i].ID).end(&b.Calls[i], w.batch)
