@@ -100,7 +100,7 @@ func TestAnUnmatchedCallIsKeptOnceUntilAnExperimentNeedsIt(t *testing.T) {
 	last := turn[29]
 	last.Ending, last.Timeout = arms.Running, arms.Some(60_000.0)
 	f.offer(last)
-	same(t, "while its last call runs", f.armA().Endings.Running, 1)
+	same(t, "while its last call runs", f.armA().Running, 1)
 	f.offer(turn[29])
 	same(t, "calls and score", [2]float64{float64(f.armA().ExtraCalls + 1), meanOf(f.armA(), tally.Score)}, [2]float64{30, 1})
 	same(t, "rows in each experiment", [3]int{f.count("calls"), all[1].count("calls"), all[2].count("calls")}, [3]int{30, 0, 0})
