@@ -224,3 +224,24 @@ func TestAShadowIsPairedBilledAndKeepsItsLimitOverARestart(t *testing.T) {
 		t.Errorf("the provider got %d copies", copies.Load())
 	}
 }
+
+func TestATurnIsWholeWhicheverServersTakeItsUnmatchedCalls(t *testing.T) {
+	config := providerYAML(t, func(scripted.Request) scripted.Reply { return scripted.Reply{} }) + `
+experiments:
+  - {name: plan, app: shop, provider: main, arms: [{name: a}], match: {prompt: You plan}}
+  - {name: never, app: shop, provider: main, arms: [{name: a}], match: {model: gpt}}
+`
+	one := start(t, config)
+	other := server{servertest.Start(t, servertest.Options{Config: config, DatabaseURL: one.DatabaseURL}), t}
+	for i, prompt := range []string{"You route.", "You plan.", "You answer.", "You check."} {
+		s := []server{one, other}[i%2]
+		s.ask("shop", prompt, "Tailgate-Turn", "t")
+		s.reportOf("plan") // which stores the call before the next is made
+	}
+	if arm := one.reportOf("plan").Arms[0]; arm.Turns != 1 || *arm.Profile.CallsPerTurn != 4 {
+		t.Errorf("%+v", arm)
+	}
+	if export := one.Do(t, "GET", "/api/v1/experiments/never/calls", ""); export.Status != http.StatusOK || export.Body != "" {
+		t.Errorf("an experiment that matched nothing has %+v", export)
+	}
+}
