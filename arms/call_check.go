@@ -18,8 +18,6 @@ const (
 	maxClockError = 366 * 24 * time.Hour
 )
 
-var endOf2200 = time.Date(2201, 1, 1, 0, 0, 0, 0, time.UTC).Unix()
-
 // neverTooLate spares nearly every call a reading of the clock.
 var neverTooLate = time.Now().Add(maxClockError / 2)
 
@@ -46,10 +44,10 @@ func (c *Call) CheckStorable() error {
 		return fmt.Errorf("attempt %d is not between 0 and %d", c.Attempt, maxAttempt)
 	case c.Phase < 0 || c.Phase > MaxPhases:
 		return fmt.Errorf("phase %d is not between 1 and %d", c.Phase, MaxPhases)
-	case !c.StartedAt.IsZero() && (c.StartedAt.Unix() < 0 || c.StartedAt.Unix() >= endOf2200):
+	case !c.StartedAt.IsZero() && (c.StartedAt.Year() < 1970 || c.StartedAt.Year() > 2200):
 		return fmt.Errorf("started_at is in the year %d, outside 1970 to 2200", c.StartedAt.Year())
 	}
-	return firstError(
+	return cmp.Or(
 		checkText("id", c.ID, MaxValueBytes), checkText("arm", c.Arm, MaxNameBytes),
 		CheckUnit(c.Unit), CheckTurn(c.Turn), checkText("model", c.Model, MaxValueBytes),
 		checkText("finish_reason", c.FinishReason, MaxValueBytes), checkText("source", string(c.Source), MaxNameBytes),
@@ -59,16 +57,6 @@ func (c *Call) CheckStorable() error {
 		checkCount("status", c.Status), checkCount("in_flight", c.InFlight),
 		CheckTags(c.Tags), checkLaterFacts(c.E2E, c.Stages, c.Score),
 	)
-}
-
-// firstError is cmp.Or without its comparison of interfaces, which was much of the cost of a check.
-func firstError(errs ...error) error {
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Check returns the first reason why the outcome cannot be stored.
@@ -171,7 +159,7 @@ func checkText(field, text string, limit int) error {
 	if len(text) > limit {
 		return fmt.Errorf("%s is %d bytes long, and the limit is %d", field, len(text), limit)
 	}
-	if text != "" && (!utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0) {
+	if !utf8.ValidString(text) || strings.IndexByte(text, 0) >= 0 {
 		return fmt.Errorf("%s is not valid UTF-8 text", field)
 	}
 	return nil
