@@ -2,7 +2,8 @@
 // a crash nor a database that is down loses or delays one.
 //
 // Each start, end and outcome is at once appended, as a record, to the journal: a
-// folder of files called segments. A proxied call has one for all its experiments. Every second the flusher begins a round. It seals
+// folder of files called segments. A proxied call has one for all its experiments.
+// Every second the flusher begins a round. It seals
 // the segment being written, reads the sealed ones into a batch for each experiment,
 // adds the running calls from memory, and puts the batches in the writeQueue, which
 // tries each until the store has it. Only then is the segment deleted. So a record

@@ -101,12 +101,9 @@ func (f *flusher) beginRound() (segments []*segment, backlogs map[int64]*backlog
 	done, f.nextRound = f.nextRound, make(chan struct{})
 	now := time.Now()
 	for rc := range f.running {
-		if !rc.refresh(now) {
-			continue
-		}
-		f.batches.add(&rc.record)
-		for part := range rc.record.neededParts {
-			f.expect(part.Experiment, 1)
+		if rc.refresh(now) {
+			f.batches.add(&rc.record)
+			f.expectParts(&rc.record)
 		}
 	}
 	for i := range f.unwritten {

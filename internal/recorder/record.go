@@ -38,11 +38,11 @@ func (r *record) neededParts(yield func(*arms.Part) bool) {
 
 // inBatches returns how many of the experiments' batches would take the record.
 func (r *record) inBatches() (n int) {
-	for range r.neededParts {
-		n++
-	}
 	if len(r.parts) == 0 {
 		return 1
+	}
+	for range r.neededParts {
+		n++
 	}
 	return n
 }

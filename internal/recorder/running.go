@@ -67,30 +67,39 @@ func (rc *RunningCall) End(c *arms.Call) {
 	delete(r.running, rc)
 	end.kind, end.call = proxiedEnd, *c
 	err := r.appendRecord(end, r.journalBytes)
-	// A full journal means that Postgres is down. With only the disk at fault, it may take the call.
-	inMemory := err != nil && !errors.Is(err, ErrFull) && len(r.unwritten) < r.maxUnwritten
 	if r.full = err != nil; r.full {
-		r.refusal = err
-	}
-	if inMemory {
-		end.call = c.Clone()
-		r.unwritten = append(r.unwritten, *end)
-	}
-	for part := range end.neededParts {
-		switch id := part.Experiment; {
-		case err == nil:
-			r.expect(id, 1)
-			continue
-		case inMemory:
-			r.expect(id, 1)
-			r.backlogOf(id).inMemory++
-		default:
-			r.drops[id]++
-			r.dropped.Add(1)
-		}
-		r.unkept.add(part.Experiment, 1)
+		r.holdOrDrop(end, err)
+	} else {
+		r.expectParts(end)
 	}
 	for _, experiment := range rc.unkept {
 		r.unkept.add(experiment, -1)
+	}
+}
+
+// expectParts counts a proxied call in each experiment that is to store it. It needs r.mu.
+func (r *Recorder) expectParts(call *record) {
+	for part := range call.neededParts {
+		r.expect(part.Experiment, 1)
+	}
+}
+
+// holdOrDrop deals with an end that the journal refused. It needs r.mu.
+func (r *Recorder) holdOrDrop(end *record, refusal error) {
+	r.refusal = refusal
+	// A full journal means that Postgres is down. With only the disk at fault, it may take the call.
+	held := !errors.Is(refusal, ErrFull) && len(r.unwritten) < r.maxUnwritten
+	if held {
+		end.call = end.call.Clone()
+		r.unwritten = append(r.unwritten, *end)
+		r.expectParts(end)
+	}
+	for part := range end.neededParts {
+		if r.unkept.add(part.Experiment, 1); held {
+			r.backlogOf(part.Experiment).inMemory++
+		} else {
+			r.drops[part.Experiment]++
+			r.dropped.Add(1)
+		}
 	}
 }
