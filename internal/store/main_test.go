@@ -62,6 +62,13 @@ func (f *fixture) anotherExperiment(name string) *fixture {
 	return &fixture{f.Store, f.t, f.url, f.save(name, func(*arms.Experiment) {}).ID}
 }
 
+// sharedExperiment returns a new experiment as this server and another see it.
+func (f *fixture) sharedExperiment(server *fixture, name string) (one, other *fixture) {
+	f.t.Helper()
+	one = f.anotherExperiment(name)
+	return one, &fixture{server.Store, f.t, f.url, one.id}
+}
+
 func (f *fixture) save(name string, edit func(*arms.Experiment)) *arms.Experiment {
 	f.t.Helper()
 	saved, err := f.Save(f.t.Context(), name, arms.ByAdmin, editing(edit))

@@ -99,8 +99,7 @@ func TestEveryServersTallyEqualsAFoldOfTheCallsWhateverOrderRecordsComeIn(t *tes
 	second := first.anotherServer()
 	for seed := range uint64(6) {
 		t.Logf("seed %d", seed)
-		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
-		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}
+		one, other := first.sharedExperiment(second, fmt.Sprint("seed", seed))
 		r, m := traffic{rand.New(rand.NewPCG(seed, 1)), 40 << (seed % 4)}, newModel()
 		var sent []Batch
 		for range 40 {
@@ -123,14 +122,14 @@ func TestEveryServersTallyEqualsAFoldOfTheCallsWhateverOrderRecordsComeIn(t *tes
 				f.loseAndFold(now)
 				m.loseOverdue(now)
 			default:
-				must(t, f.Rebuild(t.Context(), id))
+				must(t, f.Rebuild(t.Context(), one.id))
 			}
 			if r.IntN(4) == 0 {
 				pick(r, one, other).checkAll(m)
 			}
 		}
 		one.checkAll(m)
-		must(t, one.Rebuild(t.Context(), id))
+		must(t, one.Rebuild(t.Context(), one.id))
 		other.checkAll(m)
 	}
 }

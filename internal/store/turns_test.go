@@ -76,8 +76,7 @@ func TestStoredTurnsEqualAJoinInMemoryWhateverOrderCallsComeIn(t *testing.T) {
 	filters := slices.Concat(wholePhases, narrowFilters)
 	for seed := range uint64(4) {
 		t.Logf("seed %d", seed)
-		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
-		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}
+		one, other := first.sharedExperiment(second, fmt.Sprint("seed", seed))
 		r, m := traffic{rand.New(rand.NewPCG(seed, 4)), 1}, newModel()
 		for _, b := range r.deliveries(r.agentCalls(80), 24) {
 			f := pick(r, one, other)
@@ -91,7 +90,7 @@ func TestStoredTurnsEqualAJoinInMemoryWhateverOrderCallsComeIn(t *testing.T) {
 				f.loseAndFold(now)
 				m.loseOverdue(now)
 			case 4:
-				must(t, f.Rebuild(t.Context(), id))
+				must(t, f.Rebuild(t.Context(), one.id))
 			}
 			pick(r, one, other).checkTallies(m, wholePhases[0], pick(r, filters...))
 		}
@@ -102,7 +101,7 @@ func TestStoredTurnsEqualAJoinInMemoryWhateverOrderCallsComeIn(t *testing.T) {
 		one.checkTimeline(m)
 		one.checkBreakdown(m, wholePhases[0], "region")
 		one.checkBreakdown(m, wholePhases[0], "customer")
-		must(t, one.Rebuild(t.Context(), id))
+		must(t, one.Rebuild(t.Context(), one.id))
 		other.checkTallies(m, filters...)
 	}
 }

@@ -56,8 +56,7 @@ func TestOfferedCallsGiveTheTalliesOfStoringThemAll(t *testing.T) {
 	second := first.anotherServer()
 	for seed := range uint64(12) {
 		t.Logf("seed %d", seed)
-		id := first.anotherExperiment(fmt.Sprint("seed", seed)).id
-		one, other := &fixture{first.Store, t, "", id}, &fixture{second.Store, t, "", id}
+		one, other := first.sharedExperiment(second, fmt.Sprint("seed", seed))
 		r, m := traffic{rand.New(rand.NewPCG(seed, 6)), 1}, newModel()
 		calls, batches := r.agentCalls(120), make([][]arms.Call, 2+seed*seed/5)
 		for _, c := range calls {
